@@ -1,0 +1,38 @@
+/// Bounds on what a model or a server may send, and on what a model is shown.
+///
+/// Input past a limit is refused with a message that names the field.
+///
+/// ```
+/// let mut limits = toolwright::Limits::default();
+/// limits.argument_bytes = 64 * 1024;
+/// ```
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Limits {
+    /// The size of one call's arguments. 8 MiB by default.
+    pub argument_bytes: usize,
+    /// How deeply arrays and objects may nest in arguments. 100 by default.
+    pub nesting: usize,
+    /// The number of calls in one turn. 1,024 by default.
+    pub calls_per_turn: usize,
+    /// The size of a model's response, whole or streamed. 64 MiB by default.
+    pub response_bytes: usize,
+    /// The characters of a result that the model sees; longer text is cut in the middle, and the
+    /// record keeps it whole. 50,000 by default.
+    pub output_chars: usize,
+    /// How many calls of one turn run at the same time. 64 by default.
+    pub overlapping_calls: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self {
+            argument_bytes: 8 << 20,
+            nesting: 100,
+            calls_per_turn: 1024,
+            response_bytes: 64 << 20,
+            output_chars: 50_000,
+            overlapping_calls: 64,
+        }
+    }
+}
