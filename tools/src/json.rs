@@ -1,0 +1,58 @@
+//! The canonical form of JSON, and fingerprints of it.
+
+use serde_json::{Number, Value};
+use sha2::{Digest, Sha256};
+use std::fmt::Write;
+
+/// Compact text with sorted keys, the same whichever features serde_json was built with.
+pub(crate) fn canonical(value: &Value) -> String {
+    sorted(value).to_string()
+}
+
+/// The canonical form of JSON text.
+pub(crate) fn canonical_text(text: &str) -> Result<String, serde_json::Error> {
+    serde_json::from_str(text).map(|value| canonical(&value))
+}
+
+/// A copy whose keys are in order and whose numbers have one spelling.
+pub(crate) fn sorted(value: &Value) -> Value {
+    match value {
+        Value::Object(members) => {
+            let mut members: Vec<_> = members.iter().collect();
+            members.sort_unstable_by_key(|(key, _)| *key);
+            members
+                .into_iter()
+                .map(|(key, value)| (key.clone(), sorted(value)))
+                .collect()
+        }
+        Value::Array(items) => items.iter().map(sorted).collect(),
+        Value::Number(number) => respelt(number),
+        other => other.clone(),
+    }
+}
+
+fn respelt(number: &Number) -> Value {
+    const EXACT: f64 = (1u64 << 53) as f64;
+    match (number.as_i64(), number.as_u64(), number.as_f64()) {
+        (Some(integer), ..) => integer.into(),
+        (_, Some(integer), _) => integer.into(),
+        (.., Some(float)) if float.fract() == 0.0 && float.abs() <= EXACT => (float as i64).into(),
+        (.., Some(float)) => float.into(),
+        _ => number.clone().into(),
+    }
+}
+
+/// Hex SHA-256 of the parts. Each is prefixed with its length, so no two lists share an input.
+pub(crate) fn fingerprint(parts: &[&str]) -> String {
+    let mut hash = Sha256::new();
+    for part in parts {
+        hash.update((part.len() as u64).to_be_bytes());
+        hash.update(part);
+    }
+    hash.finalize()
+        .iter()
+        .fold(String::with_capacity(64), |mut hex, byte| {
+            let _ = write!(hex, "{byte:02x}");
+            hex
+        })
+}
