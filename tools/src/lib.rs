@@ -1,10 +1,29 @@
 //! Tools for LLM agents.
 
+#![warn(missing_docs, missing_debug_implementations)]
+#![cfg_attr(docsrs, feature(doc_cfg))]
+
+mod effect;
+mod error;
 mod json;
 mod limits;
+#[cfg(doctest)]
+mod manual;
+mod output;
+mod record;
+#[cfg(feature = "sandbox")]
+pub mod sandbox;
 pub mod schema;
+pub mod sink;
+mod sync;
+mod tool;
 pub mod wire;
 
+pub use effect::Effect;
+pub use error::{ErrorKind, ToolError, ToolFailure};
 pub use limits::Limits;
+pub use output::{Image, Output, Part, Resource, ToolOutput};
+pub use record::{Call, ParseSlotError, Record, Slot, Status};
+pub use tool::{Backoff, BuildError, Context, ContextBuilder, Reconciled, Retry, Tool, ToolBuilder, ToolSet};
 pub use wire::Dialect;
 pub use {schemars, serde, serde_json};

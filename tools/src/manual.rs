@@ -1,0 +1,11 @@
+//! Compiles the code in the README and in `docs/` as doctests.
+
+macro_rules! pages {
+    ($($(#[$condition:meta])* $name:ident: $path:literal,)*) => {
+        $($(#[$condition])* #[doc = include_str!(concat!("../../", $path))] mod $name {})*
+    };
+}
+
+pages! {
+    readme: "README.md",
+}

@@ -1,0 +1,186 @@
+//! How a call ended, with its values whole. This is what a journal stores.
+
+use std::fmt;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::ErrorKind;
+use crate::output::Payload;
+use crate::schema::Problem;
+use crate::tool::{Mishap, list_problems};
+
+/// How a call ended.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Status {
+    /// The tool gave an output that passed its checks.
+    Success,
+    /// The tool returned an error, panicked, or gave an output that failed its checks.
+    Failed,
+    /// The name or the arguments were wrong, so nothing ran.
+    Invalid,
+    /// Policy, the sandbox, a hook or a person said no, so nothing ran.
+    Denied,
+    /// The last attempt ran out of time.
+    Timeout,
+    /// The host cancelled the run.
+    Cancelled,
+    /// The outcome was lost.
+    Unknown,
+}
+
+impl Status {
+    /// The name that the status has in JSON.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Success => "success",
+            Self::Failed => "failed",
+            Self::Invalid => "invalid",
+            Self::Denied => "denied",
+            Self::Timeout => "timeout",
+            Self::Cancelled => "cancelled",
+            Self::Unknown => "unknown",
+        }
+    }
+}
+
+impl fmt::Display for Status {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+/// What a call left in the world.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Impact {
+    None,
+    Made,
+    InDoubt,
+}
+
+/// Why a call or an attempt did not succeed.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Failure {
+    pub status: Status,
+    pub message: String,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub problems: Vec<Problem>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub causes: Vec<String>,
+}
+
+impl Failure {
+    pub fn new(status: Status, message: impl Into<String>) -> Box<Self> {
+        Box::new(Self { status, message: message.into(), problems: Vec::new(), causes: Vec::new() })
+    }
+
+    pub fn with_problems(status: Status, heading: &str, problems: Vec<Problem>) -> Box<Self> {
+        Box::new(Self { status, message: list_problems(heading, &problems), problems, causes: Vec::new() })
+    }
+
+    pub fn invalid_arguments(problems: Vec<Problem>) -> Box<Self> {
+        Self::with_problems(Status::Invalid, "invalid arguments", problems)
+    }
+
+    pub fn never_started(status: Status, why: impl fmt::Display) -> Box<Self> {
+        Self::new(status, format!("the call never started: {why}"))
+    }
+
+    pub fn of(mishap: &Mishap) -> Box<Self> {
+        let status = match mishap {
+            Mishap::Undecodable(problem) => return Self::invalid_arguments(vec![problem.clone()]),
+            Mishap::Error(error) if error.kind() == ErrorKind::Unknown => Status::Unknown,
+            Mishap::Error(_) | Mishap::Unencodable(_) | Mishap::Panic(_) => Status::Failed,
+            Mishap::Timeout(_) => Status::Timeout,
+            Mishap::Cancelled => Status::Cancelled,
+            Mishap::ProcessDied => Status::Unknown,
+        };
+        Self::caused_by(status, mishap.to_string(), mishap)
+    }
+
+    pub fn caused_by(status: Status, message: impl Into<String>, mishap: &Mishap) -> Box<Self> {
+        Box::new(Self { status, message: message.into(), problems: Vec::new(), causes: mishap.causes() })
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Ending {
+    pub impact: Impact,
+    /// Kept beside a failure when the output failed its checks, because the undo needs it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub output: Option<Payload>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub failure: Option<Box<Failure>>,
+    pub attempts: u32,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub cache_hit: bool,
+    pub started_at: Timestamp,
+    pub duration: Duration,
+}
+
+impl Ending {
+    /// The times are filled in when the call is closed.
+    pub fn new(impact: Impact, output: Option<Payload>, failure: Option<Box<Failure>>) -> Self {
+        let (started_at, duration) = Default::default();
+        Self { impact, output, failure, attempts: 0, cache_hit: false, started_at, duration }
+    }
+
+    pub fn without_effect(failure: Box<Failure>) -> Self {
+        Self::new(Impact::None, None, Some(failure))
+    }
+
+    pub fn status(&self) -> Status {
+        self.failure.as_ref().map_or(Status::Success, |failure| failure.status)
+    }
+}
+
+/// Milliseconds since 1970, kept within the years that RFC 3339 can write.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(from = "u64")]
+pub(crate) struct Timestamp(u64);
+
+impl Timestamp {
+    const END_OF_9999: u64 = 253_402_300_799_999;
+
+    pub fn now() -> Self {
+        Self::from(std::time::SystemTime::now())
+    }
+
+    pub fn millis(self) -> u64 {
+        self.0
+    }
+
+    pub fn after(self, wait: Duration) -> Self {
+        Self::from(self.0.saturating_add(u64::try_from(wait.as_millis()).unwrap_or(u64::MAX)))
+    }
+
+    /// Zero if `earlier` is not.
+    pub fn since(self, earlier: Self) -> Duration {
+        Duration::from_millis(self.0.saturating_sub(earlier.0))
+    }
+
+    pub fn to_system_time(self) -> std::time::SystemTime {
+        std::time::UNIX_EPOCH + Duration::from_millis(self.0)
+    }
+}
+
+impl From<u64> for Timestamp {
+    fn from(millis: u64) -> Self {
+        Self(millis.min(Self::END_OF_9999))
+    }
+}
+
+impl From<std::time::SystemTime> for Timestamp {
+    fn from(time: std::time::SystemTime) -> Self {
+        Self(0).after(time.duration_since(std::time::UNIX_EPOCH).unwrap_or_default())
+    }
+}
+
+impl fmt::Display for Timestamp {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        humantime::format_rfc3339_millis(self.to_system_time()).fmt(f)
+    }
+}

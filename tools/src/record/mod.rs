@@ -1,0 +1,284 @@
+//! A call, and the record of what became of it.
+
+mod call;
+mod ending;
+mod secrets;
+
+use std::borrow::Cow;
+use std::fmt;
+use std::time::{Duration, SystemTime};
+
+use serde::ser::SerializeMap;
+use serde::{Deserialize, Serialize, Serializer};
+use serde_json::Value;
+
+pub use self::call::{Call, ParseSlotError, Slot};
+pub use self::ending::Status;
+pub(crate) use self::ending::{Ending, Failure, Impact, Timestamp};
+pub(crate) use self::secrets::Secrets;
+use crate::output::{cut, cut_parts, join};
+use crate::schema::{Problem, Repair};
+use crate::{Output, Part};
+
+const CHECK_FIRST: &str = "The call may or may not have taken effect. Check before you repeat it.";
+const ALREADY_MADE: &str = "The call did take effect, so do not simply repeat it.";
+
+/// What became of one call. Secret arguments are masked in all of it.
+///
+/// It serialises as `id`, `name`, `input`, `output`, `error` (absent on success), `durationMs`,
+/// `startedAt`, `endedAt`, `status`, `inDoubt`, `attempts`, `repairs`, `cacheHit` and `toolVersion`.
+#[derive(Clone)]
+pub struct Record {
+    id: Option<String>,
+    slot: Slot,
+    subject: Subject,
+    ending: Ending,
+    replacement: Option<Box<Output>>,
+}
+
+/// The tool and arguments that a call turned out to mean, with values whole.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub(crate) struct Subject {
+    pub tool: Cow<'static, str>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub version: Option<Cow<'static, str>>,
+    /// `None` where no schema could tell which parts of the text are secret.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub input: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub repairs: Vec<Repair>,
+    /// JSON pointers into `input`.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub secrets: Vec<String>,
+    pub shown_chars: usize,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub ends_run: bool,
+}
+
+impl Subject {
+    /// A call whose name matched no tool, or was never looked at.
+    pub fn unresolved(name: &str, shown_chars: usize) -> Self {
+        let tool = name.chars().take(256).collect();
+        Self { tool, version: None, input: None, repairs: Vec::new(), secrets: Vec::new(), shown_chars, ends_run: false }
+    }
+
+    pub fn input(&self) -> &str {
+        self.input.as_deref().unwrap_or("null")
+    }
+
+    pub fn secrets(&self) -> Secrets {
+        Secrets::find(self.input(), &self.secrets)
+    }
+
+    pub fn masked_input(&self) -> Value {
+        parse(&self.secrets().mask_input(self.input().to_owned()))
+    }
+}
+
+/// Text nested too deeply for the parser is handed over as text.
+fn parse(json: &str) -> Value {
+    serde_json::from_str(json).unwrap_or_else(|_| json.into())
+}
+
+impl Record {
+    /// The one way to make a record, so that none escapes masking.
+    pub(crate) fn new(id: Option<String>, slot: Slot, mut subject: Subject, mut ending: Ending) -> Self {
+        if !subject.secrets.is_empty() {
+            let secrets = subject.secrets();
+            subject.input = subject.input.map(|input| secrets.mask_input(input));
+            for repair in &mut subject.repairs {
+                *repair = Repair::new(secrets.scrub(repair.pointer().into()), repair.kind());
+            }
+            if let Some(output) = &mut ending.output {
+                output.json = secrets.scrub_json(std::mem::take(&mut output.json));
+            }
+            if let Some(failure) = &mut ending.failure {
+                secrets.scrub_failure(failure);
+            }
+        }
+        if let Some(failure) = &mut ending.failure {
+            match ending.impact {
+                Impact::None => {}
+                Impact::Made => failure.message.extend(["\n", ALREADY_MADE]),
+                Impact::InDoubt => failure.message.extend(["\n", CHECK_FIRST]),
+            }
+        }
+        Self { id, slot, subject, ending, replacement: None }
+    }
+
+    /// The provider's id for the call, if it gave one.
+    pub fn id(&self) -> Option<&str> {
+        self.id.as_deref()
+    }
+
+    /// Where the call stands in its run.
+    pub fn slot(&self) -> Slot {
+        self.slot
+    }
+
+    /// The tool's own name or, if there is no such tool, the name that was sent.
+    pub fn name(&self) -> &str {
+        &self.subject.tool
+    }
+
+    /// The tool's version at the time.
+    pub fn tool_version(&self) -> Option<&str> {
+        self.subject.version.as_deref()
+    }
+
+    /// How the call ended.
+    pub fn status(&self) -> Status {
+        self.ending.status()
+    }
+
+    /// Whether the status is [`Status::Success`].
+    pub fn is_success(&self) -> bool {
+        self.ending.failure.is_none()
+    }
+
+    /// Whether the effect may or may not have happened.
+    pub fn is_in_doubt(&self) -> bool {
+        self.ending.impact == Impact::InDoubt
+    }
+
+    /// Whether the call is known to have changed nothing, so that it is safe to make again.
+    pub fn had_no_effect(&self) -> bool {
+        self.ending.impact == Impact::None
+    }
+
+    /// Whether this is the success of a tool that ends the agent loop.
+    pub fn ends_run(&self) -> bool {
+        self.subject.ends_run && self.is_success()
+    }
+
+    /// The arguments after repair. Null if they did not parse, the tool is unknown, or they are
+    /// invalid and may hold a secret.
+    pub fn input(&self) -> Value {
+        parse(self.subject.input())
+    }
+
+    /// The whole output of a successful call, as JSON. An [`Output`] is `{"parts", "details"}`.
+    pub fn output(&self) -> Option<Value> {
+        self.output_json().map(parse)
+    }
+
+    /// The output as a Rust value. An unsuccessful call's output is read as `null`.
+    pub fn output_as<T: serde::de::DeserializeOwned>(&self) -> serde_json::Result<T> {
+        serde_json::from_str(self.output_json().unwrap_or("null"))
+    }
+
+    fn output_json(&self) -> Option<&str> {
+        self.ending.output.as_ref().filter(|_| self.is_success()).map(|output| output.json.as_str())
+    }
+
+    /// Why the call did not succeed, in words for the model.
+    pub fn error(&self) -> Option<&str> {
+        self.ending.failure.as_ref().map(|failure| failure.message.as_str())
+    }
+
+    /// Each bad place in the arguments, or in the output.
+    pub fn problems(&self) -> &[Problem] {
+        self.ending.failure.as_ref().map_or(&[], |failure| &failure.problems)
+    }
+
+    /// Underlying errors and panic text. They are for the operator: never shown or serialised.
+    pub fn causes(&self) -> &[String] {
+        self.ending.failure.as_ref().map_or(&[], |failure| &failure.causes)
+    }
+
+    /// What was changed in the name and arguments to make them fit.
+    pub fn repairs(&self) -> &[Repair] {
+        &self.subject.repairs
+    }
+
+    /// How many times the tool was started.
+    pub fn attempts(&self) -> u32 {
+        self.ending.attempts
+    }
+
+    /// Whether the result came from the cache.
+    pub fn is_cache_hit(&self) -> bool {
+        self.ending.cache_hit
+    }
+
+    /// When the call began, after any wait for approval.
+    pub fn started_at(&self) -> SystemTime {
+        self.ending.started_at.to_system_time()
+    }
+
+    /// When the call ended.
+    pub fn ended_at(&self) -> SystemTime {
+        self.ending.started_at.after(self.duration()).to_system_time()
+    }
+
+    /// How long all attempts and the waits between them took.
+    pub fn duration(&self) -> Duration {
+        self.ending.duration
+    }
+
+    /// What the model should read, as text: the output or the error, cut to the limit.
+    pub fn text(&self) -> Cow<'_, str> {
+        let text = match (&self.replacement, self.error(), &self.ending.output) {
+            (Some(replacement), ..) => join(replacement.parts()).into(),
+            (None, Some(error), _) => format!("Error: {error}").into(),
+            (None, None, Some(output)) => output.to_text(),
+            (None, None, None) => "".into(),
+        };
+        cut(text, self.subject.shown_chars)
+    }
+
+    /// What the model should see, part by part, cut to the limit.
+    pub fn shown(&self) -> Vec<Part> {
+        let parts = match (&self.replacement, &self.ending.output) {
+            (Some(replacement), _) => replacement.parts().to_vec(),
+            (None, Some(output)) if self.is_success() => output.to_output().parts().to_vec(),
+            _ => return vec![Part::Text(self.text().into_owned())],
+        };
+        cut_parts(parts, self.subject.shown_chars)
+    }
+
+    pub(crate) fn show_instead(&mut self, replacement: Output) {
+        self.replacement = Some(Box::new(replacement));
+    }
+}
+
+impl Serialize for Record {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let Slot { iteration, position } = self.slot;
+        let mut map = serializer.serialize_map(None)?;
+        map.serialize_entry("id", &self.id.clone().unwrap_or_else(|| format!("call_{iteration}_{position}")))?;
+        map.serialize_entry("name", self.name())?;
+        map.serialize_entry("input", &self.input())?;
+        map.serialize_entry("output", &self.output())?;
+        if let Some(error) = self.error() {
+            map.serialize_entry("error", error)?;
+        }
+        let (started_at, ended_at) = (self.ending.started_at, self.ending.started_at.after(self.duration()));
+        map.serialize_entry("durationMs", &(ended_at.millis() - started_at.millis()))?;
+        map.serialize_entry("startedAt", &started_at.to_string())?;
+        map.serialize_entry("endedAt", &ended_at.to_string())?;
+        map.serialize_entry("status", &self.status())?;
+        map.serialize_entry("inDoubt", &self.is_in_doubt())?;
+        map.serialize_entry("attempts", &self.attempts())?;
+        map.serialize_entry("repairs", self.repairs())?;
+        map.serialize_entry("cacheHit", &self.is_cache_hit())?;
+        map.serialize_entry("toolVersion", &self.tool_version())?;
+        map.end()
+    }
+}
+
+impl fmt::Debug for Record {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Record")
+            .field("slot", &format_args!("{}", self.slot))
+            .field("name", &self.name())
+            .field("status", &self.status())
+            .field("in_doubt", &self.is_in_doubt())
+            .field("attempts", &self.attempts())
+            .field("input", &self.subject.input)
+            .field("output", &self.output_json())
+            .field("error", &self.error())
+            .field("causes", &self.causes())
+            .finish_non_exhaustive()
+    }
+}

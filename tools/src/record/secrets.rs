@@ -1,0 +1,125 @@
+//! Keeps the values of `secret` arguments out of everything that leaves the journal.
+
+use serde_json::Value;
+
+use super::Failure;
+use crate::schema::Problem;
+
+pub(crate) const MASK: &str = "[secret]";
+
+/// A shorter secret is masked only where it stands alone, or it would shred ordinary text.
+const DISTINCTIVE_LENGTH: usize = 6;
+
+/// The secret values of one call, in every spelling that we expect to meet.
+#[derive(Default)]
+pub(crate) struct Secrets {
+    pointers: Vec<String>,
+    spellings: Vec<String>,
+}
+
+impl Secrets {
+    pub fn find(input: &str, pointers: &[String]) -> Self {
+        if pointers.is_empty() {
+            return Self::default();
+        }
+        let input: Value = serde_json::from_str(input).unwrap_or_default();
+        let mut spellings = Vec::new();
+        for secret in pointers.iter().filter_map(|pointer| input.pointer(pointer)) {
+            collect_spellings(secret, &mut spellings);
+        }
+        // Longest first, so that a secret which contains another is masked whole.
+        spellings.sort_by(|a, b| b.len().cmp(&a.len()).then_with(|| a.cmp(b)));
+        spellings.dedup();
+        spellings.retain(|spelling| !spelling.is_empty());
+        Self { pointers: pointers.to_vec(), spellings }
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.pointers.is_empty()
+    }
+
+    pub fn mask_input(&self, input: String) -> String {
+        if self.is_empty() {
+            return input;
+        }
+        let mut value: Value = serde_json::from_str(&input).unwrap_or_default();
+        self.scrub_value(&mut value);
+        for pointer in &self.pointers {
+            if let Some(secret) = value.pointer_mut(pointer) {
+                *secret = MASK.into();
+            }
+        }
+        value.to_string()
+    }
+
+    pub fn scrub(&self, text: String) -> String {
+        self.spellings.iter().fold(text, |text, secret| mask_occurrences(text, secret))
+    }
+
+    pub fn scrub_json(&self, json: String) -> String {
+        if self.is_empty() {
+            return json;
+        }
+        let mut value: Value = serde_json::from_str(&json).unwrap_or_else(|_| json.into());
+        self.scrub_value(&mut value);
+        value.to_string()
+    }
+
+    pub fn scrub_value(&self, value: &mut Value) {
+        match value {
+            Value::String(text) => *text = self.scrub(std::mem::take(text)),
+            Value::Number(number) if self.spellings.contains(&number.to_string()) => *value = MASK.into(),
+            Value::Array(items) => items.iter_mut().for_each(|item| self.scrub_value(item)),
+            Value::Object(members) => {
+                let scrubbed = std::mem::take(members).into_iter().map(|(key, mut member)| {
+                    self.scrub_value(&mut member);
+                    let is_distinctive = key.len() >= DISTINCTIVE_LENGTH;
+                    (if is_distinctive { self.scrub(key) } else { key }, member)
+                });
+                *members = scrubbed.collect();
+            }
+            _ => {}
+        }
+    }
+
+    pub fn scrub_failure(&self, failure: &mut Failure) {
+        if self.is_empty() {
+            return;
+        }
+        for text in failure.causes.iter_mut().chain([&mut failure.message]) {
+            *text = self.scrub(std::mem::take(text));
+        }
+        for problem in &mut failure.problems {
+            *problem = Problem::new(self.scrub(problem.pointer().into()), self.scrub(problem.message().into()));
+        }
+    }
+}
+
+fn collect_spellings(secret: &Value, spellings: &mut Vec<String>) {
+    match secret {
+        Value::String(text) => {
+            let unquoted = |quoted: String| quoted[1..quoted.len() - 1].to_owned();
+            spellings.extend([text.clone(), unquoted(secret.to_string()), unquoted(format!("{text:?}"))]);
+        }
+        Value::Number(number) => spellings.push(number.to_string()),
+        Value::Array(items) => items.iter().for_each(|item| collect_spellings(item, spellings)),
+        Value::Object(members) => members.values().for_each(|member| collect_spellings(member, spellings)),
+        Value::Null | Value::Bool(_) => {}
+    }
+}
+
+fn mask_occurrences(text: String, secret: &str) -> String {
+    if secret.len() >= DISTINCTIVE_LENGTH {
+        return if text.contains(secret) { text.replace(secret, MASK) } else { text };
+    }
+    let mut masked = String::with_capacity(text.len());
+    let mut copied = 0;
+    for (start, _) in text.match_indices(secret) {
+        let end = start + secret.len();
+        if !text[..start].ends_with(char::is_alphanumeric) && !text[end..].starts_with(char::is_alphanumeric) {
+            masked.extend([&text[copied..start], MASK]);
+            copied = end;
+        }
+    }
+    masked + &text[copied..]
+}

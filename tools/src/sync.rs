@@ -1,0 +1,81 @@
+//! Small synchronisation pieces that several layers share.
+
+use std::pin::{Pin, pin};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::task::{Context, Poll};
+
+use futures_util::future::{Either, select};
+use tokio::sync::Notify;
+
+pub(crate) use futures_util::future::BoxFuture;
+
+/// No user code runs under our locks, so a poisoned one still guards consistent data.
+pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+/// A flag that is raised once and can be awaited.
+#[derive(Debug, Default)]
+pub(crate) struct Signal {
+    raised: AtomicBool,
+    waiters: Notify,
+}
+
+impl Signal {
+    pub fn raise(&self) {
+        self.raised.store(true, Ordering::SeqCst);
+        self.waiters.notify_waiters();
+    }
+
+    pub fn is_raised(&self) -> bool {
+        self.raised.load(Ordering::SeqCst)
+    }
+
+    pub async fn raised(&self) {
+        let notified = self.waiters.notified();
+        if !self.is_raised() {
+            notified.await;
+        }
+    }
+}
+
+/// Runs `work` until it ends or `signal` is raised. Finished work wins a tie.
+pub(crate) async fn unless<T>(signal: Option<&Signal>, work: impl Future<Output = T>) -> Option<T> {
+    let Some(signal) = signal else { return Some(work.await) };
+    match select(pin!(work), pin!(signal.raised())).await {
+        Either::Left((done, _)) => Some(done),
+        Either::Right(_) => None,
+    }
+}
+
+/// Polls `work` in place and, if dropped before the end, lets it finish in a task of its own.
+pub(crate) fn run_on<T: Send + 'static>(work: impl Future<Output = T> + Send + 'static) -> RunOn<T> {
+    RunOn(Some(Box::pin(work)))
+}
+
+pub(crate) struct RunOn<T: Send + 'static>(Option<BoxFuture<'static, T>>);
+
+impl<T: Send> Future for RunOn<T> {
+    type Output = T;
+
+    fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<T> {
+        // Taken out for the poll, so that work which panicked is not resumed by `drop`.
+        let Some(mut work) = self.0.take() else { return Poll::Pending };
+        let polled = work.as_mut().poll(cx);
+        if polled.is_pending() {
+            self.0 = Some(work);
+        }
+        polled
+    }
+}
+
+impl<T: Send> Drop for RunOn<T> {
+    fn drop(&mut self) {
+        if let Some(work) = self.0.take()
+            && let Ok(runtime) = tokio::runtime::Handle::try_current()
+        {
+            runtime.spawn(work);
+        }
+    }
+}

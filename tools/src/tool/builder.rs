@@ -1,0 +1,228 @@
+use std::borrow::Cow;
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+use std::time::Duration;
+
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tokio::sync::Semaphore;
+
+use super::hooks::{self, Mishap};
+use super::schemas::Schemas;
+use super::state::StateKey;
+use super::{Definition, Reconciled, Retry, Settings, Tool};
+use crate::{Context, Effect, ToolError, ToolOutput};
+
+/// Builds a [`Tool`] with arguments `A` and output `O`. Each method is a key of `#[tool]`.
+///
+/// Hooks get owned values, decoded from what was recorded, so they work after a restart.
+/// Mistakes such as a bad schema are reported, all at once, by
+/// [`RuntimeBuilder::build`](crate::RuntimeBuilder::build).
+#[must_use]
+pub struct ToolBuilder<A, O> {
+    pub(super) draft: Box<Draft>,
+    pub(super) types: PhantomData<fn(A) -> O>,
+}
+
+/// The builder without its types, so that little code is generated for each tool.
+pub(super) struct Draft {
+    pub settings: Settings,
+    pub hooks: hooks::Hooks,
+    pub input_schema: Value,
+    pub output_schema: Option<Value>,
+}
+
+impl Draft {
+    fn finish(self) -> Tool {
+        let Self { mut settings, hooks, input_schema, output_schema } = self;
+        if hooks.compensate.is_some() || settings.irreversible {
+            settings.effects.push(Effect::Write);
+        }
+        if settings.cache_ttl.is_some() {
+            settings.effects.push(Effect::Read);
+        }
+        settings.effects.sort();
+        settings.effects.dedup();
+        let permits = settings.max_concurrency.map(|cap| Arc::new(Semaphore::new(cap.min(Semaphore::MAX_PERMITS))));
+        let schemas = Arc::new(Schemas::compile(input_schema, output_schema));
+        Tool(Arc::new(Definition { settings, hooks, schemas, permits }))
+    }
+}
+
+impl<A, O> ToolBuilder<A, O> {
+    /// Replaces the name.
+    pub fn name(mut self, name: impl Into<Cow<'static, str>>) -> Self {
+        self.draft.settings.name = name.into();
+        self
+    }
+
+    /// Replaces the description.
+    pub fn description(mut self, description: impl Into<Cow<'static, str>>) -> Self {
+        self.draft.settings.description = description.into();
+        self
+    }
+
+    /// Uses this JSON Schema, exactly as written, in place of the one derived from `A`.
+    pub fn input_schema(mut self, schema: Value) -> Self {
+        self.draft.input_schema = schema;
+        self
+    }
+
+    /// Uses this JSON Schema, exactly as written, in place of the one derived from `O`.
+    pub fn output_schema(mut self, schema: Value) -> Self {
+        self.draft.output_schema = Some(schema);
+        self
+    }
+
+    /// Limits each attempt, and each hook; `None` lifts the limit. 30 seconds by default.
+    pub fn timeout(mut self, limit: impl Into<Option<Duration>>) -> Self {
+        self.draft.settings.timeout = limit.into();
+        self
+    }
+
+    /// Sets the retry policy. With effects undeclared, this also retries unclassified errors.
+    pub fn retry(mut self, retry: Retry) -> Self {
+        self.draft.settings.retry = Some(retry);
+        self
+    }
+
+    /// Declares what the tool does to the world, in place of any earlier declaration.
+    pub fn effects(mut self, effects: impl IntoIterator<Item = Effect>) -> Self {
+        self.draft.settings.effects = effects.into_iter().collect();
+        self
+    }
+
+    /// Declares that repeating a call, or its undo, with the same idempotency key changes nothing more.
+    pub fn idempotent(mut self) -> Self {
+        self.draft.settings.idempotent = true;
+        self
+    }
+
+    /// Declares that the effect cannot be undone. Implies [`Effect::Write`].
+    pub fn irreversible(mut self) -> Self {
+        self.draft.settings.irreversible = true;
+        self
+    }
+
+    /// Makes every call wait for a yes.
+    pub fn approval(mut self) -> Self {
+        self.draft.settings.approval = true;
+        self
+    }
+
+    /// Reuses a successful result for five minutes. Implies [`Effect::Read`].
+    pub fn cacheable(self) -> Self {
+        self.cacheable_for(Duration::from_secs(300))
+    }
+
+    /// Reuses a successful result for `ttl`. Implies [`Effect::Read`].
+    pub fn cacheable_for(mut self, ttl: Duration) -> Self {
+        self.draft.settings.cache_ttl = Some(ttl);
+        self
+    }
+
+    /// Makes a successful call end the agent loop.
+    pub fn ends_run(mut self) -> Self {
+        self.draft.settings.ends_run = true;
+        self
+    }
+
+    /// Lets calls overlap with others of their turn although the tool is not read-only.
+    pub fn concurrent(mut self) -> Self {
+        self.draft.settings.concurrent = true;
+        self
+    }
+
+    /// Caps the attempts that run at once, across all runs that share this tool or its clones.
+    pub fn max_concurrency(mut self, cap: usize) -> Self {
+        self.draft.settings.max_concurrency = Some(cap);
+        self
+    }
+
+    /// Sets how many characters of a result the model sees, in place of the runtime's limit.
+    pub fn max_output(mut self, characters: usize) -> Self {
+        self.draft.settings.max_output = Some(characters);
+        self
+    }
+
+    /// Adds labels for policy rules, filters and cache invalidation.
+    pub fn tags(mut self, tags: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        self.draft.settings.tags.extend(tags.into_iter().map(Into::into));
+        self
+    }
+
+    /// Sets the version. Calls recorded under another one are neither repeated nor undone.
+    pub fn version(mut self, version: impl Into<Cow<'static, str>>) -> Self {
+        self.draft.settings.version = Some(version.into());
+        self
+    }
+
+    /// Declares that the tool reads `T` from [`Context::state`], so that its absence is found early.
+    pub fn requires<T: Send + Sync + 'static>(mut self) -> Self {
+        self.draft.settings.requires.push(StateKey::of::<T>());
+        self
+    }
+
+    /// Makes the tool.
+    pub fn build(self) -> Tool {
+        self.draft.finish()
+    }
+}
+
+impl<A: DeserializeOwned, O> ToolBuilder<A, O> {
+    /// Checks the arguments before approval, and again after it. An error makes the call invalid.
+    pub fn validate<F>(mut self, hook: impl Fn(A, Context) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<(), ToolError>> + Send + 'static,
+    {
+        self.draft.hooks.validate = Some(hooks::on_input(hook, |result: F::Output| result.map_err(Mishap::Error)));
+        self
+    }
+
+    /// Makes a call wait for a yes when the hook says `true`.
+    pub fn approval_if<F>(mut self, hook: impl Fn(A, Context) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = bool> + Send + 'static,
+    {
+        self.draft.hooks.approval_if = Some(hooks::on_input(hook, Ok));
+        self
+    }
+
+    /// Checks the output. An error fails the call, and the effect counts as made.
+    pub fn verify<F>(mut self, hook: impl Fn(A, O, Context) -> F + Send + Sync + 'static) -> Self
+    where
+        O: DeserializeOwned,
+        F: Future<Output = Result<(), ToolError>> + Send + 'static,
+    {
+        self.draft.hooks.verify = Some(hooks::on_output(hook));
+        self
+    }
+
+    /// Undoes a call when its run is rolled back. Implies [`Effect::Write`].
+    pub fn compensate<F>(mut self, hook: impl Fn(A, O, Context) -> F + Send + Sync + 'static) -> Self
+    where
+        O: DeserializeOwned,
+        F: Future<Output = Result<(), ToolError>> + Send + 'static,
+    {
+        self.draft.hooks.compensate = Some(hooks::on_output(hook));
+        self
+    }
+
+    /// Asks the receiving system what became of a call whose outcome was lost. The context has
+    /// that call's idempotency key.
+    pub fn reconcile<F>(mut self, hook: impl Fn(A, Context) -> F + Send + Sync + 'static) -> Self
+    where
+        O: ToolOutput,
+        F: Future<Output = Result<Reconciled<O>, ToolError>> + Send + 'static,
+    {
+        self.draft.hooks.reconcile = Some(hooks::on_input(hook, hooks::encode_reconciled));
+        self
+    }
+}
+
+impl<A, O> fmt::Debug for ToolBuilder<A, O> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("ToolBuilder").field("name", &self.draft.settings.name).finish_non_exhaustive()
+    }
+}

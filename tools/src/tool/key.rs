@@ -1,0 +1,42 @@
+use std::cell::Cell;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, LazyLock};
+use std::time::SystemTime;
+
+use crate::json::fingerprint;
+
+/// What an idempotency key is made from. Most tools never ask for theirs, so hashing waits.
+#[derive(Clone)]
+pub(crate) enum KeySeed {
+    Known(Arc<str>),
+    /// A call outside any run: no other call, in any process, has these numbers and our nonce.
+    Unique { thread: u64, serial: u64 },
+}
+
+impl KeySeed {
+    pub fn unique() -> Self {
+        static THREADS: AtomicU64 = AtomicU64::new(0);
+        thread_local! {
+            static NEXT: Cell<(u64, u64)> = Cell::new((THREADS.fetch_add(1, Ordering::Relaxed), 0));
+        }
+        let (thread, serial) = NEXT.get();
+        NEXT.set((thread, serial + 1));
+        Self::Unique { thread, serial }
+    }
+
+    pub fn to_key(&self) -> String {
+        static PROCESS: LazyLock<String> = LazyLock::new(|| {
+            let random = (getrandom::u64(), getrandom::u64());
+            format!("{random:?} {:?} {}", SystemTime::now(), std::process::id())
+        });
+        match self {
+            Self::Known(key) => key.to_string(),
+            Self::Unique { thread, serial } => fingerprint(&[&PROCESS, &format!("{thread}.{serial}")]),
+        }
+    }
+}
+
+/// `digits` hexadecimal digits that differ on every call.
+pub(crate) fn unique_token(digits: usize) -> String {
+    KeySeed::unique().to_key().chars().take(digits).collect()
+}

@@ -1,0 +1,289 @@
+//! A tool's definition: its schemas, functions and settings.
+
+mod builder;
+mod context;
+mod hooks;
+mod key;
+mod names;
+mod retry;
+mod schemas;
+mod set;
+mod state;
+
+use std::borrow::Cow;
+use std::fmt;
+use std::marker::PhantomData;
+use std::sync::Arc;
+use std::time::Duration;
+
+use schemars::JsonSchema;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
+use tokio::sync::Semaphore;
+
+use self::builder::Draft;
+pub use self::builder::ToolBuilder;
+pub(crate) use self::context::{Attempt, Environment, Progress};
+pub use self::context::{Context, ContextBuilder};
+pub use self::hooks::Reconciled;
+pub(crate) use self::hooks::{Hooks, Mishap, Pending};
+pub(crate) use self::key::{KeySeed, unique_token};
+pub use self::retry::{Backoff, Retry};
+pub(crate) use self::schemas::{Schemas, list_problems};
+pub use self::set::{BuildError, ToolSet};
+use self::state::StateKey;
+use crate::{Effect, Limits, ToolError, ToolOutput, schema};
+
+/// Something that a model can call. `#[tool]` makes one from a function. Clones are cheap.
+#[derive(Clone)]
+pub struct Tool(Arc<Definition>);
+
+#[derive(Clone)]
+struct Definition {
+    settings: Settings,
+    hooks: Hooks,
+    schemas: Arc<Schemas>,
+    permits: Option<Arc<Semaphore>>,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Settings {
+    pub name: Cow<'static, str>,
+    pub description: Cow<'static, str>,
+    pub version: Option<Cow<'static, str>>,
+    pub timeout: Option<Duration>,
+    /// `None` unless the tool wrote a policy itself.
+    pub retry: Option<Retry>,
+    pub effects: Vec<Effect>,
+    pub idempotent: bool,
+    pub irreversible: bool,
+    pub approval: bool,
+    pub cache_ttl: Option<Duration>,
+    pub ends_run: bool,
+    pub concurrent: bool,
+    pub max_concurrency: Option<usize>,
+    pub max_output: Option<usize>,
+    pub tags: Vec<String>,
+    pub requires: Vec<StateKey>,
+}
+
+impl Settings {
+    fn new(name: Cow<'static, str>, description: Cow<'static, str>) -> Self {
+        Self { name, description, timeout: Some(Duration::from_secs(30)), ..Self::default() }
+    }
+}
+
+impl Tool {
+    /// Starts a tool without the macro. The schemas come from `A` and `O`; for schemas known only
+    /// at run time, take a [`Value`] and give them to the builder.
+    ///
+    /// ```
+    /// use serde_json::{Value, json};
+    /// use toolwright::{Effect, Tool};
+    ///
+    /// let echo = Tool::builder("echo", "Repeat a word.", |args: Value, _| async move {
+    ///     Ok(args["word"].clone())
+    /// })
+    /// .input_schema(json!({ "type": "object", "properties": { "word": { "type": "string" } } }))
+    /// .effects([Effect::Read])
+    /// .build();
+    /// assert!(echo.is_read_only());
+    /// ```
+    pub fn builder<A, O, F>(
+        name: impl Into<Cow<'static, str>>,
+        description: impl Into<Cow<'static, str>>,
+        run: impl Fn(A, Context) -> F + Send + Sync + 'static,
+    ) -> ToolBuilder<A, O>
+    where
+        A: DeserializeOwned + JsonSchema,
+        O: ToolOutput,
+        F: Future<Output = Result<O, ToolError>> + Send + 'static,
+    {
+        let draft = Draft {
+            settings: Settings::new(name.into(), description.into()),
+            hooks: Hooks::new::<A>(hooks::on_input(run, hooks::encode)),
+            input_schema: schema::input_of::<A>(),
+            output_schema: O::schema(),
+        };
+        ToolBuilder { draft: Box::new(draft), types: PhantomData }
+    }
+
+    /// Starts a copy with other settings or hooks, for a tool that someone else defined.
+    pub fn to_builder(&self) -> ToolBuilder<Value, Value> {
+        let draft = Draft {
+            settings: self.0.settings.clone(),
+            hooks: self.0.hooks.clone(),
+            input_schema: self.input_schema().clone(),
+            output_schema: self.output_schema().cloned(),
+        };
+        ToolBuilder { draft: Box::new(draft), types: PhantomData }
+    }
+
+    /// Makes one attempt without a runtime, for unit tests. It checks both schemas and runs
+    /// `validate` and `verify`; there is no repair, policy, timeout, retry or record.
+    pub async fn call(&self, arguments: Value, context: &Context) -> Result<Value, ToolError> {
+        let Definition { hooks, schemas, .. } = &*self.0;
+        let text = arguments.to_string();
+        let input = schemas
+            .admit(&text, &Limits::default(), false)
+            .map_err(|rejected| ToolError::permanent(list_problems("invalid arguments", &rejected.problems)))?
+            .text;
+        if let Some(validate) = &hooks.validate {
+            validate(&input, context.clone()).await.map_err(Mishap::into_error)?;
+        }
+        let output = (hooks.run)(&input, context.clone()).await.map_err(Mishap::into_error)?;
+        schemas
+            .check_output(&output)
+            .map_err(|problems| ToolError::permanent(list_problems("invalid output", &problems)))?;
+        if let Some(verify) = &hooks.verify {
+            verify(&input, &output, context.clone()).await.map_err(Mishap::into_error)?;
+        }
+        Ok(serde_json::from_str(&output.json)?)
+    }
+
+    /// The name that the model calls.
+    pub fn name(&self) -> &str {
+        &self.0.settings.name
+    }
+
+    /// What the model is told about the tool.
+    pub fn description(&self) -> &str {
+        &self.0.settings.description
+    }
+
+    /// The version, if one was declared.
+    pub fn version(&self) -> Option<&str> {
+        self.0.settings.version.as_deref()
+    }
+
+    /// The JSON Schema that arguments must fit.
+    pub fn input_schema(&self) -> &Value {
+        self.0.schemas.input_json()
+    }
+
+    /// The JSON Schema that the output must fit. A tool that returns [`Output`](crate::Output) has none unless given one.
+    pub fn output_schema(&self) -> Option<&Value> {
+        self.0.schemas.output_json()
+    }
+
+    /// The limit on each attempt.
+    pub fn timeout(&self) -> Option<Duration> {
+        self.0.settings.timeout
+    }
+
+    /// The retry policy, with defaults filled in.
+    pub fn retry(&self) -> Retry {
+        self.0.settings.retry.unwrap_or_default()
+    }
+
+    /// The declared and implied effects; empty if they are undeclared.
+    pub fn effects(&self) -> &[Effect] {
+        &self.0.settings.effects
+    }
+
+    /// Whether the tool reads, and neither writes nor executes.
+    pub fn is_read_only(&self) -> bool {
+        Effect::are_read_only(self.effects())
+    }
+
+    /// Whether a call may be repeated under the same idempotency key.
+    pub fn is_idempotent(&self) -> bool {
+        self.0.settings.idempotent
+    }
+
+    /// Whether the effect was declared impossible to undo.
+    pub fn is_irreversible(&self) -> bool {
+        self.0.settings.irreversible
+    }
+
+    /// Whether the tool has an undo.
+    pub fn can_compensate(&self) -> bool {
+        self.0.hooks.compensate.is_some()
+    }
+
+    /// Whether the tool can find out what became of a lost call.
+    pub fn can_reconcile(&self) -> bool {
+        self.0.hooks.reconcile.is_some()
+    }
+
+    /// Whether the tool asks for approval, for all calls or for some.
+    pub fn asks_approval(&self) -> bool {
+        self.0.settings.approval || self.0.hooks.approval_if.is_some()
+    }
+
+    /// How long a result is reused, if the tool is cacheable.
+    pub fn cache_ttl(&self) -> Option<Duration> {
+        self.0.settings.cache_ttl
+    }
+
+    /// Whether success ends the agent loop.
+    pub fn ends_run(&self) -> bool {
+        self.0.settings.ends_run
+    }
+
+    /// Whether calls may overlap with others of their turn: it is read-only or `concurrent`.
+    pub fn is_concurrent(&self) -> bool {
+        self.0.settings.concurrent || self.is_read_only()
+    }
+
+    /// The cap on attempts that run at once.
+    pub fn max_concurrency(&self) -> Option<usize> {
+        self.0.settings.max_concurrency
+    }
+
+    /// The tool's own limit on characters shown to the model.
+    pub fn max_output(&self) -> Option<usize> {
+        self.0.settings.max_output
+    }
+
+    /// The labels.
+    pub fn tags(&self) -> &[String] {
+        &self.0.settings.tags
+    }
+
+    pub(crate) fn settings(&self) -> &Settings {
+        &self.0.settings
+    }
+
+    pub(crate) fn hooks(&self) -> &Hooks {
+        &self.0.hooks
+    }
+
+    pub(crate) fn schemas(&self) -> &Schemas {
+        &self.0.schemas
+    }
+
+    pub(crate) fn permits(&self) -> Option<&Semaphore> {
+        self.0.permits.as_deref()
+    }
+
+    fn renamed(&self, name: String) -> Self {
+        let mut definition = Definition::clone(&self.0);
+        definition.settings.name = name.into();
+        Self(Arc::new(definition))
+    }
+
+    /// What is wrong with the definition itself.
+    pub(crate) fn faults(&self) -> impl Iterator<Item = String> {
+        let checks = [
+            (!names::is_legal(self.name()), "a name has 1 to 256 characters and no control character"),
+            (self.cache_ttl().is_some() && !self.is_read_only(), "a cacheable tool cannot write or execute"),
+            (self.is_irreversible() && self.can_compensate(), "it is irreversible and has an undo: keep one"),
+            (self.retry().max_attempts == 0, "`max_attempts` counts the first attempt, so it is at least 1"),
+            (self.max_concurrency() == Some(0), "`max_concurrency` is at least 1"),
+            (self.timeout() == Some(Duration::ZERO), "a timeout of zero lets nothing run: use `None` for no limit"),
+        ];
+        let failed = checks.into_iter().filter(|(failed, _)| *failed).map(|(_, fault)| fault.to_owned());
+        failed.chain(self.0.schemas.faults())
+    }
+}
+
+impl fmt::Debug for Tool {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Tool")
+            .field("name", &self.name())
+            .field("effects", &self.effects())
+            .field("timeout", &self.timeout())
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,38 @@
+use std::any::{Any, TypeId, type_name};
+use std::sync::Arc;
+
+/// Values that tools share, one per type.
+#[derive(Clone, Default)]
+pub(crate) struct State(Vec<(TypeId, Arc<dyn Any + Send + Sync>)>);
+
+/// A type that a tool needs to find in the state.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) struct StateKey {
+    id: TypeId,
+    shared_id: TypeId,
+    pub type_name: &'static str,
+}
+
+impl StateKey {
+    pub fn of<T: 'static>() -> Self {
+        Self { id: TypeId::of::<T>(), shared_id: TypeId::of::<Arc<T>>(), type_name: type_name::<T>() }
+    }
+}
+
+impl State {
+    /// An `Arc<T>` is found both as itself and as `T`, so that the host can keep a handle.
+    pub fn get<T: 'static>(&self) -> Option<&T> {
+        self.0.iter().rev().find_map(|(_, value)| {
+            value.downcast_ref().or_else(|| value.downcast_ref::<Arc<T>>().map(Arc::as_ref))
+        })
+    }
+
+    /// A later value hides an earlier one of the same type.
+    pub fn insert<T: Send + Sync + 'static>(&mut self, value: T) {
+        self.0.push((TypeId::of::<T>(), Arc::new(value)));
+    }
+
+    pub fn contains(&self, key: StateKey) -> bool {
+        self.0.iter().any(|(id, _)| *id == key.id || *id == key.shared_id)
+    }
+}
