@@ -173,7 +173,8 @@ impl Workspace {
     }
 
     fn for_writing(&self) -> io::Result<&Dir> {
-        let refusal = || io::Error::new(io::ErrorKind::PermissionDenied, "the sandbox does not grant the effect `write`");
+        let refusal =
+            || io::Error::new(io::ErrorKind::PermissionDenied, "the sandbox does not grant the effect `write`");
         self.writable.then_some(&self.folder).ok_or_else(refusal)
     }
 

@@ -74,10 +74,13 @@ impl JsonLines {
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
         let opened = options.read(true).append(true).create(true).open(path).and_then(|file| match file.try_lock() {
             Ok(()) => Ok(file),
-            Err(TryLockError::WouldBlock) => Err(io::Error::new(io::ErrorKind::ResourceBusy, "another writer has it open")),
+            Err(TryLockError::WouldBlock) => {
+                Err(io::Error::new(io::ErrorKind::ResourceBusy, "another writer has it open"))
+            }
             Err(TryLockError::Error(error)) => Err(error),
         });
-        let file = opened.map_err(|error| io::Error::new(error.kind(), format!("cannot open {}: {error}", path.display())))?;
+        let file =
+            opened.map_err(|error| io::Error::new(error.kind(), format!("cannot open {}: {error}", path.display())))?;
         Ok(Self(Mutex::new(Log { file, maybe_torn: true })))
     }
 }

@@ -59,7 +59,15 @@ impl Subject {
     /// A call whose name matched no tool, or was never looked at.
     pub fn unresolved(name: &str, shown_chars: usize) -> Self {
         let tool = name.chars().take(256).collect();
-        Self { tool, version: None, input: None, repairs: Vec::new(), secrets: Vec::new(), shown_chars, ends_run: false }
+        Self {
+            tool,
+            version: None,
+            input: None,
+            repairs: Vec::new(),
+            secrets: Vec::new(),
+            shown_chars,
+            ends_run: false,
+        }
     }
 
     pub fn input(&self) -> &str {

@@ -10,7 +10,10 @@ use crate::json::fingerprint;
 pub(crate) enum KeySeed {
     Known(Arc<str>),
     /// A call outside any run: no other call, in any process, has these numbers and our nonce.
-    Unique { thread: u64, serial: u64 },
+    Unique {
+        thread: u64,
+        serial: u64,
+    },
 }
 
 impl KeySeed {

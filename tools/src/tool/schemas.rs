@@ -24,7 +24,10 @@ impl Schemas {
         let keep = |compile: fn(Value) -> Result<Schema, Vec<Problem>>, json: Value| {
             compile(json.clone()).map_err(|problems| Broken { json, problems })
         };
-        Self { input: keep(Schema::compile_input, input), output: output.map(|json| keep(Schema::compile_output, json)) }
+        Self {
+            input: keep(Schema::compile_input, input),
+            output: output.map(|json| keep(Schema::compile_output, json)),
+        }
     }
 
     pub fn input_json(&self) -> &Value {

@@ -22,9 +22,10 @@ impl StateKey {
 impl State {
     /// An `Arc<T>` is found both as itself and as `T`, so that the host can keep a handle.
     pub fn get<T: 'static>(&self) -> Option<&T> {
-        self.0.iter().rev().find_map(|(_, value)| {
-            value.downcast_ref().or_else(|| value.downcast_ref::<Arc<T>>().map(Arc::as_ref))
-        })
+        self.0
+            .iter()
+            .rev()
+            .find_map(|(_, value)| value.downcast_ref().or_else(|| value.downcast_ref::<Arc<T>>().map(Arc::as_ref)))
     }
 
     /// A later value hides an earlier one of the same type.
