@@ -16,6 +16,8 @@ pub mod sandbox;
 pub mod schema;
 pub mod sink;
 mod sync;
+#[cfg(any(feature = "http", feature = "mcp", feature = "postgres"))]
+mod tls;
 mod tool;
 pub mod wire;
 

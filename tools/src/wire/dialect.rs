@@ -71,9 +71,7 @@ impl FromStr for Dialect {
 
     fn from_str(name: &str) -> Result<Self, Self::Err> {
         let found = Self::ALL.iter().find(|dialect| dialect.name() == name);
-        found
-            .copied()
-            .ok_or_else(|| UnknownDialect(name.to_owned()))
+        found.copied().ok_or_else(|| UnknownDialect(name.to_owned()))
     }
 }
 

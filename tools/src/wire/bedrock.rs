@@ -1,0 +1,236 @@
+//! Amazon Bedrock's Converse API. Stream events are read once decoded from their binary frames.
+
+use std::collections::HashMap;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde_json::{Map, Value, json};
+
+use super::answer::Answer;
+use super::draft::{Draft, Ending, SentCall};
+use super::error::ReadError;
+use super::format::{Assemble, Format, is_plain_id};
+use super::object::{Object, append};
+
+pub(super) struct Bedrock;
+
+impl Format for Bedrock {
+    fn landmark(&self) -> &'static str {
+        "`output.message` or `messageStart` event"
+    }
+
+    fn assembler(&self) -> Box<dyn Assemble> {
+        Box::<Assembler>::default()
+    }
+
+    fn assistant(&self, text: &str, calls: &[SentCall]) -> Vec<Value> {
+        let text = (!text.is_empty()).then(|| json!({"text": text}));
+        let calls = calls.iter().map(|call| echoed_call(Map::new(), call));
+        let content: Vec<_> = text.into_iter().chain(calls).collect();
+        vec![json!({"role": "assistant", "content": content})]
+    }
+
+    fn results(&self, answers: &[Answer<'_>], _model: Option<&str>) -> Vec<Value> {
+        let results = answers.iter().map(|answer| {
+            // A `json` block is refused for some values, and a `text` block when it is blank.
+            let text = if answer.text.trim().is_empty() { "(no output)" } else { &answer.text };
+            let images = answer.images.iter().map(|image| {
+                let format = image.media_type.trim_start_matches("image/");
+                json!({"image": {"format": format, "source": {"bytes": image.base64}}})
+            });
+            let content: Vec<_> = [json!({"text": text})].into_iter().chain(images).collect();
+            let mut result = json!({"toolUseId": answer.call.reply_id(), "content": content});
+            // Only some models take a status, so success goes without.
+            if answer.is_error {
+                result["status"] = "error".into();
+            }
+            json!({"toolResult": result})
+        });
+        vec![json!({"role": "user", "content": results.collect::<Vec<_>>()})]
+    }
+
+    fn user(&self, text: &str) -> Value {
+        json!({"role": "user", "content": [{"text": text}]})
+    }
+
+    fn accepts_id(&self, id: &str) -> bool {
+        is_plain_id(id, 64, "_.:-")
+    }
+}
+
+#[derive(Default)]
+struct Assembler {
+    blocks: Vec<Block>,
+    /// Where each `contentBlockIndex` stands in `blocks`.
+    positions: HashMap<Option<u64>, usize>,
+}
+
+enum Block {
+    Text(String),
+    ToolUse {
+        id: Option<String>,
+        members: Map<String, Value>,
+        input: String,
+    },
+    Reasoning(Map<String, Value>),
+    Redacted(Vec<u8>),
+    /// The result of a tool that Bedrock ran itself.
+    ToolResult {
+        members: Map<String, Value>,
+        content: Vec<Value>,
+    },
+    Whole(Map<String, Value>),
+}
+
+impl Assemble for Assembler {
+    fn push(&mut self, event: &Object<'_>, draft: &mut Draft) -> Result<(), ReadError> {
+        draft.is_stream |= !event.has("output");
+        if let Some(output) = event.object("output")? {
+            let message = output.object("message")?;
+            let message = message.ok_or_else(|| output.fault("`output` has no `message`"))?;
+            for block in message.objects("content")? {
+                self.blocks.push(Block::read(&block?, draft)?);
+            }
+        } else if let Some(event) = event.object("contentBlockStart")? {
+            if let Some(block) = Block::start(&event, draft)? {
+                self.positions.insert(event.get("contentBlockIndex")?, self.blocks.len());
+                self.blocks.push(block);
+            }
+        } else if let Some(event) = event.object("contentBlockDelta")? {
+            self.delta(&event, draft)?;
+        }
+        let stop = event.object("messageStop")?;
+        if let Some(reason) = stop.as_ref().unwrap_or(event).string("stopReason")? {
+            draft.end(Ending::sort(
+                reason,
+                &["end_turn", "tool_use", "stop_sequence"],
+                &["max_tokens", "model_context_window_exceeded"],
+            ));
+        }
+        Ok(())
+    }
+
+    fn finish(self: Box<Self>, draft: &mut Draft) -> Vec<Value> {
+        let blocks = self.blocks.into_iter();
+        let content: Vec<_> = blocks.filter_map(|block| block.finish(draft)).collect();
+        let message = (!content.is_empty()).then(|| json!({"role": "assistant", "content": content}));
+        message.into_iter().collect()
+    }
+}
+
+impl Assembler {
+    fn delta(&mut self, event: &Object<'_>, draft: &mut Draft) -> Result<(), ReadError> {
+        let Some(delta) = event.object("delta")? else {
+            return Ok(());
+        };
+        let index = event.get("contentBlockIndex")?;
+        // Text and reasoning have no start event.
+        if !self.positions.contains_key(&index) {
+            let block = match delta.object("reasoningContent")? {
+                Some(reasoning) if reasoning.has("redactedContent") => Block::Redacted(Vec::new()),
+                Some(_) => Block::Reasoning(Map::from_iter([("text".to_owned(), "".into())])),
+                None => Block::Text(String::new()),
+            };
+            self.positions.insert(index, self.blocks.len());
+            self.blocks.push(block);
+        }
+        let block = self.positions.get(&index).and_then(|position| self.blocks.get_mut(*position));
+        block.map_or(Ok(()), |block| block.extend(&delta, draft))
+    }
+}
+
+impl Block {
+    fn read(block: &Object<'_>, draft: &mut Draft) -> Result<Self, ReadError> {
+        if let Some(call) = block.object("toolUse")? {
+            let members = call.without(&["input"])?;
+            if !is_run_by_bedrock(&members) {
+                draft.open_call()?;
+            }
+            let (id, input) = (call.id("toolUseId")?, call.arguments("input")?);
+            Ok(Self::ToolUse { id, members, input })
+        } else if let Some(text) = block.get::<String>("text")? {
+            draft.text.push_str(&text);
+            Ok(Self::Text(text))
+        } else {
+            block.without(&[]).map(Self::Whole)
+        }
+    }
+
+    fn start(event: &Object<'_>, draft: &mut Draft) -> Result<Option<Self>, ReadError> {
+        match event.object("start")? {
+            Some(start) if start.has("toolUse") => Self::read(&start, draft).map(Some),
+            Some(start) => {
+                let members = start.get("toolResult")?;
+                Ok(members.map(|members| Self::ToolResult { members, content: Vec::new() }))
+            }
+            None => Ok(None),
+        }
+    }
+
+    fn extend(&mut self, delta: &Object<'_>, draft: &mut Draft) -> Result<(), ReadError> {
+        match (self, delta.object("toolUse")?, delta.object("reasoningContent")?) {
+            (Self::ToolUse { input, .. }, Some(call), _) => input.push_str(&call.arguments("input")?),
+            (_, Some(_), _) => return Err(delta.fault("arguments for a call that never began")),
+            (Self::Reasoning(members), _, Some(reasoning)) => {
+                for key in ["text", "signature"] {
+                    if let Some(piece) = reasoning.string(key)? {
+                        append(members, key, &piece);
+                    }
+                }
+            }
+            (Self::Redacted(bytes), _, Some(reasoning)) => {
+                let piece = reasoning.string("redactedContent")?.unwrap_or_default();
+                let decoded = STANDARD.decode_vec(piece, bytes);
+                decoded.map_err(|_| reasoning.fault("`redactedContent` is not base64"))?;
+            }
+            (Self::Text(text), ..) => {
+                let piece = delta.string("text")?.unwrap_or_default();
+                draft.text.push_str(&piece);
+                text.push_str(&piece);
+            }
+            (Self::ToolResult { content, .. }, ..) => {
+                content.extend(delta.get::<Vec<Value>>("toolResult")?.into_iter().flatten());
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    /// The block for the echo, unless the API would refuse it.
+    fn finish(self, draft: &mut Draft) -> Option<Value> {
+        Some(match self {
+            Self::Text(text) if text.trim().is_empty() => return None,
+            Self::Text(text) => json!({"text": text}),
+            Self::ToolUse { mut members, input, .. } if is_run_by_bedrock(&members) => {
+                let input = serde_json::from_str(&input).unwrap_or_else(|_| json!({}));
+                members.insert("input".to_owned(), input);
+                json!({"toolUse": members})
+            }
+            Self::ToolUse { id, members, input } => {
+                let name = members.get("name").and_then(Value::as_str).map(str::to_owned);
+                echoed_call(members, &draft.add_paired_call(id, name, input))
+            }
+            Self::Reasoning(members) if !members.contains_key("signature") && draft.ending().is_cut_off() => {
+                return None;
+            }
+            Self::Reasoning(members) => json!({"reasoningContent": {"reasoningText": members}}),
+            Self::Redacted(bytes) => json!({"reasoningContent": {"redactedContent": STANDARD.encode(bytes)}}),
+            Self::ToolResult { mut members, content } => {
+                members.insert("content".to_owned(), content.into());
+                json!({"toolResult": members})
+            }
+            Self::Whole(members) => members.into(),
+        })
+    }
+}
+
+fn is_run_by_bedrock(call: &Map<String, Value>) -> bool {
+    call.get("type").is_some_and(|kind| kind == "server_tool_use")
+}
+
+fn echoed_call(mut members: Map<String, Value>, call: &SentCall) -> Value {
+    members.insert("toolUseId".to_owned(), call.reply_id().into());
+    members.insert("name".to_owned(), call.name.as_str().into());
+    members.insert("input".to_owned(), call.echoed_object());
+    json!({"toolUse": members})
+}

@@ -1,0 +1,186 @@
+//! What every dialect learns about a turn while reading it.
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Map, Value};
+
+use super::error::{ReadError, quote};
+use crate::json;
+
+/// Deeper arguments are not echoed: inside a message they would pass serde_json's own limit,
+/// and the turn could not be read back once stored.
+const ECHOED_NESTING: usize = 100;
+
+pub(super) struct Draft {
+    pub text: String,
+    pub calls: Vec<SentCall>,
+    pub response_id: Option<String>,
+    pub model: Option<String>,
+    pub is_stream: bool,
+    ending: Option<Ending>,
+    calls_opened: usize,
+    max_calls: usize,
+}
+
+/// A call as the model sent it.
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct SentCall {
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub id: Option<String>,
+    /// Pairs the call with its result where the API needs an id and got none it can use.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stand_in_id: Option<String>,
+    pub name: String,
+    pub arguments: String,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) enum Ending {
+    Complete,
+    /// The provider wants the turn sent back so that the model can go on.
+    Paused,
+    /// A token limit, with the provider's word for it.
+    OutOfRoom(String),
+    /// Any other reason not to trust the turn, in the provider's word.
+    Stopped(String),
+    /// The response ended without saying why.
+    Unfinished,
+}
+
+impl Draft {
+    pub fn new(max_calls: usize) -> Self {
+        Self {
+            text: String::new(),
+            calls: Vec::new(),
+            response_id: None,
+            model: None,
+            is_stream: false,
+            ending: None,
+            calls_opened: 0,
+            max_calls,
+        }
+    }
+
+    /// Counts a call as soon as it begins.
+    pub fn open_call(&mut self) -> Result<(), ReadError> {
+        self.calls_opened += 1;
+        self.allow_calls(self.calls_opened)
+    }
+
+    pub fn allow_calls(&self, count: usize) -> Result<(), ReadError> {
+        if count > self.max_calls {
+            return Err(ReadError::limit("calls", "calls_per_turn", self.max_calls));
+        }
+        Ok(())
+    }
+
+    pub fn add_call(&mut self, id: Option<String>, name: Option<String>, arguments: String) -> SentCall {
+        let name = name.unwrap_or_default();
+        let call = SentCall { id, stand_in_id: None, name, arguments };
+        self.calls.push(call.clone());
+        call
+    }
+
+    /// As [`add_call`](Self::add_call), for the APIs that refuse a result without an id.
+    pub fn add_paired_call(&mut self, id: Option<String>, name: Option<String>, arguments: String) -> SentCall {
+        let name = name.unwrap_or_default();
+        let mut call = SentCall { id, stand_in_id: None, name, arguments };
+        if call.id.is_none() {
+            let response = self.response_id.as_deref().unwrap_or_default();
+            call.stand_in(response, self.calls.len());
+        }
+        self.calls.push(call.clone());
+        call
+    }
+
+    /// Notes a finish reason. A later one cannot make a cut-off turn whole again.
+    pub fn end(&mut self, ending: Ending) {
+        if !self.ending.as_ref().is_some_and(Ending::is_cut_off) {
+            self.ending = Some(ending);
+        }
+    }
+
+    pub fn ending(&self) -> Ending {
+        match &self.ending {
+            Some(ending) => ending.clone(),
+            None if self.is_stream => Ending::Unfinished,
+            None => Ending::Complete,
+        }
+    }
+}
+
+impl SentCall {
+    /// The id that the echo and the result carry.
+    pub fn reply_id(&self) -> Option<&str> {
+        self.stand_in_id.as_deref().or(self.id.as_deref())
+    }
+
+    /// Makes up an id of nine letters and digits, which is what the strictest API asks for.
+    /// It is derived, not random, so that reading a response twice gives the same turn.
+    pub fn stand_in(&mut self, seed: &str, position: usize) {
+        let digest = json::fingerprint(&[seed, &position.to_string(), &self.name]);
+        self.stand_in_id = Some(digest.chars().take(9).collect());
+    }
+
+    /// The arguments for a history. Servers refuse every later request over anything but an object.
+    pub fn echoed_object(&self) -> Value {
+        self.parsed().unwrap_or_else(|| Map::new().into())
+    }
+
+    /// As [`echoed_object`](Self::echoed_object), in the model's own spelling.
+    pub fn echoed_text(&self) -> &str {
+        self.parsed().map_or("{}", |_| &self.arguments)
+    }
+
+    fn parsed(&self) -> Option<Value> {
+        let value = serde_json::from_str::<Value>(&self.arguments).ok();
+        value.filter(|value| value.is_object() && nests_within(value, ECHOED_NESTING))
+    }
+}
+
+fn nests_within(value: &Value, levels: usize) -> bool {
+    let fits = |inner| nests_within(inner, levels - 1);
+    match value {
+        Value::Array(items) => levels > 0 && items.iter().all(fits),
+        Value::Object(members) => levels > 0 && members.values().all(fits),
+        _ => true,
+    }
+}
+
+impl Ending {
+    /// Sorts a finish reason. One that is in neither list stops the calls.
+    pub fn sort(reason: String, complete: &[&str], out_of_room: &[&str]) -> Self {
+        if complete.contains(&reason.as_str()) {
+            Self::Complete
+        } else if out_of_room.contains(&reason.as_str()) {
+            Self::OutOfRoom(reason)
+        } else {
+            Self::Stopped(reason)
+        }
+    }
+
+    pub fn is_cut_off(&self) -> bool {
+        !matches!(self, Self::Complete | Self::Paused)
+    }
+
+    /// What the model is told about a turn that was cut off.
+    pub fn explanation(&self) -> Option<String> {
+        match self {
+            Self::Complete | Self::Paused => None,
+            Self::OutOfRoom(reason) => Some(format!(
+                "The response was cut off at the token limit ({}), so no call in it was run. \
+                 Try again with less: fewer calls or smaller arguments.",
+                quote(reason)
+            )),
+            Self::Stopped(reason) => {
+                Some(format!("The response was cut off by the provider ({}), so no call in it was run.", quote(reason)))
+            }
+            Self::Unfinished => Some(
+                "The response was cut off before its end arrived, so no call in it was run. \
+                 Send it again."
+                    .to_owned(),
+            ),
+        }
+    }
+}

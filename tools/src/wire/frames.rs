@@ -1,0 +1,163 @@
+//! Splits a response's bytes into JSON documents, wherever the pieces happen to end.
+
+use std::mem;
+use std::num::NonZeroUsize;
+
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
+use sse_core::{SseDecoder, SseEvent};
+
+use super::error::ReadError;
+use super::object::{Document, Object, Origin};
+
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+/// Takes each object of the response, and whether the server marked it as an error.
+pub(super) type Sink<'s> = dyn FnMut(&Object<'_>, bool) -> Result<(), ReadError> + 's;
+
+pub(super) struct Frames {
+    framing: Framing,
+    /// Bytes not yet handed on. The event decoder keeps its own.
+    pending: Vec<u8>,
+    lines: usize,
+    documents: usize,
+    is_stream: bool,
+}
+
+enum Framing {
+    /// Only white space has come so far.
+    Undecided,
+    Events(Box<SseDecoder>),
+    /// One JSON document to a line.
+    Lines,
+    /// Documents that span lines, read once the response has ended.
+    Spread,
+}
+
+impl Frames {
+    pub fn new() -> Self {
+        Self { framing: Framing::Undecided, pending: Vec::new(), lines: 0, documents: 0, is_stream: false }
+    }
+
+    pub fn feed(&mut self, mut bytes: &[u8], sink: &mut Sink<'_>) -> Result<(), ReadError> {
+        while !bytes.is_empty() {
+            match &mut self.framing {
+                Framing::Undecided => self.decide(&mut bytes),
+                Framing::Events(decoder) => {
+                    if let Some(Ok(SseEvent::Message(event))) = decoder.next(&mut bytes) {
+                        self.event(&event.event, &event.data, sink)?;
+                    }
+                }
+                Framing::Lines => {
+                    let end = bytes.iter().position(|byte| *byte == b'\n');
+                    let (line, rest) = bytes.split_at(end.map_or(bytes.len(), |end| end + 1));
+                    self.pending.extend_from_slice(line);
+                    bytes = rest;
+                    if end.is_some() {
+                        self.line(sink)?;
+                    }
+                }
+                Framing::Spread => self.pending.extend_from_slice(mem::take(&mut bytes)),
+            }
+        }
+        Ok(())
+    }
+
+    /// Reads what is left, and says whether the response was a stream rather than one whole body.
+    ///
+    /// A stream that breaks off inside a document is not malformed: it is a turn that never ended.
+    pub fn finish(mut self, sink: &mut Sink<'_>) -> Result<bool, ReadError> {
+        if let Framing::Events(decoder) = &mut self.framing {
+            // A saved stream may have lost the blank line that ends its last event.
+            if let Some(Ok(SseEvent::Message(event))) = decoder.next(&mut &b"\n\n"[..])
+                && !(self.documents > 0 && breaks_off(event.data.as_bytes()))
+            {
+                self.event(&event.event, &event.data, sink)?;
+            }
+        } else if !matches!(self.framing, Framing::Undecided) {
+            self.is_stream |= self.documents > 0 && breaks_off(&self.pending);
+            self.pending_documents(sink)?;
+        }
+        Ok(self.is_stream || self.documents > 1)
+    }
+
+    fn decide(&mut self, bytes: &mut &[u8]) {
+        while let Some((&byte, rest)) = bytes.split_first() {
+            if !byte.is_ascii_whitespace() && !BYTE_ORDER_MARK.contains(&byte) {
+                self.is_stream = byte != b'{';
+                self.framing = match byte {
+                    b'{' | b'[' => Framing::Lines,
+                    // The reader bounds the response as a whole.
+                    _ => Framing::Events(Box::new(SseDecoder::with_limit(NonZeroUsize::MAX))),
+                };
+                return;
+            }
+            self.lines += usize::from(byte == b'\n');
+            *bytes = rest;
+        }
+    }
+
+    fn event(&mut self, name: &str, text: &str, sink: &mut Sink<'_>) -> Result<(), ReadError> {
+        self.documents += 1;
+        let is_error = name == "error";
+        if matches!(text.trim(), "" | "[DONE]") || name == "ping" {
+            return Ok(());
+        }
+        let origin = Origin::Event(self.documents);
+        match (Document { text, origin }).object(text) {
+            Ok(object) => sink(&object, is_error),
+            Err(_) if is_error => Err(ReadError::provider(text)),
+            Err(error) => Err(error),
+        }
+    }
+
+    fn line(&mut self, sink: &mut Sink<'_>) -> Result<(), ReadError> {
+        let mut documents = serde_json::Deserializer::from_slice(&self.pending).into_iter();
+        if documents.any(|document: Result<IgnoredAny, _>| document.is_err()) {
+            self.framing = Framing::Spread;
+            return Ok(());
+        }
+        self.pending_documents(sink)?;
+        self.lines += 1;
+        Ok(())
+    }
+
+    fn pending_documents(&mut self, sink: &mut Sink<'_>) -> Result<(), ReadError> {
+        let bytes = mem::take(&mut self.pending);
+        let text = self.text_of(&bytes)?;
+        let origin = Origin::AfterLines(self.lines);
+        let document = Document { text, origin };
+        for value in serde_json::Deserializer::from_str(text).into_iter::<&RawValue>() {
+            let value = match value {
+                Ok(value) => value,
+                Err(error) if error.is_eof() && self.documents > 0 => break,
+                Err(error) => return Err(document.error_in(text, &error)),
+            };
+            self.documents += 1;
+            let objects = if value.get().starts_with('[') { document.parse(value.get())? } else { vec![value] };
+            for object in objects {
+                sink(&document.object(object.get())?, false)?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The bytes as text, less a character that their end cuts in two.
+    fn text_of<'b>(&self, bytes: &'b [u8]) -> Result<&'b str, ReadError> {
+        str::from_utf8(bytes).or_else(|error| {
+            let valid = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid());
+            let line = self.lines + valid.matches('\n').count() + 1;
+            match error.error_len() {
+                None => Ok(valid),
+                Some(_) => Err(ReadError::malformed(format!("invalid UTF-8 at line {line}"))),
+            }
+        })
+    }
+}
+
+/// Whether the bytes are the beginning of a document, or of the `[DONE]` that closes a stream.
+fn breaks_off(bytes: &[u8]) -> bool {
+    let bytes = bytes.trim_ascii();
+    let parsed = serde_json::from_slice::<IgnoredAny>(bytes);
+    !bytes.is_empty() && (b"[DONE]".starts_with(bytes) || parsed.is_err_and(|error| error.is_eof()))
+}

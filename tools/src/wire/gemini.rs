@@ -1,0 +1,227 @@
+//! Google's `generateContent` API.
+
+use serde_json::{Map, Value, json};
+
+use super::answer::{Answer, Image};
+use super::draft::{Draft, Ending, SentCall};
+use super::error::ReadError;
+use super::format::{Assemble, Format};
+use super::json_path;
+use super::object::{Object, append};
+
+/// What Gemini takes in place of a signature on a call that it did not make.
+const NO_SIGNATURE: &str = "skip_thought_signature_validator";
+
+pub(super) struct Gemini;
+
+impl Format for Gemini {
+    fn landmark(&self) -> &'static str {
+        "`candidates`"
+    }
+
+    fn assembler(&self) -> Box<dyn Assemble> {
+        Box::<Assembler>::default()
+    }
+
+    fn assistant(&self, text: &str, calls: &[SentCall]) -> Vec<Value> {
+        let mut signature = Some(("thoughtSignature".to_owned(), NO_SIGNATURE.into()));
+        let calls = calls.iter().map(|call| echoed_call(signature.take().into_iter().collect(), call));
+        let text = (!text.is_empty()).then(|| json!({"text": text}));
+        let parts: Vec<_> = text.into_iter().chain(calls).collect();
+        vec![json!({"role": "model", "parts": parts})]
+    }
+
+    fn results(&self, answers: &[Answer<'_>], model: Option<&str>) -> Vec<Value> {
+        // Before Gemini 3 a function response holds no media, which then follows as a turn of its own.
+        let is_old = |model: &str| model.contains("gemini-1.") || model.contains("gemini-2.");
+        let nests_images = model.is_some_and(|model| !is_old(model));
+        let mut responses = Vec::new();
+        let mut loose_images = Vec::new();
+        for answer in answers {
+            let mut response = json!({"name": answer.call.name, "response": response_of(answer)});
+            if let Some(id) = answer.call.reply_id() {
+                response["id"] = id.into();
+            }
+            let images = answer.images.iter().map(inline_data);
+            if nests_images && !answer.images.is_empty() {
+                response["parts"] = images.collect();
+            } else if !answer.images.is_empty() {
+                loose_images.push(json!({"text": answer.caption()}));
+                loose_images.extend(images);
+            }
+            responses.push(json!({"functionResponse": response}));
+        }
+        let turns = [responses, loose_images].into_iter().filter(|parts| !parts.is_empty());
+        turns.map(|parts| json!({"role": "user", "parts": parts})).collect()
+    }
+
+    fn user(&self, text: &str) -> Value {
+        json!({"role": "user", "parts": [{"text": text}]})
+    }
+}
+
+fn response_of(answer: &Answer<'_>) -> Value {
+    match &answer.json {
+        _ if answer.is_error => json!({"error": answer.text}),
+        // Gemini takes a `$ref` for a pointer to media, and refuses the request when it finds none.
+        Some(output) if !answer.text.contains("\"$ref\"") => json!({"output": output}),
+        _ => json!({"output": answer.text}),
+    }
+}
+
+fn inline_data(image: &Image) -> Value {
+    json!({"inlineData": {"mimeType": image.media_type, "data": image.base64}})
+}
+
+#[derive(Default)]
+struct Assembler {
+    parts: Vec<Part>,
+    /// Where in `parts` a call stands whose arguments are still arriving.
+    open_call: Option<usize>,
+    has_candidate: bool,
+}
+
+struct Part {
+    members: Map<String, Value>,
+    call: Option<FunctionCall>,
+}
+
+#[derive(Default)]
+struct FunctionCall {
+    id: Option<String>,
+    name: Option<String>,
+    arguments: String,
+    /// The arguments, when they come one value at a time.
+    pieced: Option<Value>,
+}
+
+impl Assemble for Assembler {
+    fn push(&mut self, event: &Object<'_>, draft: &mut Draft) -> Result<(), ReadError> {
+        let feedback = event.object("promptFeedback")?;
+        if let Some(reason) = feedback.and_then(|feedback| feedback.label("blockReason")) {
+            return Err(ReadError::provider(&format!("the prompt was blocked: {reason}")));
+        }
+        draft.model = draft.model.take().or_else(|| event.label("modelVersion"));
+        for candidate in event.objects("candidates")? {
+            let candidate = candidate?;
+            if candidate.get::<u64>("index")?.unwrap_or(0) == 0 {
+                return self.candidate(&candidate, draft);
+            }
+        }
+        Ok(())
+    }
+
+    fn finish(self: Box<Self>, draft: &mut Draft) -> Vec<Value> {
+        if self.open_call.is_some() || !self.has_candidate {
+            draft.end(Ending::Unfinished);
+        }
+        let parts = self.parts.into_iter().map(|Part { members, call }| match call {
+            Some(call) => {
+                let arguments = call.pieced.map_or(call.arguments, |pieced| pieced.to_string());
+                echoed_call(members, &draft.add_call(call.id, call.name, arguments))
+            }
+            None => members.into(),
+        });
+        let parts: Vec<_> = parts.collect();
+        let content = (!parts.is_empty()).then(|| json!({"role": "model", "parts": parts}));
+        content.into_iter().collect()
+    }
+}
+
+impl Assembler {
+    fn candidate(&mut self, candidate: &Object<'_>, draft: &mut Draft) -> Result<(), ReadError> {
+        self.has_candidate = true;
+        if let Some(content) = candidate.object("content")? {
+            for part in content.objects("parts")? {
+                let part = part?;
+                // Google's SDKs save responses in snake case, which the API reads too.
+                match part.object("functionCall")?.or(part.object("function_call")?) {
+                    Some(call) => self.call(&part, &call, draft)?,
+                    None => self.other(&part, draft)?,
+                }
+            }
+        }
+        if let Some(reason) = candidate.string("finishReason")?.or(candidate.string("finish_reason")?)
+            && reason != "FINISH_REASON_UNSPECIFIED"
+        {
+            draft.end(Ending::sort(reason, &["STOP"], &["MAX_TOKENS"]));
+        }
+        Ok(())
+    }
+
+    fn call(&mut self, part: &Object<'_>, sent: &Object<'_>, draft: &mut Draft) -> Result<(), ReadError> {
+        let name = sent.string("name")?;
+        let open = self.open_call.take();
+        if open.is_some() && name.is_some() {
+            draft.end(Ending::Stopped("a call began before the last one ended".to_owned()));
+        }
+        let position = open.filter(|_| name.is_none()).unwrap_or(self.parts.len());
+        if position == self.parts.len() {
+            draft.open_call()?;
+            self.parts.push(Part { members: Map::new(), call: None });
+        }
+        self.open_call = sent.is_true("willContinue").then_some(position);
+        let Some(whole) = self.parts.get_mut(position) else {
+            return Ok(());
+        };
+        whole.members.extend(part.without(&["functionCall", "function_call"])?);
+        let call = whole.call.get_or_insert_default();
+        call.id = call.id.take().or(sent.id("id")?);
+        call.name = call.name.take().or(name);
+        if sent.has("args") {
+            call.arguments = sent.arguments("args")?;
+        }
+        sent.objects("partialArgs")?.try_for_each(|piece| call.add_piece(&piece?))
+    }
+
+    /// Joins streamed text. A part with a signature stays apart, as the API asks.
+    fn other(&mut self, part: &Object<'_>, draft: &mut Draft) -> Result<(), ReadError> {
+        let members = part.without(&[])?;
+        let text = part.string("text")?;
+        if !part.is_true("thought") {
+            draft.text.push_str(text.as_deref().unwrap_or_default());
+        }
+        let is_plain = |members: &Map<String, Value>| members.keys().all(|key| key == "text" || key == "thought");
+        let last = self.parts.last_mut().filter(|last| {
+            let is_alike = last.members.get("thought") == members.get("thought");
+            last.call.is_none() && is_plain(&last.members) && is_alike
+        });
+        match (text, last) {
+            (None, _) if is_plain(&members) => {}
+            (Some(text), Some(last)) if is_plain(&members) => append(&mut last.members, "text", &text),
+            _ => self.parts.push(Part { members, call: None }),
+        }
+        Ok(())
+    }
+}
+
+impl FunctionCall {
+    fn add_piece(&mut self, piece: &Object<'_>) -> Result<(), ReadError> {
+        let path = piece.string("jsonPath")?.unwrap_or_default();
+        let mut values = ["stringValue", "numberValue", "boolValue"].into_iter();
+        let value = match values.find(|key| piece.has(key)) {
+            Some(key) => piece.get::<Value>(key)?,
+            None => piece.keys().any(|key| key == "nullValue").then_some(Value::Null),
+        };
+        if let Some(value) = value {
+            let start = || serde_json::from_str(&self.arguments).unwrap_or_else(|_| json!({}));
+            let place = json_path::place(self.pieced.get_or_insert_with(start), &path);
+            match (place.map_err(|cause| piece.fault(cause))?, value) {
+                (Value::String(text), Value::String(more)) => text.push_str(&more),
+                (place @ Value::Null, value) => *place = value,
+                (place, value) if *place == value => {}
+                _ => return Err(piece.fault("`partialArgs` gives one place two values")),
+            }
+        }
+        Ok(())
+    }
+}
+
+fn echoed_call(mut part: Map<String, Value>, call: &SentCall) -> Value {
+    let mut echoed = json!({"name": call.name, "args": call.echoed_object()});
+    if let Some(id) = call.reply_id() {
+        echoed["id"] = id.into();
+    }
+    part.insert("functionCall".to_owned(), echoed);
+    part.into()
+}

@@ -1,0 +1,167 @@
+//! A JSON object whose members are parsed only when asked for.
+//!
+//! Arguments must reach the checker as the text that was sent. Passing them through
+//! [`Value`] would hide repeated keys, round long numbers, and fail the whole response
+//! over one call that nests too deeply.
+
+use std::collections::BTreeMap;
+use std::fmt::{self, Display};
+
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Map, Value};
+
+use super::error::{ReadError, quote};
+
+/// One JSON document of a response, and where it stands there.
+#[derive(Clone, Copy)]
+pub(super) struct Document<'a> {
+    pub text: &'a str,
+    pub origin: Origin,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum Origin {
+    /// It follows this many lines.
+    AfterLines(usize),
+    /// It is the data of the server-sent event with this number, counted from one.
+    Event(usize),
+}
+
+impl<'a> Document<'a> {
+    /// Parses `part`, which is a slice of the document's text.
+    pub fn parse<T: Deserialize<'a>>(self, part: &'a str) -> Result<T, ReadError> {
+        serde_json::from_str(part).map_err(|error| self.error_in(part, &error))
+    }
+
+    pub fn object(self, part: &'a str) -> Result<Object<'a>, ReadError> {
+        Ok(Object { document: self, text: part, members: self.parse(part)? })
+    }
+
+    pub fn error_in(self, part: &str, error: &serde_json::Error) -> ReadError {
+        let described = error.to_string();
+        let cause = described.rsplit_once(" at line ");
+        let cause = cause.map_or(described.as_str(), |(cause, _)| cause);
+        let (line, column) = self.start_of(part);
+        let place = match error.line() {
+            0 | 1 => (line, column + error.column()),
+            lines => (line + lines - 1, error.column()),
+        };
+        self.error_at(place, cause)
+    }
+
+    /// The line on which `part` starts, and the bytes before it on that line.
+    fn start_of(self, part: &str) -> (usize, usize) {
+        let offset = (part.as_ptr().addr()).saturating_sub(self.text.as_ptr().addr());
+        let before = self.text.get(..offset).unwrap_or_default();
+        let column = before.rsplit('\n').next().map_or(0, str::len);
+        (before.matches('\n').count() + 1, column)
+    }
+
+    fn error_at(self, (line, column): (usize, usize), cause: &str) -> ReadError {
+        let cause = quote(cause);
+        ReadError::malformed(match self.origin {
+            Origin::AfterLines(lines) => format!("{cause} at line {} column {column}", lines + line),
+            Origin::Event(event) => format!("{cause} in event {event}, line {line} column {column}"),
+        })
+    }
+}
+
+/// Every accessor treats `null` as absent.
+pub(super) struct Object<'a> {
+    document: Document<'a>,
+    text: &'a str,
+    members: BTreeMap<String, &'a RawValue>,
+}
+
+impl<'a> Object<'a> {
+    pub fn raw(&self, key: &str) -> Option<&'a str> {
+        let text = self.members.get(key).map(|member| member.get());
+        text.filter(|text| *text != "null")
+    }
+
+    pub fn has(&self, key: &str) -> bool {
+        self.raw(key).is_some()
+    }
+
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.members.keys().map(String::as_str)
+    }
+
+    pub fn get<T: Deserialize<'a>>(&self, key: &str) -> Result<Option<T>, ReadError> {
+        let member = self.raw(key);
+        member.map(|text| self.document.parse(text)).transpose()
+    }
+
+    /// A string member, unless it is empty: some servers write `""` for what they leave out.
+    pub fn string(&self, key: &str) -> Result<Option<String>, ReadError> {
+        Ok(self.get::<String>(key)?.filter(|text| !text.is_empty()))
+    }
+
+    /// A member that is only looked at, so that another type in its place is no fault.
+    pub fn label(&self, key: &str) -> Option<String> {
+        let label = serde_json::from_str::<String>(self.raw(key)?).ok();
+        label.filter(|text| !text.is_empty())
+    }
+
+    /// A call's id. A few servers number their calls.
+    pub fn id(&self, key: &str) -> Result<Option<String>, ReadError> {
+        match self.raw(key) {
+            Some(digits) if digits.parse::<i64>().is_ok() => Ok(Some(digits.to_owned())),
+            _ => self.string(key),
+        }
+    }
+
+    pub fn is_true(&self, key: &str) -> bool {
+        self.raw(key) == Some("true")
+    }
+
+    pub fn object(&self, key: &str) -> Result<Option<Self>, ReadError> {
+        let member = self.raw(key);
+        member.map(|text| self.document.object(text)).transpose()
+    }
+
+    /// The objects of an array, parsed one at a time so that a limit can stop the reading early.
+    pub fn objects(&self, key: &str) -> Result<impl Iterator<Item = Result<Self, ReadError>> + use<'a>, ReadError> {
+        let document = self.document;
+        let items: Vec<&RawValue> = self.get(key)?.unwrap_or_default();
+        Ok(items.into_iter().map(move |item| document.object(item.get())))
+    }
+
+    /// Argument text, whether it was sent inside a string or as JSON.
+    pub fn arguments(&self, key: &str) -> Result<String, ReadError> {
+        match self.raw(key) {
+            Some(text) if text.starts_with('"') => self.document.parse(text),
+            text => Ok(text.unwrap_or_default().to_owned()),
+        }
+    }
+
+    /// All members but those named, parsed in full.
+    pub fn without(&self, keys: &[&str]) -> Result<Map<String, Value>, ReadError> {
+        let members = self.members.iter();
+        members
+            .filter(|(key, _)| !keys.contains(&key.as_str()))
+            .map(|(key, member)| Ok((key.clone(), self.document.parse(member.get())?)))
+            .collect()
+    }
+
+    /// An error that points at this object.
+    pub fn fault(&self, cause: &str) -> ReadError {
+        let (line, column) = self.document.start_of(self.text);
+        self.document.error_at((line, column + 1), cause)
+    }
+}
+
+impl Display for Object<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str(self.text)
+    }
+}
+
+/// Appends to a string member, which need not exist yet.
+pub(super) fn append(members: &mut Map<String, Value>, key: &str, piece: &str) {
+    match members.get_mut(key) {
+        Some(Value::String(text)) => text.push_str(piece),
+        _ => drop(members.insert(key.to_owned(), piece.into())),
+    }
+}

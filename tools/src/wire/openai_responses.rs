@@ -1,0 +1,231 @@
+//! OpenAI's Responses API.
+
+use std::collections::HashMap;
+
+use serde_json::{Map, Value, json};
+
+use super::answer::Answer;
+use super::draft::{Draft, Ending, SentCall};
+use super::error::ReadError;
+use super::format::{Assemble, Format, is_plain_id};
+use super::object::Object;
+use super::recognise::refuse_error;
+
+pub(super) struct OpenAiResponses;
+
+impl Format for OpenAiResponses {
+    fn landmark(&self) -> &'static str {
+        "`output` list or `response.*` event"
+    }
+
+    fn assembler(&self) -> Box<dyn Assemble> {
+        Box::<Assembler>::default()
+    }
+
+    fn assistant(&self, text: &str, calls: &[SentCall]) -> Vec<Value> {
+        let message = (!text.is_empty()).then(|| json!({"role": "assistant", "content": text}));
+        let calls = calls.iter().map(|call| echoed_call(Map::new(), call));
+        message.into_iter().chain(calls).collect()
+    }
+
+    fn results(&self, answers: &[Answer<'_>], _model: Option<&str>) -> Vec<Value> {
+        let results = answers.iter().map(|answer| {
+            let output = answer.content(
+                |text| json!({"type": "input_text", "text": text}),
+                |image| json!({"type": "input_image", "image_url": image.data_url(), "detail": "auto"}),
+            );
+            json!({"type": "function_call_output", "call_id": answer.call.reply_id(), "output": output})
+        });
+        results.collect()
+    }
+
+    fn accepts_id(&self, id: &str) -> bool {
+        is_plain_id(id, 64, "_-")
+    }
+}
+
+#[derive(Default)]
+struct Assembler {
+    items: Vec<Item>,
+    /// Where each `output_index` or item id stands in `items`.
+    positions: HashMap<String, usize>,
+    calls: usize,
+}
+
+struct Item {
+    members: Map<String, Value>,
+    call: Option<FunctionCall>,
+    is_done: bool,
+}
+
+struct FunctionCall {
+    id: Option<String>,
+    name: Option<String>,
+    arguments: String,
+}
+
+impl Assemble for Assembler {
+    fn push(&mut self, event: &Object<'_>, draft: &mut Draft) -> Result<(), ReadError> {
+        let kind = event.label("type").unwrap_or_default();
+        let Some(kind) = kind.strip_prefix("response.") else {
+            return self.response(event, None, draft);
+        };
+        draft.is_stream = true;
+        match kind {
+            "output_item.added" => self.item(event, false, draft)?,
+            "output_item.done" => self.item(event, true, draft)?,
+            "output_text.delta" | "refusal.delta" => draft.text.extend(event.string("delta")?),
+            "function_call_arguments.delta" => {
+                if let Some(call) = self.call_of(event) {
+                    call.arguments.extend(event.string("delta")?);
+                }
+            }
+            "function_call_arguments.done" => {
+                if let Some(call) = self.call_of(event).filter(|_| event.has("arguments")) {
+                    call.arguments = event.arguments("arguments")?;
+                }
+            }
+            "completed" | "done" | "incomplete" | "failed" | "cancelled" => {
+                if let Some(response) = event.object("response")? {
+                    refuse_error(&response)?;
+                    let status = if kind == "done" { "completed" } else { kind };
+                    self.response(&response, Some(status), draft)?;
+                }
+            }
+            _ => {}
+        }
+        Ok(())
+    }
+
+    fn finish(self: Box<Self>, draft: &mut Draft) -> Vec<Value> {
+        let is_half_made = |item: &Item| item.members.get("status").is_some_and(|status| status == "incomplete");
+        if self.items.iter().any(|item| item.call.is_some() && is_half_made(item)) {
+            draft.end(Ending::Stopped("incomplete".to_owned()));
+        }
+        let mut echo = Vec::new();
+        for Item { members, call, is_done } in self.items {
+            match call {
+                Some(call) => {
+                    let sent = draft.add_paired_call(call.id, call.name, call.arguments);
+                    echo.push(echoed_call(members, &sent));
+                }
+                None if is_done => echo.push(members.into()),
+                None => {}
+            }
+        }
+        if draft.text.is_empty() {
+            draft.text = echo.iter().flat_map(texts_of).collect();
+        }
+        // Reasoning is refused without the item that it led to.
+        while draft.ending().is_cut_off() && echo.last().is_some_and(|item| item["type"] == "reasoning") {
+            echo.pop();
+        }
+        echo
+    }
+}
+
+impl Assembler {
+    fn response(&mut self, response: &Object<'_>, status: Option<&str>, draft: &mut Draft) -> Result<(), ReadError> {
+        draft.response_id = response.label("id");
+        // ChatGPT's last event lists nothing, and then the items already seen stand.
+        let mut output = response.objects("output")?.peekable();
+        if output.peek().is_some() {
+            *self = Self::default();
+        }
+        for item in output {
+            self.add(Item::read(&item?, true)?, draft)?;
+        }
+        let details = response.object("incomplete_details")?;
+        let reason = details.and_then(|details| details.label("reason"));
+        let reasons = [reason, response.string("status")?, status.map(str::to_owned)];
+        for reason in reasons.into_iter().flatten() {
+            draft.end(Ending::sort(reason, &["completed"], &["max_output_tokens", "max_tokens"]));
+        }
+        Ok(())
+    }
+
+    fn item(&mut self, event: &Object<'_>, is_done: bool, draft: &Draft) -> Result<(), ReadError> {
+        let item = event.object("item")?;
+        let item = item.ok_or_else(|| event.fault("an item event has no `item`"))?;
+        let key = event.raw("output_index").or(item.raw("id")).unwrap_or_default();
+        let mut item = Item::read(&item, is_done)?;
+        let known = self.positions.get(key).and_then(|position| self.items.get_mut(*position));
+        match known.filter(|known| is_done && known.is_finished_by(&item)) {
+            Some(known) => {
+                if let (Some(call), Some(earlier)) = (&mut item.call, known.call.take()) {
+                    call.fill_from(earlier);
+                }
+                *known = item;
+                Ok(())
+            }
+            None => {
+                self.positions.insert(key.to_owned(), self.items.len());
+                if let Some(id) = item.members.get("id") {
+                    self.positions.insert(id.to_string(), self.items.len());
+                }
+                self.add(item, draft)
+            }
+        }
+    }
+
+    fn add(&mut self, item: Item, draft: &Draft) -> Result<(), ReadError> {
+        self.calls += usize::from(item.call.is_some());
+        self.items.push(item);
+        draft.allow_calls(self.calls)
+    }
+
+    fn call_of(&mut self, event: &Object<'_>) -> Option<&mut FunctionCall> {
+        let mut keys = [event.raw("output_index"), event.raw("item_id")].into_iter().flatten();
+        let position = keys.find_map(|key| self.positions.get(key))?;
+        self.items.get_mut(*position)?.call.as_mut()
+    }
+}
+
+impl Item {
+    fn read(item: &Object<'_>, is_done: bool) -> Result<Self, ReadError> {
+        if item.label("type").as_deref() != Some("function_call") {
+            let members = item.without(&[])?;
+            return Ok(Self { members, call: None, is_done });
+        }
+        let call = FunctionCall {
+            id: item.id("call_id")?,
+            name: item.string("name")?,
+            arguments: item.arguments("arguments")?,
+        };
+        let members = item.without(&["arguments"])?;
+        Ok(Self { members, call: Some(call), is_done })
+    }
+
+    /// Whether `last` is the final form of this item, and not another one at the same index.
+    fn is_finished_by(&self, last: &Self) -> bool {
+        match (&self.call, &last.call) {
+            (Some(call), Some(other)) => !self.is_done || call.id == other.id,
+            (None, None) => true,
+            _ => false,
+        }
+    }
+}
+
+impl FunctionCall {
+    fn fill_from(&mut self, earlier: Self) {
+        self.id = self.id.take().or(earlier.id);
+        self.name = self.name.take().or(earlier.name);
+        if self.arguments.is_empty() {
+            self.arguments = earlier.arguments;
+        }
+    }
+}
+
+fn texts_of(item: &Value) -> impl Iterator<Item = &str> {
+    let parts = item["content"].as_array().filter(|_| item["type"] == "message");
+    let parts = parts.into_iter().flatten();
+    parts.filter_map(|part| part["text"].as_str().or(part["refusal"].as_str()))
+}
+
+fn echoed_call(mut item: Map<String, Value>, call: &SentCall) -> Value {
+    item.insert("type".to_owned(), "function_call".into());
+    item.insert("call_id".to_owned(), call.reply_id().into());
+    item.insert("name".to_owned(), call.name.as_str().into());
+    item.insert("arguments".to_owned(), call.echoed_text().into());
+    item.into()
+}
