@@ -1,0 +1,29 @@
+//! The `#[tool]` attribute. Use it through the `toolwright` crate, which documents it.
+//!
+//! An item passes three stages: `parse` reads each attribute and parameter by itself, `validate`
+//! checks them against each other, and `expand` writes the argument struct and the constructor.
+//! No stage stops at a mistake. It reports it and leaves the faulty part out, so that one compile
+//! shows every independent mistake and the item's callers still find what they refer to.
+
+mod errors;
+mod expand;
+mod parse;
+mod validate;
+
+use errors::Errors;
+use parse::Item;
+use proc_macro::TokenStream;
+use quote::quote;
+
+/// Turns a function, or the marked methods of an `impl` block, into tools that a model can call.
+#[proc_macro_attribute]
+pub fn tool(keys: TokenStream, item: TokenStream) -> TokenStream {
+    let errors = &mut Errors::default();
+    let item = proc_macro2::TokenStream::from(item);
+    let expansion = match errors.handle(syn::parse2(item.clone())) {
+        Some(Item::Function(function)) => expand::function(&validate::function(keys.into(), function, errors)),
+        Some(Item::Block(block)) => expand::block(&validate::block(keys.into(), block, errors)),
+        None => item,
+    };
+    quote!(#errors #expansion).into()
+}

@@ -3,6 +3,12 @@
 #![warn(missing_docs, missing_debug_implementations)]
 #![cfg_attr(docsrs, feature(doc_cfg))]
 
+// Lets `#[tool]` work inside this crate.
+extern crate self as toolwright;
+
+#[doc(hidden)]
+#[path = "private/mod.rs"]
+pub mod __private;
 mod effect;
 mod error;
 mod json;
@@ -27,5 +33,6 @@ pub use limits::Limits;
 pub use output::{Image, Output, Part, Resource, ToolOutput};
 pub use record::{Call, ParseSlotError, Record, Slot, Status};
 pub use tool::{Backoff, BuildError, Context, ContextBuilder, Reconciled, Retry, Tool, ToolBuilder, ToolSet};
+pub use toolwright_macros::tool;
 pub use wire::Dialect;
 pub use {schemars, serde, serde_json};

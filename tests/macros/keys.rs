@@ -1,0 +1,78 @@
+use std::time::Duration;
+use toolwright::{Backoff, Effect, Retry, tool};
+
+#[test]
+fn a_bare_tool_has_the_documented_defaults() {
+    /// Do nothing.
+    #[tool]
+    async fn idle() {}
+    let tool = idle_tool();
+    assert_eq!((tool.timeout(), tool.retry()), (Some(Duration::from_secs(30)), Retry::default()));
+    assert!(tool.effects().is_empty() && tool.tags().is_empty());
+    assert!(!tool.is_idempotent() && !tool.asks_approval() && !tool.ends_run() && !tool.is_concurrent());
+    assert_eq!((tool.cache_ttl(), tool.version(), tool.max_concurrency(), tool.max_output()), (None, None, None, None));
+}
+
+#[test]
+fn each_key_reaches_the_tool() {
+    const TEAM: &str = "billing";
+    /// Send an invoice.
+    #[tool(
+        name = "send-invoice",
+        timeout = "1m 30s",
+        retry(max_attempts = 5, backoff = linear, base_delay = "250ms", max_delay = "2s", jitter),
+        effects(network),
+        idempotent,
+        irreversible,
+        approval,
+        ends_run,
+        concurrent,
+        max_concurrency = 4,
+        max_output = 1_000,
+        tags("mail", TEAM),
+        version = env!("CARGO_PKG_VERSION"),
+    )]
+    async fn send() {}
+    let tool = send_tool();
+    let retry = Retry::default()
+        .with_max_attempts(5)
+        .with_backoff(Backoff::Linear)
+        .with_base_delay(Duration::from_millis(250))
+        .with_max_delay(Duration::from_secs(2))
+        .with_jitter(true);
+    assert_eq!((tool.name(), tool.timeout(), tool.retry()), ("send-invoice", Some(Duration::from_secs(90)), retry));
+    assert_eq!(tool.effects(), [Effect::Write, Effect::Network]);
+    assert!(
+        tool.is_idempotent()
+            && tool.is_irreversible()
+            && tool.asks_approval()
+            && tool.ends_run()
+            && tool.is_concurrent()
+    );
+    assert_eq!((tool.max_concurrency(), tool.max_output()), (Some(4), Some(1_000)));
+    assert_eq!(tool.tags(), ["mail", "billing"]);
+    assert_eq!(tool.version(), Some(env!("CARGO_PKG_VERSION")));
+}
+
+#[test]
+fn false_turns_a_key_off() {
+    /// Wait.
+    #[tool(timeout = false, retry = false, idempotent = false)]
+    async fn wait() {}
+    let tool = wait_tool();
+    assert_eq!((tool.timeout(), tool.retry().max_attempts, tool.is_idempotent()), (None, 1, false));
+}
+
+#[test]
+fn cacheable_implies_read_and_takes_a_lifetime() {
+    const HOUR: Duration = Duration::from_secs(3600);
+    /// Look up.
+    #[tool(cacheable)]
+    async fn short() {}
+    /// Look up.
+    #[tool(cacheable(ttl = HOUR), timeout = HOUR, effects(network))]
+    async fn long() {}
+    assert!(short_tool().is_read_only() && short_tool().cache_ttl().is_some());
+    assert_eq!((long_tool().cache_ttl(), long_tool().timeout()), (Some(HOUR), Some(HOUR)));
+    assert_eq!(long_tool().effects(), [Effect::Read, Effect::Network]);
+}

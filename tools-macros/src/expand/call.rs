@@ -1,0 +1,160 @@
+//! The closures that the builder takes. They own their inputs and lend them to the user's functions.
+
+use super::arguments::{member, struct_name};
+use super::at;
+use crate::parse::{self, Lending, Parameter, Role};
+use crate::validate::{Definition, Place, Receiver};
+use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote};
+use syn::spanned::Spanned;
+use syn::{ExprPath, ReturnType, Type};
+
+/// `builder(name, description, closure)`, each part placed where its mistakes should show.
+pub fn builder(tool: &Definition) -> TokenStream {
+    let Definition { function, name, options, .. } = tool;
+    let description = match &options.description {
+        Some(description) => {
+            let text = &description.value;
+            quote_at!(text.span() => __toolwright::text(&(#text)))
+        }
+        None => {
+            let lines = parse::doc_lines(&function.attributes);
+            quote!(__toolwright::doc(&[#(#lines),*]))
+        }
+    };
+    let span = function.signature.ident.span();
+    let body = body(tool);
+    let future = match function.signature.asyncness {
+        Some(_) => quote_at!(span => async move { #body }),
+        None => quote_at!(span => __toolwright::blocking(move || { #body })),
+    };
+    let input = input_type(tool);
+    let output = quote_at!(output_span(tool) => _);
+    let closure = closure(tool, span, quote_at!(span => __arguments: #input, __context: __toolwright::Context), future);
+    quote_at!(span => __toolwright::builder::<#input, #output, _>(#name, #description, #closure))
+}
+
+/// What a hook is given beside the arguments and the context, and what it gives back.
+#[derive(Clone, Copy, PartialEq)]
+pub enum HookKind {
+    Predicate,
+    OnArguments,
+    OnOutput,
+}
+
+/// A closure that calls `hook` through the trait named `shape`.
+pub fn hook(tool: &Definition, shape: &str, kind: HookKind, hook: &ExprPath) -> TokenStream {
+    let span = hook.path.segments.last().map_or_else(Span::call_site, |last| last.ident.span());
+    let shape = format_ident!("{shape}", span = at(span));
+    let this = match tool.place {
+        Place::Module => quote_at!(span => &()),
+        _ => quote_at!(span => &*__this),
+    };
+    let output = (kind == HookKind::OnOutput).then(|| quote_at!(span => __output));
+    let (owned, lent) = (output.iter(), output.iter());
+    let answer =
+        quote_at!(span => __toolwright::#shape::call(#hook, #this, &__arguments, #(&#lent,)* &__context).await);
+    let answer = match kind {
+        HookKind::Predicate => answer,
+        _ => quote_at!(span => __toolwright::hook_result(#answer)),
+    };
+    closure(
+        tool,
+        span,
+        quote_at!(span => __arguments, #(#owned,)* __context),
+        quote_at!(span => async move { #answer }),
+    )
+}
+
+/// In a block, each call of the closure gets its own handle on the shared value.
+fn closure(tool: &Definition, span: Span, inputs: TokenStream, future: TokenStream) -> TokenStream {
+    if tool.place == Place::Module {
+        return quote_at!(span => |#inputs| #future);
+    }
+    let owner = quote!(self);
+    quote_at! {span => {
+        let __this = ::std::sync::Arc::clone(#owner);
+        move |#inputs| {
+            let __this = ::std::sync::Arc::clone(&__this);
+            #future
+        }
+    }}
+}
+
+fn input_type(tool: &Definition) -> TokenStream {
+    let whole = tool.parameters.iter().find_map(|parameter| match &parameter.role {
+        Role::Input(owned) => Some(&owned.ty),
+        _ => None,
+    });
+    let generated = struct_name(tool);
+    whole.map_or_else(|| quote!(#generated), |ty| quote!(#ty))
+}
+
+fn output_span(tool: &Definition) -> Span {
+    match &tool.function.signature.output {
+        ReturnType::Type(_, ty) => parse::type_argument(ty, |name| name.ends_with("Result")).unwrap_or(ty).span(),
+        ReturnType::Default => tool.function.signature.ident.span(),
+    }
+}
+
+/// Calls the function and brings whatever it returns to `Result<_, ToolError>`.
+fn body(tool: &Definition) -> TokenStream {
+    let signature = &tool.function.signature;
+    let ident = &signature.ident;
+    let span = ident.span();
+    let (callee, this) = match tool.place {
+        Place::Block(Receiver::Borrowed) => (quote!(Self::#ident), quote_at!(span => &__this,)),
+        Place::Block(Receiver::Shared) => (quote!(Self::#ident), quote_at!(span => __this,)),
+        Place::Block(Receiver::Absent) => (quote!(Self::#ident), quote!()),
+        Place::Module | Place::Stray => (quote!(#ident), quote!()),
+    };
+    let arguments = tool.parameters.iter().map(argument);
+    let wait = signature.asyncness.map(|_| quote_at!(span => .await));
+    let copy = tool.lends_output.then(|| quote_at!(output_span(tool) => .map(::std::borrow::ToOwned::to_owned)));
+    let returned_span = match &signature.output {
+        ReturnType::Type(_, ty) => ty.span(),
+        ReturnType::Default => span,
+    };
+    let settle = match &tool.options.classify {
+        Some(classify) => {
+            let (span, classify) = (classify.key.span(), &classify.value);
+            quote_at!(span => __toolwright::classified(__result, #classify))
+        }
+        None => quote_at!(returned_span => __toolwright::settled(__result)),
+    };
+    quote_at! {span =>
+        let __returned = #callee(#this #(#arguments)*) #wait;
+        let __result = (&__toolwright::Probe(&__returned)).__shape().result(__returned) #copy;
+        #settle
+    }
+}
+
+fn argument(parameter: &Parameter) -> TokenStream {
+    let span = parameter.declared.span();
+    let lend = |place: TokenStream, lending| match lending {
+        Lending::Moved => place,
+        Lending::Borrowed => quote_at!(span => &#place),
+        // Unlike `as_ref` or `as_deref`, this coerces to whichever reference is wanted.
+        Lending::BorrowedIfPresent => quote_at! {span =>
+            match &#place {
+                ::core::option::Option::Some(__value) => ::core::option::Option::Some(__value),
+                ::core::option::Option::None => ::core::option::Option::None,
+            }
+        },
+    };
+    let value = match &parameter.role {
+        Role::Field(field) => {
+            let member = member(field);
+            lend(quote_at!(span => __arguments.#member), field.owned.lending)
+        }
+        Role::Input(owned) => lend(quote_at!(span => __arguments), owned.lending),
+        Role::State(ty) => quote_at!(span => __context.state::<#ty>()?),
+        Role::Context => match parse::bare(&parameter.declared) {
+            Type::Reference(_) => quote_at!(span => &__context),
+            _ => quote_at!(span => ::core::clone::Clone::clone(&__context)),
+        },
+        Role::Refused(_) => return TokenStream::new(),
+    };
+    let conditions = &parameter.conditions;
+    quote!(#(#conditions)* #value,)
+}

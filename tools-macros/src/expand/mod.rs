@@ -1,0 +1,137 @@
+//! Writes the items that stand beside a tool's function.
+//!
+//! The output holds checks and a constructor, and no behaviour: that lives behind `Tool::builder`
+//! and in `toolwright::__private`, compiled once for all tools.
+
+/// Like `quote!`, with the generated tokens placed at a span of the user's. See [`at`].
+macro_rules! quote_at {
+    ($span:expr => $($tokens:tt)*) => {{
+        let span = $crate::expand::at($span);
+        quote::quote_spanned!(span=> $($tokens)*)
+    }};
+}
+
+mod arguments;
+mod call;
+mod settings;
+
+use crate::parse::{self, Function};
+use crate::validate::{Definition, Place, Toolbox};
+use proc_macro2::{Span, TokenStream};
+use quote::{format_ident, quote};
+use syn::{Ident, Meta, Visibility, parse_quote};
+
+/// A span that errors point to as if it were `span`, while lints know it as generated code and
+/// the user's expressions cannot see local variables declared with it.
+fn at(span: Span) -> Span {
+    Span::mixed_site().located_at(span)
+}
+
+pub fn function(tool: &Definition) -> TokenStream {
+    let function = &tool.function;
+    let arguments = (tool.place != Place::Stray).then(|| arguments::items(tool));
+    let constructor = constructor(tool);
+    quote!(#function #arguments #constructor)
+}
+
+pub fn block(toolbox: &Toolbox) -> TokenStream {
+    let Toolbox { block, list, library, tools } = toolbox;
+    let self_ty = &block.header.self_ty;
+    let mut generics = block.header.generics.clone();
+    let shared = quote_at!(syn::spanned::Spanned::span(self_ty) => #library::__private::Shared);
+    generics.make_where_clause().predicates.push(parse_quote!(#self_ty: #shared));
+    let (generics, _, where_clause) = generics.split_for_impl();
+
+    let allowances = allowances(&block.header.attrs);
+    let arguments = tools.iter().map(arguments::items);
+    let constructors = tools.iter().map(constructor);
+    let entries = tools.iter().map(|tool| {
+        let conditions = parse::named(&tool.function.attributes, "cfg");
+        let constructor = constructor_name(&tool.function);
+        quote!(#(#conditions)* self.#constructor())
+    });
+    let visibility = widest(tools.iter().map(|tool| &tool.function.visibility));
+    quote! {
+        #block
+        #(#arguments)*
+
+        #allowances
+        impl #generics #self_ty #where_clause {
+            #(#constructors)*
+
+            /// The tools of one `#[tool]` block, in the order written, sharing this value.
+            #visibility fn #list(self: &::std::sync::Arc<Self>) -> ::std::vec::Vec<#library::Tool> {
+                ::std::vec![#(#entries),*]
+            }
+        }
+    }
+}
+
+fn constructor(tool: &Definition) -> TokenStream {
+    let Definition { function, name, .. } = tool;
+    let library = tool.library();
+    let inherited = inherited(function);
+    let visibility = &function.visibility;
+    let constructor = constructor_name(function);
+    let summary = format!("The `{name}` tool, to register with a runtime.");
+    let receiver = (tool.place != Place::Module).then(|| quote!(self: &::std::sync::Arc<Self>));
+    let body = if tool.callable {
+        let builder = call::builder(tool);
+        let settings = settings::statements(tool);
+        quote_at! {Span::call_site() =>
+            use #library::__private as __toolwright;
+            use __toolwright::probes::*;
+            let __builder = #builder;
+            #settings
+            __builder.build()
+        }
+    } else {
+        quote!(::core::unreachable!("a mistake in this tool stopped the build"))
+    };
+    quote! {
+        #[doc = #summary]
+        #inherited
+        #visibility fn #constructor(#receiver) -> #library::Tool { #body }
+    }
+}
+
+fn constructor_name(function: &Function) -> Ident {
+    let ident = &function.signature.ident;
+    format_ident!("{}_tool", ident, span = ident.span())
+}
+
+/// What a generated item takes over from the function: its conditions and lint allowances.
+fn inherited(function: &Function) -> TokenStream {
+    let conditions = parse::named(&function.attributes, "cfg");
+    let allowances = allowances(&function.attributes);
+    let deprecated = !parse::named(&function.attributes, "deprecated").is_empty();
+    let deprecated = deprecated.then(|| quote!(#[allow(deprecated)]));
+    quote!(#(#conditions)* #allowances #deprecated)
+}
+
+/// An `expect` becomes an `allow`, as its lint need not fire on the copy.
+fn allowances(attributes: &[syn::Attribute]) -> TokenStream {
+    let lints = attributes.iter().filter_map(|attribute| match &attribute.meta {
+        Meta::List(list) if list.path.is_ident("allow") || list.path.is_ident("expect") => Some(&list.tokens),
+        _ => None,
+    });
+    quote!(#(#[allow(#lints)])*)
+}
+
+fn widest<'a>(visibilities: impl Iterator<Item = &'a Visibility>) -> Option<&'a Visibility> {
+    visibilities.max_by_key(|visibility| match visibility {
+        Visibility::Public(_) => 3,
+        Visibility::Restricted(restricted) if restricted.path.is_ident("crate") => 2,
+        Visibility::Restricted(_) => 1,
+        Visibility::Inherited => 0,
+    })
+}
+
+fn camel_case(snake_case: &str) -> String {
+    let mut name = String::new();
+    for word in snake_case.split('_') {
+        let mut letters = word.chars();
+        name.extend(letters.next().into_iter().flat_map(char::to_uppercase).chain(letters));
+    }
+    name
+}

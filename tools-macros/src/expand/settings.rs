@@ -1,0 +1,118 @@
+//! A builder method for each key.
+
+use super::at;
+use super::call::{self, HookKind};
+use crate::parse::{Key, Keyed, Retry, Role, Time};
+use crate::validate::Definition;
+use proc_macro2::TokenStream;
+use quote::{format_ident, quote};
+use syn::Ident;
+use syn::spanned::Spanned;
+
+/// Statements that each replace `__builder`, so that one of them can stand under a `#[cfg]`.
+pub fn statements(tool: &Definition) -> TokenStream {
+    let calls = plain(tool).into_iter().chain(hooks(tool));
+    let builder = quote_at!(proc_macro2::Span::call_site() => __builder);
+    let requirements = tool.parameters.iter().filter_map(|parameter| {
+        let Role::State(ty) = &parameter.role else { return None };
+        let conditions = &parameter.conditions;
+        Some(quote!(#(#conditions)* let #builder = #builder.requires::<#ty>();))
+    });
+    quote!(let #builder = #builder #(#calls)*; #(#requirements)*)
+}
+
+fn plain(tool: &Definition) -> Vec<TokenStream> {
+    let options = &tool.options;
+    let flags = [&options.idempotent, &options.irreversible, &options.ends_run, &options.concurrent];
+    let mut calls: Vec<_> = flags.into_iter().flatten().map(|key| method(key, quote!())).collect();
+    for Keyed { key, value } in [&options.max_concurrency, &options.max_output].into_iter().flatten() {
+        calls.push(method(key, quote!(#value)));
+    }
+    if let Some(Keyed { key, value }) = &options.timeout {
+        let limit = value.as_ref().map(duration);
+        calls.push(method(
+            key,
+            limit.map_or(
+                quote!(::core::option::Option::None),
+                |limit| quote!(::core::option::Option::Some::<::core::time::Duration>(#limit)),
+            ),
+        ));
+    }
+    if let Some(Keyed { key, value }) = &options.retry {
+        calls.push(method(key, value.as_ref().map_or(quote!(__toolwright::Retry::never()), retry)));
+    }
+    if !options.effects.is_empty() {
+        let effects = options.effects.iter().map(|effect| variant(&effect.ident.to_string()));
+        calls.push(quote!(.effects([#(__toolwright::Effect::#effects),*])));
+    }
+    if let Some(Keyed { key, value }) = &options.cacheable {
+        calls.push(value.as_ref().map(duration).map_or(method(key, quote!()), |ttl| quote!(.cacheable_for(#ttl))));
+    }
+    if let Some(Keyed { key, value: None }) = &options.approval {
+        calls.push(method(key, quote!()));
+    }
+    let text = |text: &syn::Expr| quote_at!(text.span() => __toolwright::text(&(#text)));
+    if let Some(Keyed { key, value }) = &options.tags {
+        let tags = value.iter().map(text);
+        calls.push(method(key, quote!([#(#tags),*])));
+    }
+    if let Some(Keyed { key, value }) = &options.version {
+        calls.push(method(key, text(value)));
+    }
+    calls
+}
+
+fn hooks(tool: &Definition) -> Vec<TokenStream> {
+    let options = &tool.options;
+    let mut calls = Vec::new();
+    for (hook, shape, kind) in [
+        (&options.validate, "Validate", HookKind::OnArguments),
+        (&options.reconcile, "Reconcile", HookKind::OnArguments),
+        (&options.verify, "Verify", HookKind::OnOutput),
+        (&options.compensate, "Compensate", HookKind::OnOutput),
+    ] {
+        calls.extend(hook.as_ref().map(|hook| method(&hook.key, call::hook(tool, shape, kind, &hook.value))));
+    }
+    if let Some(Keyed { key, value: Some(hook) }) = &options.approval {
+        let closure = call::hook(tool, "Approval", HookKind::Predicate, hook);
+        calls.push(quote_at!(key.span() => .approval_if(#closure)));
+    }
+    calls
+}
+
+/// The builder's methods are named like the keys.
+fn method(key: &Key, arguments: TokenStream) -> TokenStream {
+    let name = format_ident!("{}", key.ident, span = at(key.span()));
+    quote_at!(key.span() => .#name(#arguments))
+}
+
+fn retry(retry: &Retry) -> TokenStream {
+    let Retry { max_attempts, backoff, base_delay, max_delay, jitter } = retry;
+    let max_attempts = max_attempts.iter().map(|count| &count.value);
+    let backoff = backoff.iter().map(|backoff| variant(backoff.value));
+    let base_delay = base_delay.iter().map(|delay| duration(&delay.value));
+    let max_delay = max_delay.iter().map(|delay| duration(&delay.value));
+    let jitter = jitter.iter().map(|jitter| jitter.value);
+    quote! {
+        <__toolwright::Retry as ::core::default::Default>::default()
+            #(.with_max_attempts(#max_attempts))*
+            #(.with_backoff(__toolwright::Backoff::#backoff))*
+            #(.with_base_delay(#base_delay))*
+            #(.with_max_delay(#max_delay))*
+            #(.with_jitter(#jitter))*
+    }
+}
+
+fn duration(time: &Time) -> TokenStream {
+    match time {
+        Time::Known(duration) => {
+            let (seconds, nanoseconds) = (duration.as_secs(), duration.subsec_nanos());
+            quote!(::core::time::Duration::new(#seconds, #nanoseconds))
+        }
+        Time::Computed(expression) => quote!(#expression),
+    }
+}
+
+fn variant(word: &str) -> Ident {
+    format_ident!("{}", super::camel_case(word))
+}

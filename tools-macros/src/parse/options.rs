@@ -1,0 +1,185 @@
+//! The keys of `#[tool(..)]`.
+
+use super::keys::{Key, Keyed, Keys, Usage};
+use super::values::{self, Time};
+use crate::errors::Errors;
+use proc_macro2::TokenStream;
+use syn::{Expr, ExprPath, Ident, LitStr, Path};
+
+const CRATE: Usage = ("crate", "crate = path::to::toolwright");
+const LIST: Usage = ("list", "list = function_name");
+const KEYS: &[Usage] = &[
+    ("name", r#"name = "find_order""#),
+    ("description", r#"description = "What the tool does.""#),
+    ("timeout", r#"timeout = "5s"` or `timeout = false"#),
+    ("retry", "retry(max_attempts = 3)` or `retry = false"),
+    ("classify", "classify = function"),
+    ("effects", "effects(read, network)"),
+    ("idempotent", "idempotent"),
+    ("compensate", "compensate = function"),
+    ("irreversible", "irreversible"),
+    ("reconcile", "reconcile = function"),
+    ("validate", "validate = function"),
+    ("verify", "verify = function"),
+    ("approval", "approval` or `approval = function"),
+    ("cacheable", r#"cacheable` or `cacheable(ttl = "5m")"#),
+    ("ends_run", "ends_run"),
+    ("concurrent", "concurrent"),
+    ("max_concurrency", "max_concurrency = 4"),
+    ("max_output", "max_output = 10_000"),
+    ("tags", r#"tags("stock", "orders")"#),
+    ("version", r#"version = "2""#),
+    ("args_struct", "args_struct = FindOrderArgs"),
+    CRATE,
+];
+const RETRY: &[Usage] = &[
+    ("max_attempts", "max_attempts = 3"),
+    ("backoff", "backoff = exponential"),
+    ("base_delay", r#"base_delay = "1s""#),
+    ("max_delay", r#"max_delay = "30s""#),
+    ("jitter", "jitter"),
+];
+const EFFECTS: &[Usage] = &[("read", "read"), ("write", "write"), ("execute", "execute"), ("network", "network")];
+
+/// A key that was absent or malformed is `None`.
+pub struct Options {
+    pub name: Option<Keyed<LitStr>>,
+    pub description: Option<Keyed<Expr>>,
+    /// A missing name or description is not a second mistake if its key was the first.
+    pub meant_name: bool,
+    pub meant_description: bool,
+    pub timeout: Option<Keyed<Option<Time>>>,
+    pub retry: Option<Keyed<Option<Retry>>>,
+    pub classify: Option<Keyed<ExprPath>>,
+    pub effects: Vec<Key>,
+    pub idempotent: Option<Key>,
+    pub compensate: Option<Keyed<ExprPath>>,
+    pub irreversible: Option<Key>,
+    pub reconcile: Option<Keyed<ExprPath>>,
+    pub validate: Option<Keyed<ExprPath>>,
+    pub verify: Option<Keyed<ExprPath>>,
+    pub approval: Option<Keyed<Option<ExprPath>>>,
+    pub cacheable: Option<Keyed<Option<Time>>>,
+    pub ends_run: Option<Key>,
+    pub concurrent: Option<Key>,
+    pub max_concurrency: Option<Keyed<Expr>>,
+    pub max_output: Option<Keyed<Expr>>,
+    pub tags: Option<Keyed<Vec<Expr>>>,
+    pub version: Option<Keyed<Expr>>,
+    pub args_struct: Option<Keyed<Ident>>,
+    pub library: Option<Path>,
+}
+
+#[derive(Default)]
+pub struct Retry {
+    pub max_attempts: Option<Keyed<Expr>>,
+    pub backoff: Option<Keyed<&'static str>>,
+    pub base_delay: Option<Keyed<Time>>,
+    pub max_delay: Option<Keyed<Time>>,
+    pub jitter: Option<Keyed<bool>>,
+}
+
+/// The keys of `#[tool(..)]` on an `impl` block.
+pub struct BlockOptions {
+    pub list: Option<Ident>,
+    pub library: Option<Path>,
+}
+
+impl Options {
+    pub fn parse(tokens: TokenStream, errors: &mut Errors) -> Self {
+        let keys = Keys::parse(tokens, KEYS, errors);
+        Self {
+            name: keys.value("name", errors, values::literal_text),
+            description: keys.value("description", errors, values::text),
+            meant_name: keys.meant("name"),
+            meant_description: keys.meant("description"),
+            timeout: keys.value("timeout", errors, |key| match values::is_false(key) {
+                true => Ok(None),
+                false => values::positive_time(key).map(Some),
+            }),
+            retry: keys.read("retry", errors, retry),
+            classify: keys.value("classify", errors, values::path),
+            effects: keys.read("effects", errors, effects).map_or(Vec::new(), |effects| effects.value),
+            idempotent: keys.flag("idempotent", errors),
+            compensate: keys.value("compensate", errors, values::path),
+            irreversible: keys.flag("irreversible", errors),
+            reconcile: keys.value("reconcile", errors, values::path),
+            validate: keys.value("validate", errors, values::path),
+            verify: keys.value("verify", errors, values::path),
+            approval: keys.value("approval", errors, |key| match key.is_bare() {
+                true => Ok(None),
+                false => values::path(key).map(Some),
+            }),
+            cacheable: keys.read("cacheable", errors, time_to_live),
+            ends_run: keys.flag("ends_run", errors),
+            concurrent: keys.flag("concurrent", errors),
+            max_concurrency: keys.value("max_concurrency", errors, values::positive),
+            max_output: keys.value("max_output", errors, values::positive),
+            tags: keys.value("tags", errors, values::texts),
+            version: keys.value("version", errors, values::text),
+            args_struct: keys.value("args_struct", errors, values::identifier),
+            library: library(&keys, errors),
+        }
+    }
+
+    pub fn hooks_mut(&mut self) -> impl Iterator<Item = &mut ExprPath> {
+        let approval = self.approval.as_mut().and_then(|approval| approval.value.as_mut());
+        let hooks =
+            [&mut self.classify, &mut self.compensate, &mut self.reconcile, &mut self.validate, &mut self.verify];
+        hooks.into_iter().flatten().map(|hook| &mut hook.value).chain(approval)
+    }
+}
+
+impl BlockOptions {
+    pub fn parse(tokens: TokenStream, errors: &mut Errors) -> Self {
+        // A tool's keys are accepted by the reader so that they get a better message than "unknown".
+        let keys = Keys::parse(tokens, &[&[LIST], KEYS].concat(), errors);
+        for key in KEYS.iter().filter(|usage| **usage != CRATE).filter_map(|(name, _)| keys.get(name)) {
+            errors
+                .report(key, format!("`{}` belongs to one tool: move it to the `#[tool(..)]` of a method", key.ident));
+        }
+        Self {
+            list: keys.value("list", errors, values::identifier).map(|list| list.value),
+            library: library(&keys, errors),
+        }
+    }
+}
+
+fn library(keys: &Keys, errors: &mut Errors) -> Option<Path> {
+    // serde and schemars take this path in quotes, so people will write it that way here too.
+    let path = keys.value("crate", errors, |key| match values::string(key.expression()?) {
+        Some(quoted) => quoted.parse(),
+        None => values::path(key).map(|path| path.path),
+    });
+    path.map(|path| path.value)
+}
+
+fn retry(key: &Key, errors: &mut Errors) -> syn::Result<Option<Retry>> {
+    if values::is_false(key) {
+        return Ok(None);
+    }
+    if key.is_bare() {
+        return Ok(Some(Retry::default()));
+    }
+    let keys = key.nested(RETRY, errors)?;
+    Ok(Some(Retry {
+        max_attempts: keys.value("max_attempts", errors, values::positive),
+        backoff: keys.value("backoff", errors, |key| values::choice(key, &["exponential", "linear", "fixed"])),
+        base_delay: keys.value("base_delay", errors, values::time),
+        max_delay: keys.value("max_delay", errors, values::time),
+        jitter: keys.value("jitter", errors, values::flag),
+    }))
+}
+
+fn effects(key: &Key, errors: &mut Errors) -> syn::Result<Vec<Key>> {
+    let keys = key.nested(EFFECTS, errors)?;
+    Ok(EFFECTS.iter().filter_map(|(name, _)| keys.flag(name, errors)).collect())
+}
+
+fn time_to_live(key: &Key, errors: &mut Errors) -> syn::Result<Option<Time>> {
+    if key.is_bare() {
+        return Ok(None);
+    }
+    let keys = key.nested(&[("ttl", r#"ttl = "5m""#)], errors)?;
+    Ok(keys.value("ttl", errors, values::positive_time).map(|ttl| ttl.value))
+}

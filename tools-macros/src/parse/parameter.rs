@@ -1,0 +1,130 @@
+//! One parameter of a tool's function.
+
+use super::types::{Owned, bare};
+use super::{Constraints, doc_lines, named};
+use crate::errors::{Errors, refuse};
+use syn::ext::IdentExt;
+use syn::{Attribute, Expr, Ident, Meta, Pat, PatType, Type};
+
+const MARKERS: [&str; 3] = ["args", "state", "context"];
+
+pub struct Parameter {
+    /// Its `#[cfg]` attributes.
+    pub conditions: Vec<Attribute>,
+    pub declared: Type,
+    pub role: Role,
+}
+
+pub enum Role {
+    /// One property of the input.
+    Field(Box<Field>),
+    /// `#[args]`: the whole input.
+    Input(Owned),
+    /// `#[state]`, with the type behind the reference.
+    State(Type),
+    Context,
+    /// A parameter whose mistake has been reported. One meant as a field keeps its name and the
+    /// error, so that a hook which reads the field gains no error of its own.
+    Refused(Option<(Ident, syn::Error)>),
+}
+
+pub struct Field {
+    pub ident: Ident,
+    pub owned: Owned,
+    pub docs: Vec<Expr>,
+    pub constraints: Constraints,
+}
+
+impl Field {
+    /// The name that the model sees.
+    pub fn name(&self) -> String {
+        match &self.constraints.rename {
+            Some(rename) => rename.value.value(),
+            None => self.ident.unraw().to_string(),
+        }
+    }
+}
+
+impl Parameter {
+    /// Reads the parameter and strips the attributes that rustc would refuse on it.
+    pub fn take(input: &mut PatType, errors: &mut Errors) -> Self {
+        let is_ours = |attribute: &mut Attribute| {
+            let mut names = MARKERS.iter().chain(&["arg", "doc", "serde", "schemars"]);
+            names.any(|name| attribute.path().is_ident(name))
+        };
+        let ours: Vec<_> = input.attrs.extract_if(.., is_ours).collect();
+        for foreign in [named(&ours, "serde"), named(&ours, "schemars")].concat() {
+            let message = "a parameter takes `#[arg(..)]`; for serde's and schemars's attributes, move the parameters into a struct and take it with `#[args]`";
+            errors.report(foreign.path(), message);
+        }
+        let role = role(input, &ours, errors);
+        Self {
+            conditions: named(&input.attrs, "cfg"),
+            declared: (*input.ty).clone(),
+            role: errors.handle(role).unwrap_or(Role::Refused(None)),
+        }
+    }
+
+    /// Sets the parameter aside for a mistake that involves more than itself.
+    pub fn refuse(&mut self, error: syn::Error) {
+        self.role = Role::Refused(match &self.role {
+            Role::Field(field) => Some((field.ident.clone(), error)),
+            Role::Refused(earlier) => earlier.clone(),
+            _ => None,
+        });
+    }
+}
+
+fn role(input: &PatType, attributes: &[Attribute], errors: &mut Errors) -> syn::Result<Role> {
+    let mut markers = attributes.iter().filter_map(|attribute| {
+        let name = MARKERS.into_iter().find(|name| attribute.path().is_ident(name))?;
+        Some((name, attribute))
+    });
+    let Some((name, marker)) = markers.next() else {
+        return field(input, attributes, errors);
+    };
+    if let Some((other, attribute)) = markers.next() {
+        return refuse(attribute, format!("this parameter is already `#[{name}]`: remove `#[{other}]`"));
+    }
+    if !matches!(marker.meta, Meta::Path(_)) {
+        let hint = if name == "args" { ", or `#[arg(..)]` to describe one parameter" } else { "" };
+        return refuse(marker, format!("`#[{name}]` takes no keys: write `#[{name}]`{hint}"));
+    }
+    if let Some(arg) = named(attributes, "arg").first() {
+        errors.report(arg, format!("`#[arg]` has no effect on a `#[{name}]` parameter: remove it"));
+    }
+    match (name, bare(&input.ty)) {
+        ("args", _) => Owned::of(&input.ty).map(Role::Input),
+        (_, Type::Reference(reference)) if reference.mutability.is_some() => refuse(
+            &input.ty,
+            format!("`#[{name}]` is shared between calls: borrow it with `&`, and keep what changes behind a `Mutex`"),
+        ),
+        ("context", _) => Ok(Role::Context),
+        (_, Type::Reference(reference)) => match bare(&reference.elem) {
+            Type::TraitObject(_) | Type::ImplTrait(_) | Type::Slice(_) => refuse(
+                &reference.elem,
+                "state is looked up by the type it was registered as: name that type, as in `&Arc<dyn Store>`",
+            ),
+            _ => Ok(Role::State((*reference.elem).clone())),
+        },
+        _ => refuse(&input.ty, "`#[state]` is lent to the call: put `&` before the type"),
+    }
+}
+
+fn field(input: &PatType, attributes: &[Attribute], errors: &mut Errors) -> syn::Result<Role> {
+    let constraints = Constraints::parse(&named(attributes, "arg"), errors);
+    let Pat::Ident(binding) = &*input.pat else {
+        return refuse(
+            &input.pat,
+            "the model needs a name for this parameter: write `name: Type`, or take a whole struct with `#[args]`",
+        );
+    };
+    let ident = binding.ident.clone();
+    Ok(match Owned::of(&input.ty) {
+        Ok(owned) => Role::Field(Box::new(Field { ident, owned, docs: doc_lines(attributes), constraints })),
+        Err(error) => {
+            errors.push(error.clone());
+            Role::Refused(Some((ident, error)))
+        }
+    })
+}

@@ -1,0 +1,103 @@
+//! The parameters that a model fills, against each other and against their constraints.
+
+use crate::errors::Errors;
+use crate::parse::{self, Bounds, Constraints, Fallback, Field, Keyed, Options, Parameter, Role};
+use quote::ToTokens;
+use std::collections::HashSet;
+use syn::{Ident, Type};
+
+/// `outer_names` are `Self` and the generics of the `impl`, which the argument struct cannot see.
+pub fn check(parameters: &mut [Parameter], options: &Options, outer_names: &[Ident], errors: &mut Errors) {
+    check_one_input(parameters, options, errors);
+    let mut names = HashSet::new();
+    for parameter in parameters {
+        let Role::Field(field) = &parameter.role else { continue };
+        check_bounds(&field.constraints, errors);
+        check_kind(field, errors);
+        if parameter.conditions.is_empty() && !names.insert(field.name()) {
+            let place = field
+                .constraints
+                .rename
+                .as_ref()
+                .map_or(field.ident.to_token_stream(), |rename| rename.value.to_token_stream());
+            errors.report(place, format!("another parameter is already named `{}`: rename one", field.name()));
+        }
+        if let Some(name) = parse::mentions(field.owned.ty.to_token_stream(), outer_names) {
+            let message = format!(
+                "the argument struct stands outside this block and cannot name `{name}`: write a concrete type, or take your own struct with `#[args]`"
+            );
+            let error = syn::Error::new_spanned(name, message);
+            errors.push(error.clone());
+            parameter.refuse(error);
+        }
+    }
+}
+
+fn check_one_input(parameters: &mut [Parameter], options: &Options, errors: &mut Errors) {
+    let Some(whole) = parameters.iter().position(|parameter| matches!(parameter.role, Role::Input(_))) else { return };
+    if let Some(args_struct) = &options.args_struct {
+        errors.report(&args_struct.key, "no struct is generated beside `#[args]`: remove `args_struct`");
+    }
+    for (_, parameter) in parameters.iter_mut().enumerate().filter(|(index, _)| *index != whole) {
+        match &parameter.role {
+            Role::Field(field) => {
+                errors.report(&field.ident, "`#[args]` is the whole input: make this parameter a field of that struct")
+            }
+            Role::Input(_) => errors.report(
+                &parameter.declared,
+                "only one parameter can be `#[args]`: join the structs with `#[serde(flatten)]`",
+            ),
+            _ => continue,
+        }
+        parameter.role = Role::Refused(None);
+    }
+}
+
+fn check_bounds(constraints: &Constraints, errors: &mut Errors) {
+    let known = |Bounds { min, max }: &Bounds| {
+        let min = min.as_ref().and_then(parse::number).unwrap_or(f64::NEG_INFINITY);
+        min..=max.as_ref().and_then(parse::number).unwrap_or(f64::INFINITY)
+    };
+    for bounds in [&constraints.range, &constraints.length].into_iter().flatten() {
+        if known(&bounds.value).is_empty() {
+            errors.report(bounds.key.meta(), "`min` is greater than `max`, so no value fits: swap them");
+        }
+    }
+    let Some(Keyed { value: Fallback::Value(default), .. }) = &constraints.default else { return };
+    let length = parse::string(default).map(|text| text.value().chars().count() as f64);
+    for (bounds, measure) in [(&constraints.range, parse::number(default)), (&constraints.length, length)] {
+        let (Some(bounds), Some(measure)) = (bounds, measure) else { continue };
+        let allowed = known(&bounds.value);
+        if !allowed.is_empty() && !allowed.contains(&measure) {
+            errors.report(default, format!("this default is outside `{}`: change one of them", bounds.key.ident));
+        }
+    }
+}
+
+/// Refuses a constraint that JSON Schema would ignore. Only familiar spellings can be judged.
+fn check_kind(field: &Field, errors: &mut Errors) {
+    let ty = parse::type_argument(&field.owned.ty, |name| name == "Option").unwrap_or(&field.owned.ty);
+    let Some((kind, fitting)) = kind(ty) else { return };
+    let Constraints { range, length, pattern, .. } = &field.constraints;
+    let keys = [
+        range.as_ref().map(|range| &range.key),
+        length.as_ref().map(|length| &length.key),
+        pattern.as_ref().map(|pattern| &pattern.key),
+    ];
+    for key in keys.into_iter().flatten().filter(|key| !fitting.iter().any(|name| key.ident == name)) {
+        let remedy = fitting.first().map_or("remove it".into(), |name| format!("remove it, or use `{name}`"));
+        errors.report(key, format!("`{}` does nothing to {kind}: {remedy}", key.ident));
+    }
+}
+
+fn kind(ty: &Type) -> Option<(&'static str, &'static [&'static str])> {
+    Some(match parse::last_name(ty)?.to_string().as_str() {
+        "String" => ("text", &["length", "pattern"]),
+        "Vec" | "VecDeque" | "HashSet" | "BTreeSet" => ("a list", &["length"]),
+        "HashMap" | "BTreeMap" => ("a map", &["length"]),
+        "bool" => ("a boolean", &[]),
+        "u8" | "u16" | "u32" | "u64" | "u128" | "usize" | "i8" | "i16" | "i32" | "i64" | "i128" | "isize" | "f32"
+        | "f64" => ("a number", &["range"]),
+        _ => return None,
+    })
+}

@@ -1,0 +1,156 @@
+//! Checks the parts of a tool against each other and puts them together for expansion.
+
+mod fields;
+mod settings;
+mod signature;
+
+use crate::errors::Errors;
+use crate::parse::{self, Block, BlockOptions, Function, Member, Options, Parameter, Role};
+use proc_macro2::TokenStream;
+use quote::format_ident;
+use syn::{Attribute, FnArg, Ident, Path, parse_quote, parse_quote_spanned};
+
+pub use signature::Receiver;
+
+/// A tool whose mistakes, if any, have been reported and left out.
+pub struct Definition {
+    /// The function as written, less this macro's attributes.
+    pub function: Function,
+    pub options: Options,
+    pub name: String,
+    pub place: Place,
+    pub parameters: Vec<Parameter>,
+    /// Whether the signature is sound enough to generate a call.
+    pub callable: bool,
+    /// Whether the function returns a reference, which the tool must copy.
+    pub lends_output: bool,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub enum Place {
+    Module,
+    Block(Receiver),
+    /// A method whose `impl` block lacks the attribute; nothing but a method can go beside it.
+    Stray,
+}
+
+pub struct Toolbox {
+    /// The block as written, less this macro's attributes.
+    pub block: Block,
+    pub list: Ident,
+    pub library: Path,
+    pub tools: Vec<Definition>,
+}
+
+impl Definition {
+    pub fn library(&self) -> Path {
+        self.options.library.clone().unwrap_or_else(default_library)
+    }
+}
+
+fn default_library() -> Path {
+    parse_quote!(::toolwright)
+}
+
+pub fn function(keys: TokenStream, function: Function, errors: &mut Errors) -> Definition {
+    let place = match function.signature.receiver() {
+        Some(receiver) => {
+            let message = "a method's `impl` block needs `#[tool]` too, and must hold the method itself rather than a macro that expands to it";
+            errors.report(receiver, message);
+            Place::Stray
+        }
+        None => Place::Module,
+    };
+    let options = Options::parse(keys, errors);
+    define(function, options, place, &[], errors)
+}
+
+pub fn block(keys: TokenStream, mut block: Block, errors: &mut Errors) -> Toolbox {
+    let BlockOptions { list, library } = BlockOptions::parse(keys, errors);
+    let library = library.unwrap_or_else(default_library);
+    let generics = &block.header.generics;
+    let mut outer_names = vec![format_ident!("Self")];
+    outer_names.extend(generics.type_params().map(|parameter| parameter.ident.clone()));
+    outer_names.extend(generics.const_params().map(|parameter| parameter.ident.clone()));
+
+    let functions: Vec<_> = (block.members.iter_mut())
+        .filter_map(|member| match member {
+            Member::Function(function) => Some(&mut **function),
+            Member::Other(_) => None,
+        })
+        .collect();
+    let siblings: Vec<_> = functions.iter().map(|function| function.signature.ident.clone()).collect();
+    let mut tools = Vec::new();
+    for function in functions {
+        let Some(keys) = take_marker(&mut function.attributes, errors) else { continue };
+        let mut options = Options::parse(keys, errors);
+        options.library.get_or_insert_with(|| library.clone());
+        for hook in options.hooks_mut() {
+            if let Some(name) = hook.path.get_ident().filter(|name| siblings.contains(name)) {
+                *hook = parse_quote_spanned!(name.span()=> Self::#name);
+            }
+        }
+        let receiver = errors.handle(signature::receiver(&function.signature));
+        let place = Place::Block(receiver.unwrap_or(Receiver::Absent));
+        let mut tool = define(function.clone(), options, place, &outer_names, errors);
+        tool.callable &= receiver.is_some();
+        function.clone_from(&tool.function);
+        tools.push(tool);
+    }
+
+    if let Some((path, _)) = &block.header.trait_ {
+        errors.report(
+            path,
+            "tools go in the type's own `impl` block: write them there and have them call the trait's methods",
+        );
+    } else if tools.is_empty() {
+        errors.report(&block.header.self_ty, "this block has no tools: mark a method with `#[tool]`");
+    }
+    settings::check_distinct(&tools, errors);
+    Toolbox { block, list: list.unwrap_or_else(|| format_ident!("tools")), library, tools }
+}
+
+/// Removes a method's `#[tool(..)]` and returns its keys.
+fn take_marker(attributes: &mut Vec<Attribute>, errors: &mut Errors) -> Option<TokenStream> {
+    let is_marker =
+        |attribute: &mut Attribute| attribute.path().segments.last().is_some_and(|last| last.ident == "tool");
+    let markers: Vec<_> = attributes.extract_if(.., is_marker).collect();
+    let (marker, repeats) = markers.split_first()?;
+    for repeat in repeats {
+        errors.report(repeat, "this method is already a tool: put all keys in one `#[tool(..)]`");
+    }
+    Some(errors.handle(parse::Keys::tokens_of(marker)).unwrap_or_default())
+}
+
+fn define(
+    mut function: Function,
+    options: Options,
+    place: Place,
+    outer_names: &[Ident],
+    errors: &mut Errors,
+) -> Definition {
+    let name = settings::name(&function, &options, errors);
+    settings::check_description(&function, &options, errors);
+    settings::check_conflicts(&options, errors);
+
+    let mut parameters = Vec::new();
+    for input in &mut function.signature.inputs {
+        if let FnArg::Typed(input) = input {
+            parameters.push(Parameter::take(input, errors));
+        }
+    }
+    let plain = signature::check_plain(&function.signature, &mut parameters, errors);
+    let lends_output = errors.handle(signature::lends_output(&function.signature));
+    fields::check(&mut parameters, &options, outer_names, errors);
+
+    let refused = parameters.iter().any(|parameter| matches!(parameter.role, Role::Refused(_)));
+    Definition {
+        callable: plain && !refused && lends_output.is_some() && place != Place::Stray,
+        lends_output: lends_output == Some(true),
+        function,
+        options,
+        name,
+        place,
+        parameters,
+    }
+}

@@ -1,0 +1,88 @@
+//! The tool's name, its description, and keys that contradict each other.
+
+use super::Definition;
+use crate::errors::Errors;
+use crate::parse::{self, Function, Keyed, Options, Retry, Time};
+use quote::ToTokens;
+use syn::ext::IdentExt;
+
+/// The longest name that every provider accepts.
+const MAX_NAME_LENGTH: usize = 64;
+
+pub fn name(function: &Function, options: &Options, errors: &mut Errors) -> String {
+    let ident = &function.signature.ident;
+    let name = options.name.as_ref().map_or_else(|| ident.unraw().to_string(), |name| name.value.value());
+    if let Some(fault) = name_fault(&name) {
+        let rule = format!("a letter, then letters, digits, `_` or `-`, at most {MAX_NAME_LENGTH} in all");
+        match &options.name {
+            Some(name) => {
+                errors.report(&name.value, format!("this name {fault}, which providers refuse: write {rule}"))
+            }
+            None if options.meant_name => {}
+            None => errors
+                .report(ident, format!("this name {fault}, which providers refuse: add `name = \"..\"` with {rule}")),
+        }
+    }
+    name
+}
+
+fn name_fault(name: &str) -> Option<String> {
+    let Some(first) = name.chars().next() else { return Some("is empty".into()) };
+    let stray = name.chars().find(|c| !c.is_ascii_alphanumeric() && !matches!(c, '_' | '-'));
+    match stray {
+        Some(stray) => Some(format!("contains {stray:?}")),
+        None if !first.is_ascii_alphabetic() => Some(format!("starts with {first:?}")),
+        None => (name.len() > MAX_NAME_LENGTH).then(|| format!("has {} characters", name.len())),
+    }
+}
+
+pub fn check_description(function: &Function, options: &Options, errors: &mut Errors) {
+    let is_blank = |line| parse::string(line).is_some_and(|text| text.value().trim().is_empty());
+    if !options.meant_description && parse::doc_lines(&function.attributes).iter().all(is_blank) {
+        let message = "a model chooses a tool by its description: add a doc comment, or `description = \"..\"`";
+        errors.report(&function.signature.ident, message);
+    }
+}
+
+pub fn check_conflicts(options: &Options, errors: &mut Errors) {
+    let compensate = options.compensate.as_ref().map(|hook| &hook.key);
+    if let (Some(_), Some(irreversible)) = (compensate, &options.irreversible) {
+        errors.report(irreversible, "`irreversible` contradicts `compensate`: keep the one that is true");
+    }
+
+    let changing = options.effects.iter().filter(|effect| effect.ident == "write" || effect.ident == "execute");
+    let change = changing.chain(compensate).chain(&options.irreversible).next();
+    if let (Some(cacheable), Some(change)) = (&options.cacheable, change) {
+        let message =
+            format!("a cached answer would skip the change that `{}` declares: remove `cacheable`", change.ident);
+        errors.report(&cacheable.key, message);
+    }
+
+    let retry = options.retry.as_ref().and_then(|retry| retry.value.as_ref());
+    if let Some(Retry {
+        base_delay: Some(Keyed { value: Time::Known(base), .. }),
+        max_delay: Some(Keyed { value: Time::Known(max), key }),
+        ..
+    }) = retry
+        && max < base
+    {
+        errors.report(key, "`max_delay` is shorter than `base_delay`: raise it or remove it");
+    }
+}
+
+/// Methods under `#[cfg]` may be alternatives; the runtime compares those that remain.
+pub fn check_distinct(tools: &[Definition], errors: &mut Errors) {
+    let mut names = std::collections::HashSet::new();
+    for tool in tools.iter().filter(|tool| parse::named(&tool.function.attributes, "cfg").is_empty()) {
+        if !names.insert(&tool.name) {
+            let place = match &tool.options.name {
+                Some(name) => name.value.to_token_stream(),
+                None => tool.function.signature.ident.to_token_stream(),
+            };
+            errors.report(
+                place,
+                format!("this block already has a tool named `{}`: give this one another `name`", tool.name),
+            );
+        }
+    }
+}

@@ -1,0 +1,18 @@
+//! What the expansion of `#[tool]` calls. None of it is public API: it may change in any release.
+
+#![allow(missing_docs, missing_debug_implementations, reason = "hidden from users")]
+
+mod call;
+mod decode;
+mod hooks;
+mod probe;
+mod property;
+
+pub use self::call::{Input, Shared, blocking, builder, classified, hook_result, settled, text};
+pub use self::decode::{Arguments, FromText, Parameter, decode, next_field};
+pub use self::hooks::{Approval, Compensate, Reconcile, Validate, Verify};
+pub use self::probe::{Masked, Probe, debug, probes};
+pub use self::property::{doc, object};
+pub use crate::{Backoff, Context, Effect, Retry};
+pub use schemars::{JsonSchema, Schema, SchemaGenerator};
+pub use serde::de::{Deserialize, Deserializer, MapAccess};

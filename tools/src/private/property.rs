@@ -1,0 +1,167 @@
+//! Builds the schema of a generated argument struct.
+
+use schemars::{Schema, SchemaGenerator, json_schema};
+use serde::Serialize;
+use serde_json::{Map, Value};
+
+/// The keywords that bound a length, by the type they apply to.
+const LENGTHS: [(&str, &str, &str); 3] = [
+    ("string", "minLength", "maxLength"),
+    ("array", "minItems", "maxItems"),
+    ("object", "minProperties", "maxProperties"),
+];
+
+/// How far references and unions are followed to learn a type; recursive types never end.
+const MAX_DEPTH: usize = 8;
+
+/// One parameter, with what its doc comment and `#[arg]` add to the schema of its type.
+pub struct Property {
+    name: &'static str,
+    required: bool,
+    of_type: fn(&mut SchemaGenerator) -> Schema,
+    keywords: Map<String, Value>,
+    min_length: Option<usize>,
+    max_length: Option<usize>,
+}
+
+#[diagnostic::on_unimplemented(message = "`range` takes numbers, not `{Self}`", label = "write an integer or a float")]
+pub trait Bound: Serialize {}
+
+macro_rules! bounds {
+    ($($number:ty)*) => { $(#[diagnostic::do_not_recommend] impl Bound for $number {})* };
+}
+bounds!(u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f32 f64);
+
+impl Property {
+    pub(super) fn new(name: &'static str, required: bool, of_type: fn(&mut SchemaGenerator) -> Schema) -> Self {
+        Self { name, required, of_type, keywords: Map::new(), min_length: None, max_length: None }
+    }
+
+    pub fn description(self, lines: &[&str]) -> Self {
+        self.with("description", doc(lines))
+    }
+
+    pub fn secret(self) -> Self {
+        self.with("x-secret", true)
+    }
+
+    /// Makes the property optional, and shows the value unless it is secret or has no JSON form.
+    pub fn default(mut self, value: Option<Value>) -> Self {
+        self.required = false;
+        match value {
+            Some(value) if !self.keywords.contains_key("x-secret") => self.with("default", value),
+            _ => self,
+        }
+    }
+
+    pub fn minimum(self, bound: impl Bound) -> Self {
+        self.with("minimum", bound)
+    }
+
+    pub fn maximum(self, bound: impl Bound) -> Self {
+        self.with("maximum", bound)
+    }
+
+    pub fn min_length(self, length: usize) -> Self {
+        Self { min_length: Some(length), ..self }
+    }
+
+    pub fn max_length(self, length: usize) -> Self {
+        Self { max_length: Some(length), ..self }
+    }
+
+    pub fn pattern(self, pattern: &str) -> Self {
+        self.with("pattern", pattern)
+    }
+
+    pub fn example(self, example: impl Serialize) -> Self {
+        self.with("examples", [example])
+    }
+
+    /// A value with no JSON form becomes `null`, which the runtime reports as a bad schema.
+    fn with(mut self, keyword: &str, value: impl Serialize) -> Self {
+        self.keywords.insert(keyword.into(), serde_json::to_value(value).unwrap_or_default());
+        self
+    }
+
+    fn schema(&self, generator: &mut SchemaGenerator) -> Value {
+        let mut schema = (self.of_type)(generator);
+        let mut keywords = self.keywords.clone();
+        for (kind, min, max) in LENGTHS {
+            let bounds = [(min, self.min_length), (max, self.max_length)];
+            for (keyword, length) in bounds {
+                if let Some(length) = length
+                    && admits(schema.as_value(), kind, generator, MAX_DEPTH)
+                {
+                    keywords.insert(keyword.into(), length.into());
+                }
+            }
+        }
+        for (keyword, value) in keywords {
+            narrow(schema.ensure_object(), keyword, value);
+        }
+        schema.to_value()
+    }
+}
+
+pub fn object(generator: &mut SchemaGenerator, properties: &[Property]) -> Schema {
+    let schemas = properties.iter().map(|property| (property.name.to_owned(), property.schema(generator)));
+    let mut object = json_schema!({ "type": "object", "properties": schemas.collect::<Map<_, _>>() });
+    let required: Vec<_> =
+        properties.iter().filter(|property| property.required).map(|property| property.name).collect();
+    if !required.is_empty() {
+        object.insert("required".into(), required.into());
+    }
+    object
+}
+
+/// Adds a keyword without loosening what the type itself demands, which the decoder enforces.
+fn narrow(schema: &mut Map<String, Value>, keyword: String, value: Value) {
+    let looser = match (schema.get(&keyword).and_then(Value::as_f64), value.as_f64()) {
+        (Some(old), Some(new)) if keyword.starts_with("min") => new < old,
+        (Some(old), Some(new)) if keyword.starts_with("max") => new > old,
+        _ => false,
+    };
+    if keyword == "pattern" && schema.contains_key("pattern") {
+        if let Value::Array(all) = schema.entry("allOf").or_insert(Value::Array(Vec::new())) {
+            all.push(serde_json::json!({ "pattern": value }));
+        }
+    } else if !looser {
+        schema.insert(keyword, value);
+    }
+}
+
+/// Whether a value of this JSON type may fit the schema.
+fn admits(schema: &Value, kind: &str, generator: &SchemaGenerator, depth: usize) -> bool {
+    let Some(depth) = depth.checked_sub(1) else { return true };
+    let admits = |schema| admits(schema, kind, generator, depth);
+    if let Some(Value::String(reference)) = schema.get("$ref") {
+        let definition = reference.rsplit('/').next().and_then(|name| generator.definitions().get(name));
+        return definition.is_none_or(admits);
+    }
+    match (schema.get("type"), schema.get("anyOf").or(schema.get("oneOf"))) {
+        (Some(Value::Array(kinds)), _) => kinds.iter().any(|one| one == kind),
+        (Some(one), _) => one == kind,
+        (None, Some(Value::Array(branches))) => branches.iter().any(admits),
+        _ => true,
+    }
+}
+
+/// The text of a doc comment, without the indentation that its lines share.
+pub fn doc(attributes: &[&str]) -> String {
+    let mut lines = Vec::new();
+    for attribute in attributes {
+        let attribute = attribute.trim_start_matches('\u{feff}');
+        // The lines of a `/** */` comment may each begin with a star.
+        let mut inner = attribute.lines().skip(1).map(str::trim).filter(|line| !line.is_empty());
+        let starred = attribute.starts_with(['\n', '\r', ' ']) && inner.all(|line| line.starts_with('*'));
+        lines.extend(attribute.split('\n').enumerate().map(|(index, line)| {
+            let unstarred = line.trim_start().strip_prefix('*').filter(|_| starred && index > 0);
+            unstarred.unwrap_or(line).trim_end()
+        }));
+    }
+    let indent = |line: &&str| line.len() - line.trim_start_matches([' ', '\t']).len();
+    let shared = lines.iter().filter(|line| !line.is_empty()).map(indent).min().unwrap_or(0);
+    let lines: Vec<_> = lines.iter().map(|line| line.get(shared..).unwrap_or_default()).collect();
+    lines.join("\n").trim().to_owned()
+}
