@@ -15,10 +15,7 @@ pub struct Problem {
 impl Problem {
     /// A problem at a JSON pointer; `""` is the document as a whole.
     pub fn new(pointer: impl Into<String>, message: impl Into<String>) -> Self {
-        Self {
-            pointer: pointer.into(),
-            message: message.into(),
-        }
+        Self { pointer: pointer.into(), message: message.into() }
     }
 
     /// The place, as a JSON pointer. A missing or unknown key is named by its own pointer.
@@ -29,6 +26,17 @@ impl Problem {
     /// What is wrong there.
     pub fn message(&self) -> &str {
         &self.message
+    }
+
+    /// The same problem, seen from further out.
+    pub(super) fn under(mut self, steps: &str) -> Self {
+        self.pointer.insert_str(0, steps);
+        self
+    }
+
+    /// Whether the problem is at or below a place.
+    pub(super) fn is_within(&self, pointer: &str) -> bool {
+        self.pointer.strip_prefix(pointer).is_some_and(|rest| rest.is_empty() || rest.starts_with('/'))
     }
 }
 
@@ -52,10 +60,7 @@ pub struct Repair {
 impl Repair {
     /// A repair at a JSON pointer; `""` is the call as a whole.
     pub fn new(pointer: impl Into<String>, kind: RepairKind) -> Self {
-        Self {
-            pointer: pointer.into(),
-            kind,
-        }
+        Self { pointer: pointer.into(), kind }
     }
 
     /// The place in the arguments, as a JSON pointer.

@@ -1,4 +1,13 @@
-//! The canonical form of JSON, and fingerprints of it.
+//! JSON without loss: its canonical form, fingerprints, and a view of text that keeps what
+//! `serde_json::Value` forgets (the digits of numbers, repeated keys).
+
+mod decimal;
+mod lex;
+mod tape;
+
+pub(crate) use decimal::Decimal;
+pub(crate) use lex::{lexemes, nests_deeper};
+pub(crate) use tape::{Item, Kind, MAX_NESTING, Tape};
 
 use serde_json::{Number, Value};
 use sha2::{Digest, Sha256};
@@ -6,12 +15,17 @@ use std::fmt::Write;
 
 /// Compact text with sorted keys, the same whichever features serde_json was built with.
 pub(crate) fn canonical(value: &Value) -> String {
-    sorted(value).to_string()
+    Tape::of_valid(&sorted(value).to_string()).root().canonical()
 }
 
-/// The canonical form of JSON text.
+/// The canonical form of JSON text. Numbers keep every significant digit.
 pub(crate) fn canonical_text(text: &str) -> Result<String, serde_json::Error> {
-    serde_json::from_str(text).map(|value| canonical(&value))
+    Ok(Tape::parse(text)?.root().canonical())
+}
+
+/// A key as one step of a JSON pointer, with its leading slash.
+pub(crate) fn pointer_step(key: &str) -> String {
+    format!("/{}", key.replace('~', "~0").replace('/', "~1"))
 }
 
 /// A copy whose keys are in order and whose numbers have one spelling.
@@ -20,10 +34,7 @@ pub(crate) fn sorted(value: &Value) -> Value {
         Value::Object(members) => {
             let mut members: Vec<_> = members.iter().collect();
             members.sort_unstable_by_key(|(key, _)| *key);
-            members
-                .into_iter()
-                .map(|(key, value)| (key.clone(), sorted(value)))
-                .collect()
+            members.into_iter().map(|(key, value)| (key.clone(), sorted(value))).collect()
         }
         Value::Array(items) => items.iter().map(sorted).collect(),
         Value::Number(number) => respelt(number),
@@ -49,10 +60,8 @@ pub(crate) fn fingerprint(parts: &[&str]) -> String {
         hash.update((part.len() as u64).to_be_bytes());
         hash.update(part);
     }
-    hash.finalize()
-        .iter()
-        .fold(String::with_capacity(64), |mut hex, byte| {
-            let _ = write!(hex, "{byte:02x}");
-            hex
-        })
+    hash.finalize().iter().fold(String::with_capacity(64), |mut hex, byte| {
+        let _ = write!(hex, "{byte:02x}");
+        hex
+    })
 }

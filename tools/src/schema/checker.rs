@@ -1,0 +1,215 @@
+//! The way of a text through checking: the shortcut, then syntax, repair and the validator.
+
+use super::document::Document;
+use super::inspect::{Finding, inspect};
+use super::kinds::Kinds;
+use super::shape::Shape;
+use super::{Problem, Repair, RepairKind, compile, explain, mend, quick, secrets};
+use crate::Limits;
+use crate::json::{Kind, MAX_NESTING, Tape, nests_deeper};
+use serde_json::Value;
+use std::borrow::Cow;
+
+/// Each round of repair opens one more layer of JSON text inside strings.
+const MAX_ROUNDS: usize = 8;
+/// The validator gathers all its errors before it gives any, so for more text it is asked for one.
+const MAX_FULLY_REPORTED_BYTES: usize = 32 << 10;
+
+/// A JSON Schema, ready to check text against.
+#[derive(Debug)]
+pub(crate) struct Schema {
+    json: Value,
+    shape: Shape,
+    validator: jsonschema::Validator,
+}
+
+/// Arguments that fit their schema.
+#[derive(Debug)]
+pub(crate) struct Admitted<'t> {
+    /// Text that serde_json decodes straight into the tool's type.
+    pub text: Cow<'t, str>,
+    pub repairs: Vec<Repair>,
+}
+
+/// Arguments that do not.
+#[derive(Debug)]
+pub(crate) struct Rejected {
+    pub problems: Vec<Problem>,
+    /// The text, if it was valid JSON within the limits.
+    pub parsed: Option<String>,
+}
+
+impl Schema {
+    /// Compiles the schema of a tool's arguments, whose root must be an object.
+    pub fn compile_input(json: Value) -> Result<Self, Vec<Problem>> {
+        let schema = Self::compile_output(json)?;
+        if schema.json.is_object() && schema.shape[schema.shape.root].reach.meets(Kinds::OBJECT) {
+            return Ok(schema);
+        }
+        let pointer = if schema.json.get("type").is_some() { "/type" } else { "" };
+        Err(vec![Problem::new(pointer, "the root must be an object; put any other value under a named property")])
+    }
+
+    pub fn compile_output(json: Value) -> Result<Self, Vec<Problem>> {
+        let document = Document::read(&json).map_err(|problem| vec![problem])?;
+        let options = jsonschema::options().offline().should_validate_formats(false);
+        let validator = options.build(&json).map_err(|error| {
+            vec![Problem::new(error.instance_path().as_str(), format!("not a valid schema: {error}"))]
+        })?;
+        let shape = compile::shape_of(&document);
+        Ok(Self { json, shape, validator })
+    }
+
+    pub fn json(&self) -> &Value {
+        &self.json
+    }
+
+    /// Checks a call's arguments, mending what can be mended if `repair` is on.
+    #[inline]
+    pub fn admit<'t>(&self, text: &'t str, limits: &Limits, repair: bool) -> Result<Admitted<'t>, Rejected> {
+        let nesting = limits.nesting.min(MAX_NESTING);
+        if text.len() <= limits.argument_bytes
+            && text.trim_ascii_start().starts_with('{')
+            && quick::passes(&self.shape, text, nesting)
+        {
+            return Ok(Admitted { text: text.into(), repairs: Vec::new() });
+        }
+        self.admit_in_full(text, limits.argument_bytes, nesting, repair)
+    }
+
+    fn admit_in_full<'t>(
+        &self,
+        text: &'t str,
+        bytes: usize,
+        nesting: usize,
+        repair: bool,
+    ) -> Result<Admitted<'t>, Rejected> {
+        let unread = |problem| Rejected { problems: vec![problem], parsed: None };
+        if text.len() > bytes {
+            let message = format!("the arguments take {} bytes, and the limit `argument_bytes` is {bytes}", text.len());
+            return Err(unread(Problem::new("", message)));
+        }
+        let mut repairs = Vec::new();
+        let sent = readable(text, nesting, repair, &mut repairs).map_err(unread)?;
+        match self.mend(&sent, nesting, repair, &mut repairs) {
+            Ok(mended) => Ok(Admitted { text: mended.map_or(sent, Cow::Owned), repairs }),
+            Err(problems) => Err(Rejected { problems, parsed: Some(sent.into_owned()) }),
+        }
+    }
+
+    /// Checks valid JSON, and gives the mended text if it needed mending.
+    fn mend(
+        &self,
+        sent: &str,
+        nesting: usize,
+        repair: bool,
+        repairs: &mut Vec<Repair>,
+    ) -> Result<Option<String>, Vec<Problem>> {
+        let mut mended = repair.then(|| unwrapped(sent, nesting, repairs)).flatten();
+        let mut round = 0;
+        loop {
+            round += 1;
+            let tape = parse(mended.as_deref().unwrap_or(sent), nesting).map_err(|problem| vec![problem])?;
+            if tape.root().kind() != Kind::Object {
+                let got = explain::types(Kinds::of_item(tape.root()));
+                return Err(vec![Problem::new("", format!("the arguments must be a JSON object, got {got}"))]);
+            }
+            let findings = inspect(&self.shape, &tape, repair && round < MAX_ROUNDS);
+            match mend::values(&tape, &findings, repairs) {
+                Some(text) => mended = Some(text),
+                None => return self.judge(&tape, &findings).map(|()| mended),
+            }
+        }
+    }
+
+    /// Checks a tool's output.
+    #[inline]
+    pub fn check(&self, text: &str) -> Result<(), Vec<Problem>> {
+        if quick::passes(&self.shape, text, MAX_NESTING) {
+            return Ok(());
+        }
+        let tape =
+            Tape::parse(text).map_err(|error| vec![Problem::new("", format!("not readable as JSON: {error}"))])?;
+        let mut findings = inspect(&self.shape, &tape, false);
+        findings.retain(Finding::is_fault);
+        self.judge(&tape, &findings)
+    }
+
+    /// The verdict: the shape's faults, and whatever else the validator finds.
+    fn judge(&self, tape: &Tape<'_>, faults: &[Finding]) -> Result<(), Vec<Problem>> {
+        let own = explain::capped(explain::findings(&self.shape, tape, faults));
+        let is_small = tape.root().text().len() <= MAX_FULLY_REPORTED_BYTES;
+        let may_learn_more = is_small && self.shape.is_partial();
+        if !own.is_empty() && !may_learn_more {
+            return Err(own);
+        }
+        let value = tape.root().to_value();
+        let errors: Vec<_> = match self.validator.is_valid(&value) {
+            true if own.is_empty() => return Ok(()),
+            true => Vec::new(),
+            false if is_small => self.validator.iter_errors(&value).collect(),
+            false => self.validator.validate(&value).err().into_iter().collect(),
+        };
+        let is_news = |problem: &Problem| !own.iter().any(|known| known.is_within(problem.pointer()));
+        let news = errors.iter().flat_map(explain::validation_error).filter(is_news);
+        Err(explain::capped(own.iter().cloned().chain(news)))
+    }
+
+    pub fn has_secrets(&self) -> bool {
+        self.shape[self.shape.root].guards_secret
+    }
+
+    /// Where the text holds secrets. Text that is not JSON is secret as a whole.
+    pub fn secret_pointers(&self, text: &str) -> Vec<String> {
+        if self.has_secrets() { secrets::pointers(&self.shape, text) } else { Vec::new() }
+    }
+}
+
+fn within_nesting(text: &str, nesting: usize) -> Result<(), Problem> {
+    if nests_deeper(text, nesting) {
+        return Err(Problem::new(
+            "",
+            format!("the arguments nest deeper than the limit `nesting`, which is {nesting}"),
+        ));
+    }
+    Ok(())
+}
+
+fn parse(text: &str, nesting: usize) -> Result<Tape<'_>, Problem> {
+    within_nesting(text, nesting)?;
+    Tape::parse(text).map_err(|error| mend::syntax_problem(&error))
+}
+
+/// The text as valid JSON. Its syntax is mended only after strict parsing has failed.
+fn readable<'t>(
+    text: &'t str,
+    nesting: usize,
+    repair: bool,
+    repairs: &mut Vec<Repair>,
+) -> Result<Cow<'t, str>, Problem> {
+    if repair && matches!(text.trim(), "" | "null") {
+        repairs.push(Repair::new("", RepairKind::EmptyArguments));
+        return Ok("{}".into());
+    }
+    within_nesting(text, nesting)?;
+    match Tape::validate(text) {
+        Ok(()) => Ok(text.into()),
+        Err(_) if repair => {
+            let mended = mend::syntax(text, repairs);
+            parse(&mended, nesting)?;
+            Ok(mended.into())
+        }
+        Err(error) => Err(mend::syntax_problem(&error)),
+    }
+}
+
+/// The object inside arguments that were encoded twice.
+fn unwrapped(text: &str, nesting: usize, repairs: &mut Vec<Repair>) -> Option<String> {
+    let inner = text.trim_start().starts_with('"').then(|| serde_json::from_str::<String>(text).ok())??;
+    let mut made = vec![Repair::new("", RepairKind::DecodedString)];
+    let object = readable(&inner, nesting, inner.contains('{'), &mut made)
+        .ok()
+        .filter(|text| text.trim_start().starts_with('{'))?;
+    repairs.append(&mut made);
+    Some(object.into_owned())
+}

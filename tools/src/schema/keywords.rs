@@ -1,0 +1,179 @@
+//! What each JSON Schema keyword holds. Walking by this, never by key name alone, keeps a parameter
+//! called `title` or a default that looks like a schema out of harm's way.
+
+use crate::json::pointer_step;
+use serde_json::{Map, Value};
+
+pub(crate) type Keywords = Map<String, Value>;
+
+/// The annotation that marks a value, and all within it, as secret.
+pub(crate) const SECRET: &str = "x-secret";
+
+/// Keywords that constrain a value which no subschema of theirs describes.
+pub(crate) const BOUNDS: &[&str] = &[
+    "minimum",
+    "maximum",
+    "exclusiveMinimum",
+    "exclusiveMaximum",
+    "multipleOf",
+    "minLength",
+    "maxLength",
+    "pattern",
+    "minItems",
+    "maxItems",
+    "uniqueItems",
+    "minProperties",
+    "maxProperties",
+];
+
+/// Keywords whose subschemas apply to the value itself rather than to a part of it.
+pub(super) const IN_PLACE: &[&str] =
+    &["allOf", "anyOf", "oneOf", "not", "if", "then", "else", "dependentSchemas", "dependencies"];
+
+enum Holds {
+    /// A schema, or a list of them.
+    Schemas,
+    NamedSchemas,
+    Data,
+}
+
+fn holds(keyword: &str) -> Holds {
+    match keyword {
+        "items"
+        | "prefixItems"
+        | "additionalItems"
+        | "unevaluatedItems"
+        | "contains"
+        | "additionalProperties"
+        | "unevaluatedProperties"
+        | "propertyNames"
+        | "allOf"
+        | "anyOf"
+        | "oneOf"
+        | "not"
+        | "if"
+        | "then"
+        | "else" => Holds::Schemas,
+        "properties" | "patternProperties" | "dependentSchemas" | "dependencies" | "$defs" | "definitions" => {
+            Holds::NamedSchemas
+        }
+        _ => Holds::Data,
+    }
+}
+
+pub(super) fn holds_schemas(keyword: &str) -> bool {
+    !matches!(holds(keyword), Holds::Data)
+}
+
+/// Whether a keyword has no bearing on which values are valid.
+pub(crate) fn is_annotation(keyword: &str) -> bool {
+    let asserts = matches!(
+        keyword,
+        "type"
+            | "enum"
+            | "const"
+            | "required"
+            | "dependentRequired"
+            | "minContains"
+            | "maxContains"
+            | "$ref"
+            | "$dynamicRef"
+            | "$recursiveRef"
+    );
+    matches!(keyword, "$defs" | "definitions") || !(asserts || BOUNDS.contains(&keyword) || holds_schemas(keyword))
+}
+
+fn is_schema(value: &Value) -> bool {
+    value.is_object() || value.is_boolean()
+}
+
+/// The schemas under one keyword in a fixed order, each with its pointer from that keyword.
+pub(crate) fn subschemas<'s>(keyword: &str, value: &'s Value) -> Vec<(String, &'s Value)> {
+    let mut found: Vec<_> = match (holds(keyword), value) {
+        (Holds::Schemas, Value::Array(list)) => {
+            list.iter().enumerate().map(|(i, schema)| (format!("/{i}"), schema)).collect()
+        }
+        (Holds::Schemas, schema) => vec![(String::new(), schema)],
+        (Holds::NamedSchemas, Value::Object(named)) => {
+            let mut named: Vec<_> = named.iter().collect();
+            named.sort_unstable_by_key(|(name, _)| *name);
+            named.into_iter().map(|(name, schema)| (pointer_step(name), schema)).collect()
+        }
+        _ => Vec::new(),
+    };
+    found.retain(|(_, schema)| is_schema(schema));
+    found
+}
+
+/// The schemas under one keyword, to be changed.
+pub(crate) fn subschemas_mut<'s>(keyword: &str, value: &'s mut Value) -> Vec<(String, &'s mut Value)> {
+    let mut found: Vec<_> = match (holds(keyword), value) {
+        (Holds::Schemas, Value::Array(list)) => {
+            list.iter_mut().enumerate().map(|(i, schema)| (format!("/{i}"), schema)).collect()
+        }
+        (Holds::Schemas, schema) => vec![(String::new(), schema)],
+        (Holds::NamedSchemas, Value::Object(named)) => {
+            named.sort_keys();
+            named.iter_mut().map(|(name, schema)| (pointer_step(name), schema)).collect()
+        }
+        _ => Vec::new(),
+    };
+    found.retain(|(_, schema)| is_schema(schema));
+    found
+}
+
+/// A copy of a keyword's value with each schema in it replaced.
+pub(super) fn map_subschemas<'s>(
+    keyword: &str,
+    value: &'s Value,
+    mut replace: impl FnMut(&'s Value) -> Value,
+) -> Value {
+    let mut each = |value: &'s Value| if is_schema(value) { replace(value) } else { value.clone() };
+    match (holds(keyword), value) {
+        (Holds::Schemas, Value::Array(list)) => list.iter().map(each).collect(),
+        (Holds::Schemas, schema) => each(schema),
+        (Holds::NamedSchemas, Value::Object(named)) => {
+            named.iter().map(|(name, schema)| (name.clone(), each(schema))).collect()
+        }
+        _ => value.clone(),
+    }
+}
+
+/// Changes a schema and then every schema that the change left within it.
+pub(crate) fn transform(schema: &mut Value, change: &mut impl FnMut(&mut Keywords)) {
+    let Value::Object(keywords) = schema else { return };
+    change(keywords);
+    for (keyword, value) in keywords {
+        for (_, child) in subschemas_mut(keyword, value) {
+            transform(child, change);
+        }
+    }
+}
+
+/// Every schema in a document, in no particular order, with how many others enclose it.
+pub(crate) fn all_schemas(root: &Value) -> impl Iterator<Item = (usize, &Value)> {
+    let mut pending = vec![(0, root)];
+    std::iter::from_fn(move || {
+        let (depth, schema) = pending.pop()?;
+        for (keyword, value) in schema.as_object().into_iter().flatten() {
+            pending.extend(subschemas(keyword, value).into_iter().map(|(_, child)| (depth + 1, child)));
+        }
+        Some((depth, schema))
+    })
+}
+
+/// The strings of a keyword such as `type` or `required`, which holds one or a list.
+pub(crate) fn names(value: Option<&Value>) -> Vec<&str> {
+    match value {
+        Some(Value::Array(list)) => list.iter().filter_map(Value::as_str).collect(),
+        other => other.and_then(Value::as_str).into_iter().collect(),
+    }
+}
+
+/// The value of `type` for these names.
+pub(crate) fn type_value(names: &[&str]) -> Value {
+    match names {
+        [only] => (*only).into(),
+        several => several.into(),
+    }
+}
