@@ -9,6 +9,7 @@ extern crate self as toolwright;
 #[doc(hidden)]
 #[path = "private/mod.rs"]
 pub mod __private;
+pub mod agent;
 mod effect;
 mod error;
 mod json;

@@ -25,6 +25,7 @@ mod recognise;
 mod turn;
 
 pub use dialect::{Dialect, UnknownDialect};
+pub(crate) use error::quote;
 pub use error::{ReadError, ReadErrorKind};
 pub use reader::StreamReader;
 pub use turn::Turn;

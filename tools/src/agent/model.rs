@@ -1,0 +1,128 @@
+//! What the loop and operations need from a model.
+
+use std::error::Error;
+use std::fmt;
+use std::sync::Arc;
+
+use serde_json::Value;
+
+use crate::wire::{ReadError, Turn};
+use crate::{Dialect, Limits};
+
+/// A model that answers a conversation with one [`Turn`].
+///
+/// To use another client library, send the request with it and hand the response's bytes to
+/// [`Turn::read`], or build the turn with [`Turn::from_calls`].
+pub trait Model: Send + Sync {
+    /// The dialect of the requests it takes and the turns it gives.
+    fn dialect(&self) -> Dialect;
+
+    /// Asks for the next turn. Dropping the future abandons the request.
+    fn ask(&self, request: Request<'_>) -> impl Future<Output = Result<Turn, ModelError>> + Send;
+}
+
+impl<M: Model> Model for &M {
+    fn dialect(&self) -> Dialect {
+        M::dialect(self)
+    }
+
+    fn ask(&self, request: Request<'_>) -> impl Future<Output = Result<Turn, ModelError>> + Send {
+        M::ask(self, request)
+    }
+}
+
+impl<M: Model> Model for Arc<M> {
+    fn dialect(&self) -> Dialect {
+        M::dialect(self)
+    }
+
+    fn ask(&self, request: Request<'_>) -> impl Future<Output = Result<Turn, ModelError>> + Send {
+        M::ask(self, request)
+    }
+}
+
+/// One question to a [`Model`]. Messages and tools are already in its dialect.
+#[derive(Clone, Copy)]
+#[non_exhaustive]
+pub struct Request<'a> {
+    /// The standing instructions.
+    pub system: Option<&'a str>,
+    /// The conversation so far.
+    pub messages: &'a [Value],
+    /// The request's tool list.
+    pub tools: &'a [Value],
+    /// Only a turn with exactly one call will be accepted. Tell the provider, if it can be told.
+    pub wants_one_call: bool,
+    /// The limits to read the response under.
+    pub limits: Limits,
+}
+
+impl<'a> Request<'a> {
+    /// A request with no instructions and no tools.
+    pub fn new(messages: &'a [Value]) -> Self {
+        Self { system: None, messages, tools: &[], wants_one_call: false, limits: Limits::default() }
+    }
+
+    /// Sets the standing instructions.
+    #[must_use]
+    pub fn with_system(self, system: &'a str) -> Self {
+        Self { system: Some(system), ..self }
+    }
+
+    /// Sets the tool list.
+    #[must_use]
+    pub fn with_tools(self, tools: &'a [Value]) -> Self {
+        Self { tools, ..self }
+    }
+}
+
+/// Leaves out the conversation, which holds arguments unmasked.
+impl fmt::Debug for Request<'_> {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter
+            .debug_struct("Request")
+            .field("messages", &self.messages.len())
+            .field("tools", &self.tools.len())
+            .field("wants_one_call", &self.wants_one_call)
+            .finish_non_exhaustive()
+    }
+}
+
+/// A model could not be set up, or gave no turn.
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct ModelError {
+    message: String,
+    status: Option<u16>,
+    source: Option<Box<dyn Error + Send + Sync>>,
+}
+
+impl ModelError {
+    /// An error with this message.
+    pub fn new(message: impl fmt::Display) -> Self {
+        Self { message: message.to_string(), status: None, source: None }
+    }
+
+    /// Sets the HTTP status that the server answered with.
+    #[must_use]
+    pub fn with_status(self, status: u16) -> Self {
+        Self { status: Some(status), ..self }
+    }
+
+    /// Attaches an underlying error.
+    #[must_use]
+    pub fn with_source(self, source: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
+        Self { source: Some(source.into()), ..self }
+    }
+
+    /// The HTTP status, if the server answered with one that is no success.
+    pub fn status(&self) -> Option<u16> {
+        self.status
+    }
+}
+
+impl From<ReadError> for ModelError {
+    fn from(error: ReadError) -> Self {
+        Self::new(error)
+    }
+}
