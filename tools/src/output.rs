@@ -190,6 +190,7 @@ mod sealed {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<T: Serialize + JsonSchema + Send + 'static> ToolOutput for T {}
 impl ToolOutput for Output {}
 

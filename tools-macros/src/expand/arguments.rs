@@ -115,11 +115,10 @@ impl Parts {
         let cfg = quote!(#(#conditions)*);
         let field = match &parameter.role {
             Role::Field(field) => field,
-            Role::Refused(Some((ident, error))) => {
-                // rustc prints the repeated error once, and says nothing more about its uses.
-                let error = error.to_compile_error();
-                self.fields.extend(quote!(#cfg #visibility #ident: #error,));
-                self.values.extend(quote!(#cfg #ident: #error,));
+            Role::Refused(Some(stand_in)) => {
+                let (ident, ty) = &**stand_in;
+                self.fields.extend(quote!(#cfg #visibility #ident: #ty,));
+                self.values.extend(quote!(#cfg #ident: __toolwright::refused(),));
                 return;
             }
             _ => return,

@@ -53,7 +53,7 @@ pub fn hook(tool: &Definition, shape: &str, kind: HookKind, hook: &ExprPath) -> 
     let output = (kind == HookKind::OnOutput).then(|| quote_at!(span => __output));
     let (owned, lent) = (output.iter(), output.iter());
     let answer =
-        quote_at!(span => __toolwright::#shape::call(#hook, #this, &__arguments, #(&#lent,)* &__context).await);
+        quote_at!(span => __toolwright::#shape::call(#this, &__arguments, #(&#lent,)* &__context, #hook).await);
     let answer = match kind {
         HookKind::Predicate => answer,
         _ => quote_at!(span => __toolwright::hook_result(#answer)),
@@ -73,9 +73,9 @@ fn closure(tool: &Definition, span: Span, inputs: TokenStream, future: TokenStre
     }
     let owner = quote!(self);
     quote_at! {span => {
-        let __this = ::std::sync::Arc::clone(#owner);
+        let __this = ::core::clone::Clone::clone(#owner);
         move |#inputs| {
-            let __this = ::std::sync::Arc::clone(&__this);
+            let __this = ::core::clone::Clone::clone(&__this);
             #future
         }
     }}

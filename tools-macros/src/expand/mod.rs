@@ -18,8 +18,9 @@ mod settings;
 use crate::parse::{self, Function};
 use crate::validate::{Definition, Place, Toolbox};
 use proc_macro2::{Span, TokenStream};
-use quote::{format_ident, quote};
-use syn::{Ident, Meta, Visibility, parse_quote};
+use quote::{ToTokens, format_ident, quote};
+use syn::spanned::Spanned;
+use syn::{Generics, Ident, ItemImpl, Meta, Visibility, WhereClause, parse_quote};
 
 /// A span that errors point to as if it were `span`, while lints know it as generated code and
 /// the user's expressions cannot see local variables declared with it.
@@ -37,9 +38,7 @@ pub fn function(tool: &Definition) -> TokenStream {
 pub fn block(toolbox: &Toolbox) -> TokenStream {
     let Toolbox { block, list, library, tools } = toolbox;
     let self_ty = &block.header.self_ty;
-    let mut generics = block.header.generics.clone();
-    let shared = quote_at!(syn::spanned::Spanned::span(self_ty) => #library::__private::Shared);
-    generics.make_where_clause().predicates.push(parse_quote!(#self_ty: #shared));
+    let generics = shareable(&block.header);
     let (generics, _, where_clause) = generics.split_for_impl();
 
     let allowances = allowances(&block.header.attrs);
@@ -67,6 +66,21 @@ pub fn block(toolbox: &Toolbox) -> TokenStream {
     }
 }
 
+/// The block's generics, with the bounds that let its tools share a value between threads.
+fn shareable(header: &ItemImpl) -> Generics {
+    let span = header.self_ty.span();
+    // rustc cannot apply a `Sync` bound that names a lifetime inside an async block.
+    let subjects = match header.self_ty.to_token_stream().to_string().contains('\'') {
+        true => header.generics.type_params().map(|parameter| parameter.ident.to_token_stream()).collect(),
+        false => vec![quote_at!(span => Self)],
+    };
+    let bounds = quote_at!(span => Self: 'static, #(#subjects: ::core::marker::Send + ::core::marker::Sync,)*);
+    let clause: WhereClause = parse_quote!(where #bounds);
+    let mut generics = header.generics.clone();
+    generics.make_where_clause().predicates.extend(clause.predicates);
+    generics
+}
+
 fn constructor(tool: &Definition) -> TokenStream {
     let Definition { function, name, .. } = tool;
     let library = tool.library();
@@ -86,7 +100,7 @@ fn constructor(tool: &Definition) -> TokenStream {
             __builder.build()
         }
     } else {
-        quote!(::core::unreachable!("a mistake in this tool stopped the build"))
+        quote!(#library::__private::refused())
     };
     quote! {
         #[doc = #summary]

@@ -4,21 +4,26 @@ use super::at;
 use super::call::{self, HookKind};
 use crate::parse::{Key, Keyed, Retry, Role, Time};
 use crate::validate::Definition;
-use proc_macro2::TokenStream;
+use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
 use syn::Ident;
 use syn::spanned::Spanned;
 
 /// Statements that each replace `__builder`, so that one of them can stand under a `#[cfg]`.
 pub fn statements(tool: &Definition) -> TokenStream {
-    let calls = plain(tool).into_iter().chain(hooks(tool));
-    let builder = quote_at!(proc_macro2::Span::call_site() => __builder);
-    let requirements = tool.parameters.iter().filter_map(|parameter| {
-        let Role::State(ty) = &parameter.role else { return None };
+    let calls = plain(tool).into_iter().chain(hooks_on_arguments(tool));
+    let mut statements = quote_at!(Span::call_site() => let __builder = __builder #(#calls)*;);
+    for (hook, shape) in [(&tool.options.verify, "Verify"), (&tool.options.compensate, "Compensate")] {
+        let Some(Keyed { key, value }) = hook else { continue };
+        let closure = call::hook(tool, shape, HookKind::OnOutput, value);
+        statements.extend(quote_at!(key.span() => let __builder = __toolwright::#key(__builder, #closure);));
+    }
+    for parameter in &tool.parameters {
+        let Role::State(ty) = &parameter.role else { continue };
         let conditions = &parameter.conditions;
-        Some(quote!(#(#conditions)* let #builder = #builder.requires::<#ty>();))
-    });
-    quote!(let #builder = #builder #(#calls)*; #(#requirements)*)
+        statements.extend(quote_at!(ty.span() => #(#conditions)* let __builder = __builder.requires::<#ty>();));
+    }
+    statements
 }
 
 fn plain(tool: &Definition) -> Vec<TokenStream> {
@@ -29,14 +34,7 @@ fn plain(tool: &Definition) -> Vec<TokenStream> {
         calls.push(method(key, quote!(#value)));
     }
     if let Some(Keyed { key, value }) = &options.timeout {
-        let limit = value.as_ref().map(duration);
-        calls.push(method(
-            key,
-            limit.map_or(
-                quote!(::core::option::Option::None),
-                |limit| quote!(::core::option::Option::Some::<::core::time::Duration>(#limit)),
-            ),
-        ));
+        calls.push(method(key, value.as_ref().map_or(quote!(::core::option::Option::None), duration)));
     }
     if let Some(Keyed { key, value }) = &options.retry {
         calls.push(method(key, value.as_ref().map_or(quote!(__toolwright::Retry::never()), retry)));
@@ -62,16 +60,12 @@ fn plain(tool: &Definition) -> Vec<TokenStream> {
     calls
 }
 
-fn hooks(tool: &Definition) -> Vec<TokenStream> {
+fn hooks_on_arguments(tool: &Definition) -> Vec<TokenStream> {
     let options = &tool.options;
     let mut calls = Vec::new();
-    for (hook, shape, kind) in [
-        (&options.validate, "Validate", HookKind::OnArguments),
-        (&options.reconcile, "Reconcile", HookKind::OnArguments),
-        (&options.verify, "Verify", HookKind::OnOutput),
-        (&options.compensate, "Compensate", HookKind::OnOutput),
-    ] {
-        calls.extend(hook.as_ref().map(|hook| method(&hook.key, call::hook(tool, shape, kind, &hook.value))));
+    for (hook, shape) in [(&options.validate, "Validate"), (&options.reconcile, "Reconcile")] {
+        let Some(Keyed { key, value }) = hook else { continue };
+        calls.push(method(key, call::hook(tool, shape, HookKind::OnArguments, value)));
     }
     if let Some(Keyed { key, value: Some(hook) }) = &options.approval {
         let closure = call::hook(tool, "Approval", HookKind::Predicate, hook);
@@ -109,7 +103,7 @@ fn duration(time: &Time) -> TokenStream {
             let (seconds, nanoseconds) = (duration.as_secs(), duration.subsec_nanos());
             quote!(::core::time::Duration::new(#seconds, #nanoseconds))
         }
-        Time::Computed(expression) => quote!(#expression),
+        Time::Computed(value) => quote_at!(value.span() => { let __time: ::core::time::Duration = #value; __time }),
     }
 }
 

@@ -1,6 +1,6 @@
 //! One parameter of a tool's function.
 
-use super::types::{Owned, bare};
+use super::types::{Owned, bare, stand_in};
 use super::{Constraints, doc_lines, named};
 use crate::errors::{Errors, refuse};
 use syn::ext::IdentExt;
@@ -23,9 +23,9 @@ pub enum Role {
     /// `#[state]`, with the type behind the reference.
     State(Type),
     Context,
-    /// A parameter whose mistake has been reported. One meant as a field keeps its name and the
-    /// error, so that a hook which reads the field gains no error of its own.
-    Refused(Option<(Ident, syn::Error)>),
+    /// A parameter whose mistake has been reported. One meant as a field stays in the struct if a
+    /// type can stand in for it, so that a hook which reads it gains no error of its own.
+    Refused(Option<Box<(Ident, Type)>>),
 }
 
 pub struct Field {
@@ -63,15 +63,6 @@ impl Parameter {
             declared: (*input.ty).clone(),
             role: errors.handle(role).unwrap_or(Role::Refused(None)),
         }
-    }
-
-    /// Sets the parameter aside for a mistake that involves more than itself.
-    pub fn refuse(&mut self, error: syn::Error) {
-        self.role = Role::Refused(match &self.role {
-            Role::Field(field) => Some((field.ident.clone(), error)),
-            Role::Refused(earlier) => earlier.clone(),
-            _ => None,
-        });
     }
 }
 
@@ -123,8 +114,8 @@ fn field(input: &PatType, attributes: &[Attribute], errors: &mut Errors) -> syn:
     Ok(match Owned::of(&input.ty) {
         Ok(owned) => Role::Field(Box::new(Field { ident, owned, docs: doc_lines(attributes), constraints })),
         Err(error) => {
-            errors.push(error.clone());
-            Role::Refused(Some((ident, error)))
+            errors.push(error);
+            Role::Refused(stand_in(&input.ty).map(|ty| Box::new((ident, ty))))
         }
     })
 }

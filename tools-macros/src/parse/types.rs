@@ -74,6 +74,13 @@ fn owner(reference: &TypeReference) -> syn::Result<Type> {
     })
 }
 
+/// The nearest type to a refused one that a struct can hold: the same, borrowed for good.
+pub fn stand_in(declared: &Type) -> Option<Type> {
+    let mut ty = declared.clone();
+    MakeStatic.visit_type_mut(&mut ty);
+    mentions(ty.to_token_stream(), &[quote::format_ident!("impl")]).is_none().then_some(ty)
+}
+
 /// The type without parentheses and the invisible groups of `macro_rules!`.
 pub fn bare(ty: &Type) -> &Type {
     match ty {
@@ -170,5 +177,18 @@ impl VisitMut for ReplaceReference {
             Type::Reference(_) => *ty = self.0.clone(),
             _ => visit_mut::visit_type_mut(self, ty),
         }
+    }
+}
+
+struct MakeStatic;
+
+impl VisitMut for MakeStatic {
+    fn visit_type_reference_mut(&mut self, reference: &mut TypeReference) {
+        reference.lifetime = Some(syn::parse_quote!('static));
+        self.visit_type_mut(&mut reference.elem);
+    }
+
+    fn visit_lifetime_mut(&mut self, lifetime: &mut Lifetime) {
+        *lifetime = syn::parse_quote!('static);
     }
 }

@@ -101,11 +101,11 @@ pub fn count(key: &Key) -> syn::Result<Expr> {
 }
 
 pub fn positive(key: &Key) -> syn::Result<Expr> {
-    let value = count(key)?;
-    if number(&value) == Some(0.0) {
+    let value = key.expression()?;
+    if number(value).is_some_and(|n| n < 1.0) {
         return key.refuse(value, "must be at least 1");
     }
-    Ok(value)
+    count(key)
 }
 
 pub fn time(key: &Key) -> syn::Result<Time> {

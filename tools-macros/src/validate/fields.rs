@@ -11,6 +11,9 @@ pub fn check(parameters: &mut [Parameter], options: &Options, outer_names: &[Ide
     check_one_input(parameters, options, errors);
     let mut names = HashSet::new();
     for parameter in parameters {
+        if let Role::Refused(stand_in) = &mut parameter.role {
+            stand_in.take_if(|field| parse::mentions(field.1.to_token_stream(), outer_names).is_some());
+        }
         let Role::Field(field) = &parameter.role else { continue };
         check_bounds(&field.constraints, errors);
         check_kind(field, errors);
@@ -26,9 +29,8 @@ pub fn check(parameters: &mut [Parameter], options: &Options, outer_names: &[Ide
             let message = format!(
                 "the argument struct stands outside this block and cannot name `{name}`: write a concrete type, or take your own struct with `#[args]`"
             );
-            let error = syn::Error::new_spanned(name, message);
-            errors.push(error.clone());
-            parameter.refuse(error);
+            errors.report(name, message);
+            parameter.role = Role::Refused(None);
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The shape of the function around its parameters.
 
 use crate::errors::{Errors, refuse};
-use crate::parse::{self, Parameter};
+use crate::parse::{self, Parameter, Role};
 use quote::ToTokens;
 use syn::{GenericParam, ReceiverKind, ReturnType, Safety, Signature, Type};
 
@@ -48,13 +48,12 @@ pub fn check_plain(signature: &Signature, parameters: &mut [Parameter], errors: 
         plain = false;
         let message =
             "a tool has one schema, so it cannot be generic: name a concrete type, or make the `impl` block generic";
-        let error = syn::Error::new_spanned(ident, message);
+        errors.report(ident, message);
         for parameter in parameters.iter_mut() {
             if parse::mentions(parameter.declared.to_token_stream(), std::slice::from_ref(ident)).is_some() {
-                parameter.refuse(error.clone());
+                parameter.role = Role::Refused(None);
             }
         }
-        errors.push(error);
     }
     plain
 }

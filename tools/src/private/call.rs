@@ -15,11 +15,6 @@ pub trait Input: DeserializeOwned + JsonSchema {}
 #[diagnostic::do_not_recommend]
 impl<T: DeserializeOwned + JsonSchema> Input for T {}
 
-/// The value that the tools of a block share.
-pub trait Shared: Send + Sync + 'static {}
-
-impl<T: Send + Sync + 'static> Shared for T {}
-
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a tool's error",
     label = "the model needs a message",

@@ -1,6 +1,7 @@
 //! The shapes a hook may have, as traits, so that a wrong one is a single error saying what to write.
 
-use crate::{Context, Reconciled, ToolError};
+use crate::{Context, Reconciled, ToolBuilder, ToolError};
+use serde::de::DeserializeOwned;
 use std::borrow::Borrow;
 
 /// The hook is a free function.
@@ -9,12 +10,13 @@ pub struct Function;
 pub struct Method;
 
 /// `S` is the shared value, `()` outside a block. `Shape` keeps the two impls apart.
+/// The hook comes last so that rustc knows the other types when it words the error.
 macro_rules! hook_before_output {
     ($hook:ident [$($output:ident)?] -> $returns:ty, [$($error:ident)?], $message:literal, $label:literal) => {
         #[diagnostic::on_unimplemented(message = $message, label = $label, note = "in an `impl` block a hook may take `&self` first")]
         pub trait $hook<'a, S, A, $($output,)? Shape> {
             type Future;
-            fn call(self, this: &'a S, arguments: &'a A, context: &'a Context) -> Self::Future;
+            fn call(this: &'a S, arguments: &'a A, context: &'a Context, hook: Self) -> Self::Future;
         }
 
         #[diagnostic::do_not_recommend]
@@ -24,8 +26,8 @@ macro_rules! hook_before_output {
             R: Future<Output = $returns>,
         {
             type Future = R;
-            fn call(self, _: &'a S, arguments: &'a A, context: &'a Context) -> R {
-                self(arguments, context)
+            fn call(_: &'a S, arguments: &'a A, context: &'a Context, hook: Self) -> R {
+                hook(arguments, context)
             }
         }
 
@@ -36,8 +38,8 @@ macro_rules! hook_before_output {
             R: Future<Output = $returns>,
         {
             type Future = R;
-            fn call(self, this: &'a S, arguments: &'a A, context: &'a Context) -> R {
-                self(this, arguments, context)
+            fn call(this: &'a S, arguments: &'a A, context: &'a Context, hook: Self) -> R {
+                hook(this, arguments, context)
             }
         }
     };
@@ -47,13 +49,13 @@ macro_rules! hook_before_output {
 macro_rules! hook_after_output {
     ($hook:ident, $message:literal) => {
         #[diagnostic::on_unimplemented(
-                    message = $message,
-                    label = "write `async fn(&{A}, &{O}, &Context) -> Result<(), ToolError>`",
-                    note = "in an `impl` block a hook may take `&self` first"
-                )]
+                            message = $message,
+                            label = "write `async fn(&{A}, &{O}, &Context) -> Result<(), ToolError>`",
+                            note = "in an `impl` block a hook may take `&self` first"
+                        )]
         pub trait $hook<'a, S, A, O, Shape> {
             type Future;
-            fn call(self, this: &'a S, arguments: &'a A, output: &'a O, context: &'a Context) -> Self::Future;
+            fn call(this: &'a S, arguments: &'a A, output: &'a O, context: &'a Context, hook: Self) -> Self::Future;
         }
 
         #[diagnostic::do_not_recommend]
@@ -64,8 +66,8 @@ macro_rules! hook_after_output {
             R: Future<Output = Result<(), E>>,
         {
             type Future = R;
-            fn call(self, _: &'a S, arguments: &'a A, output: &'a O, context: &'a Context) -> R {
-                self(arguments, output.borrow(), context)
+            fn call(_: &'a S, arguments: &'a A, output: &'a O, context: &'a Context, hook: Self) -> R {
+                hook(arguments, output.borrow(), context)
             }
         }
 
@@ -77,8 +79,8 @@ macro_rules! hook_after_output {
             R: Future<Output = Result<(), E>>,
         {
             type Future = R;
-            fn call(self, this: &'a S, arguments: &'a A, output: &'a O, context: &'a Context) -> R {
-                self(this, arguments, output.borrow(), context)
+            fn call(this: &'a S, arguments: &'a A, output: &'a O, context: &'a Context, hook: Self) -> R {
+                hook(this, arguments, output.borrow(), context)
             }
         }
     };
@@ -86,6 +88,32 @@ macro_rules! hook_after_output {
 
 hook_before_output!(Validate [] -> Result<(), E>, [E], "this function does not fit `validate`", "write `async fn(&{A}, &Context) -> Result<(), ToolError>`");
 hook_before_output!(Approval [] -> bool, [], "this function does not fit `approval`", "write `async fn(&{A}, &Context) -> bool`");
-hook_before_output!(Reconcile [O] -> Result<Reconciled<O>, E>, [E], "this function does not fit `reconcile`", "write `async fn(&{A}, &Context) -> Result<Reconciled<{O}>, ToolError>`");
+hook_before_output!(Reconcile [O] -> Result<Reconciled<O>, E>, [E], "this function does not fit `reconcile`", "write `async fn(&{A}, &Context) -> Result<Reconciled<O>, ToolError>` for a tool that returns `O`");
 hook_after_output!(Verify, "this function does not fit `verify`");
 hook_after_output!(Compensate, "this function does not fit `compensate`");
+
+#[diagnostic::on_unimplemented(
+    message = "this hook cannot be given a `{Self}`",
+    label = "needs the output to be `Deserialize`",
+    note = "a hook gets the output decoded from its record, so that it works after a restart: add `#[derive(serde::Deserialize)]`"
+)]
+pub trait Recorded: DeserializeOwned {}
+
+#[diagnostic::do_not_recommend]
+impl<O: DeserializeOwned> Recorded for O {}
+
+/// The builder's methods of the same names, with the bound that explains itself.
+macro_rules! with_recorded_output {
+    ($($method:ident)*) => {$(
+        pub fn $method<A: DeserializeOwned, O: Recorded, F>(
+            builder: ToolBuilder<A, O>,
+            hook: impl Fn(A, O, Context) -> F + Send + Sync + 'static,
+        ) -> ToolBuilder<A, O>
+        where
+            F: Future<Output = Result<(), ToolError>> + Send + 'static,
+        {
+            builder.$method(hook)
+        }
+    )*};
+}
+with_recorded_output!(verify compensate);

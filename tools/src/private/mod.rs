@@ -8,11 +8,16 @@ mod hooks;
 mod probe;
 mod property;
 
-pub use self::call::{Input, Shared, blocking, builder, classified, hook_result, settled, text};
+pub use self::call::{Input, blocking, builder, classified, hook_result, settled, text};
 pub use self::decode::{Arguments, FromText, Parameter, decode, next_field};
-pub use self::hooks::{Approval, Compensate, Reconcile, Validate, Verify};
+pub use self::hooks::{Approval, Compensate, Reconcile, Validate, Verify, compensate, verify};
 pub use self::probe::{Masked, Probe, debug, probes};
 pub use self::property::{doc, object};
 pub use crate::{Backoff, Context, Effect, Retry};
 pub use schemars::{JsonSchema, Schema, SchemaGenerator};
 pub use serde::de::{Deserialize, Deserializer, MapAccess};
+
+/// Stands in for a value that a mistake keeps the macro from writing.
+pub fn refused<T>() -> T {
+    unreachable!("only emitted beside a compile error")
+}

@@ -1,0 +1,15 @@
+use toolwright::tool;
+
+struct Shop;
+
+#[tool]
+impl Shop {
+    /// Find an order.
+    #[tool]
+    #[tool(idempotent)]
+    async fn find(&self) {}
+}
+
+fn main() {
+    let _ = std::sync::Arc::new(Shop).find_tool();
+}

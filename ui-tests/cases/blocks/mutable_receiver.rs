@@ -1,0 +1,14 @@
+use toolwright::tool;
+
+struct Shop;
+
+#[tool]
+impl Shop {
+    /// Find an order.
+    #[tool]
+    async fn find(&mut self) {}
+}
+
+fn main() {
+    let _ = std::sync::Arc::new(Shop).find_tool();
+}

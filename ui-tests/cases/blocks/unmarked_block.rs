@@ -1,0 +1,13 @@
+use toolwright::tool;
+
+struct Shop;
+
+impl Shop {
+    /// Find an order.
+    #[tool]
+    async fn find(&self) {}
+}
+
+fn main() {
+    let _ = std::sync::Arc::new(Shop).find_tool();
+}

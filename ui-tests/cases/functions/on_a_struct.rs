@@ -1,0 +1,8 @@
+use toolwright::tool;
+
+#[tool]
+struct Find;
+
+fn main() {
+    let _ = Find;
+}

@@ -1,0 +1,15 @@
+use toolwright::{Context, ToolError, tool};
+
+/// Find an order.
+#[tool(validate = check)]
+async fn find(id: u32) -> u32 {
+    id
+}
+
+fn check(_: &FindArgs, _: &Context) -> Result<(), ToolError> {
+    Ok(())
+}
+
+fn main() {
+    let _ = (find, find_tool());
+}

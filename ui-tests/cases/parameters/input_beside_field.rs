@@ -1,0 +1,14 @@
+use toolwright::tool;
+
+#[derive(serde::Deserialize, schemars::JsonSchema)]
+struct Query {
+    text: String,
+}
+
+/// Find an order.
+#[tool]
+async fn find(#[args] _query: Query, _limit: u32) {}
+
+fn main() {
+    let _ = (find, find_tool());
+}

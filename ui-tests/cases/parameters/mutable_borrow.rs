@@ -1,0 +1,9 @@
+use toolwright::tool;
+
+/// Find an order.
+#[tool]
+async fn find(_text: &mut String) {}
+
+fn main() {
+    let _ = (find, find_tool());
+}

@@ -1,0 +1,9 @@
+use toolwright::tool;
+
+/// Find an order.
+#[tool]
+async fn find(#[state] _count: u32) {}
+
+fn main() {
+    let _ = (find, find_tool());
+}
