@@ -6,6 +6,7 @@ mod hooks;
 mod keys;
 mod parameters;
 mod returns;
+mod usage;
 
 use serde_json::Value;
 use toolwright::{Context, Tool, ToolError};

@@ -26,6 +26,7 @@ mod sync;
 #[cfg(any(feature = "http", feature = "mcp", feature = "postgres"))]
 mod tls;
 mod tool;
+pub mod usage;
 pub mod wire;
 
 pub use effect::Effect;
