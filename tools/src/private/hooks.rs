@@ -49,10 +49,10 @@ macro_rules! hook_before_output {
 macro_rules! hook_after_output {
     ($hook:ident, $message:literal) => {
         #[diagnostic::on_unimplemented(
-                            message = $message,
-                            label = "write `async fn(&{A}, &{O}, &Context) -> Result<(), ToolError>`",
-                            note = "in an `impl` block a hook may take `&self` first"
-                        )]
+                                    message = $message,
+                                    label = "write `async fn(&{A}, &{O}, &Context) -> Result<(), ToolError>`",
+                                    note = "in an `impl` block a hook may take `&self` first"
+                                )]
         pub trait $hook<'a, S, A, O, Shape> {
             type Future;
             fn call(this: &'a S, arguments: &'a A, output: &'a O, context: &'a Context, hook: Self) -> Self::Future;
