@@ -11,8 +11,10 @@ const SINGLE_MISTAKES: [&str; 5] = ["keys", "parameters", "functions", "hooks", 
 
 #[test]
 fn cases_compile_or_fail_as_recorded() {
+    trybuild::TestCases::new().pass("cases/pass/*.rs");
+
+    // Kept apart from the passing cases, these are checked in one run of cargo instead of one each.
     let cases = trybuild::TestCases::new();
-    cases.pass("cases/pass/*.rs");
     cases.compile_fail("cases/several/*.rs");
     for folder in SINGLE_MISTAKES {
         cases.compile_fail(format!("cases/{folder}/*.rs"));
