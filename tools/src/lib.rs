@@ -12,6 +12,7 @@ pub mod __private;
 pub mod agent;
 mod effect;
 mod error;
+mod export;
 mod json;
 mod limits;
 #[cfg(doctest)]
@@ -31,6 +32,7 @@ pub mod wire;
 
 pub use effect::Effect;
 pub use error::{ErrorKind, ToolError, ToolFailure};
+pub use export::{Export, ExportError, ExportOptions, ExportWarning};
 pub use limits::Limits;
 pub use output::{Image, Output, Part, Resource, ToolOutput};
 pub use record::{Call, ParseSlotError, Record, Slot, Status};

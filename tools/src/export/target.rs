@@ -1,0 +1,152 @@
+//! What each API makes of each keyword.
+
+use serde_json::Value;
+
+use crate::Dialect;
+use crate::json::pointer_step;
+use crate::schema::Problem;
+use crate::schema::keywords::{BOUNDS, SECRET, is_annotation};
+
+/// A set of rules for schemas. Several dialects share one.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(super) enum Target {
+    /// Any schema is taken as a hint: OpenAI, Anthropic and Bedrock when not strict.
+    Hinted,
+    Mcp,
+    OpenAiStrict,
+    /// Anthropic, and Bedrock, whose strict mode has the same rules.
+    ClaudeStrict,
+    Gemini,
+    Ollama,
+}
+
+/// What becomes of a keyword in a view.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Fate {
+    Keep,
+    /// It says nothing about valid values, and the API does not know it.
+    Drop,
+    /// It moves into the description.
+    Describe,
+    /// It shapes the value in a way that a strict grammar cannot.
+    Obstruct,
+}
+
+const STRICT_FORMATS: &[&str] = &["date-time", "time", "date", "duration", "email", "hostname", "ipv4", "ipv6", "uuid"];
+
+/// Gemini has refused requests whose `maxItems` add up to several hundred.
+const GEMINI_MOST_ITEMS: u64 = 32;
+
+impl Target {
+    pub fn lenient(dialect: Dialect) -> Self {
+        match dialect {
+            Dialect::Gemini => Self::Gemini,
+            Dialect::Ollama => Self::Ollama,
+            Dialect::Mcp => Self::Mcp,
+            Dialect::OpenAiChat | Dialect::OpenAiResponses | Dialect::Anthropic | Dialect::Bedrock => Self::Hinted,
+        }
+    }
+
+    pub fn strict(dialect: Dialect) -> Option<Self> {
+        match dialect {
+            Dialect::OpenAiChat | Dialect::OpenAiResponses => Some(Self::OpenAiStrict),
+            Dialect::Anthropic | Dialect::Bedrock => Some(Self::ClaudeStrict),
+            Dialect::Gemini | Dialect::Ollama | Dialect::Mcp => None,
+        }
+    }
+
+    pub fn is_strict(self) -> bool {
+        matches!(self, Self::OpenAiStrict | Self::ClaudeStrict)
+    }
+
+    /// Whether it knows only part of JSON Schema.
+    pub fn is_restricted(self) -> bool {
+        !matches!(self, Self::Hinted | Self::Mcp)
+    }
+
+    pub fn fate(self, keyword: &str, value: &Value) -> Fate {
+        if self.knows(keyword, value) {
+            Fate::Keep
+        } else if keyword == "default" && value.is_null() {
+            Fate::Drop
+        } else if BOUNDS.contains(&keyword) || matches!(keyword, "format" | "default" | "examples") {
+            Fate::Describe
+        } else if is_annotation(keyword) || (keyword == "additionalProperties" && value.is_boolean()) {
+            Fate::Drop
+        } else if self.is_strict() {
+            Fate::Obstruct
+        } else {
+            Fate::Describe
+        }
+    }
+
+    fn knows(self, keyword: &str, value: &Value) -> bool {
+        let all = |fits: fn(&Value) -> bool| value.as_array().is_some_and(|values| values.iter().all(fits));
+        let text = value.as_str().unwrap_or_default();
+        match (self, keyword) {
+            (Self::Mcp, _) => true,
+            (Self::Hinted, _) => keyword != SECRET,
+            (_, "type" | "description" | "properties" | "required" | "items" | "anyOf") => true,
+            (Self::Gemini, "enum") => all(|value| value.is_string() || value.is_number()),
+            (_, "enum") => all(|value| !value.is_array() && !value.is_object()),
+            (Self::Ollama, _) => false,
+            (_, "additionalProperties") => true,
+            (Self::OpenAiStrict | Self::Gemini, "$ref" | "$defs" | "minimum" | "maximum") => true,
+            (Self::OpenAiStrict, "exclusiveMinimum" | "exclusiveMaximum" | "multipleOf" | "minItems" | "maxItems") => {
+                true
+            }
+            (Self::OpenAiStrict, "pattern") => !needs_backtracking(text),
+            (Self::OpenAiStrict, "format") => STRICT_FORMATS.contains(&text),
+            (Self::ClaudeStrict, "pattern") => !needs_backtracking(text) && !repeats_often(text),
+            (Self::ClaudeStrict, "format") => STRICT_FORMATS.contains(&text) || text == "uri",
+            (Self::ClaudeStrict, "minItems") => value.as_u64().is_some_and(|least| least <= 1),
+            (Self::ClaudeStrict, "default") => !value.is_null(),
+            (Self::Gemini, "format" | "prefixItems") => true,
+            (Self::Gemini, "minItems" | "maxItems") => value.as_u64().is_some_and(|count| count <= GEMINI_MOST_ITEMS),
+            _ => false,
+        }
+    }
+}
+
+/// Look-around, back-references and word boundaries. A false alarm only moves the pattern.
+fn needs_backtracking(pattern: &str) -> bool {
+    let special_escape = |after: &str| after.starts_with(|c| matches!(c, '1'..='9' | 'b' | 'B' | 'k'));
+    ["(?=", "(?!", "(?<"].iter().any(|group| pattern.contains(group)) || pattern.split('\\').skip(1).any(special_escape)
+}
+
+/// A counted repetition of a hundred or more.
+fn repeats_often(pattern: &str) -> bool {
+    let mut counts =
+        pattern.split('{').skip(1).filter_map(|after| after.split_once('}')).flat_map(|(inside, _)| inside.split(','));
+    counts.any(|count| count.len() > 2 && count.bytes().all(|byte| byte.is_ascii_digit()))
+}
+
+/// Parameters whose names the API documents as illegal. Renaming them would change the calls.
+pub(super) fn unsafe_parameter_names(dialect: Dialect, schema: &Value) -> Vec<Problem> {
+    let (marks, digit_first) = match dialect {
+        Dialect::Anthropic | Dialect::Bedrock => ("_.-", true),
+        Dialect::Gemini => ("_", false),
+        _ => return Vec::new(),
+    };
+    let is_safe = |name: &str| {
+        (1..=64).contains(&name.len())
+            && name.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(c))
+            && (digit_first || !name.starts_with(|c: char| c.is_ascii_digit()))
+    };
+    let mut names: Vec<_> = schema["properties"].as_object().into_iter().flatten().map(|(name, _)| name).collect();
+    names.sort_unstable();
+    let warn = |name: &String| {
+        Problem::new(format!("/properties{}", pointer_step(name)), format!("{dialect} may refuse this name"))
+    };
+    names.into_iter().filter(|name| !is_safe(name)).map(warn).collect()
+}
+
+pub(super) fn too_many_tools(dialect: Dialect, count: usize) -> Option<Problem> {
+    let most = match dialect {
+        Dialect::OpenAiChat => 128,
+        Dialect::Gemini => 512,
+        _ => return None,
+    };
+    (count > most)
+        .then(|| Problem::new("", format!("there are {count} tools, and {dialect} takes at most {most} in a request")))
+}
