@@ -10,15 +10,19 @@ extern crate self as toolwright;
 #[path = "private/mod.rs"]
 pub mod __private;
 pub mod agent;
+mod cache;
 mod effect;
 mod error;
 mod export;
+pub mod journal;
 mod json;
 mod limits;
 #[cfg(doctest)]
 mod manual;
 mod output;
+pub mod policy;
 mod record;
+mod runtime;
 #[cfg(feature = "sandbox")]
 pub mod sandbox;
 pub mod schema;
@@ -33,9 +37,14 @@ pub mod wire;
 pub use effect::Effect;
 pub use error::{ErrorKind, ToolError, ToolFailure};
 pub use export::{Export, ExportError, ExportOptions, ExportWarning};
+pub use journal::Journal;
 pub use limits::Limits;
 pub use output::{Image, Output, Part, Resource, ToolOutput};
-pub use record::{Call, ParseSlotError, Record, Slot, Status};
+pub use record::{Approval, Call, Decision, ParseSlotError, Record, RunId, Slot, Status};
+pub use runtime::{
+    DispatchError, Dispatched, Event, Events, Preview, Rollback, Run, RunBuilder, RunError, Runtime, RuntimeBuilder,
+    Undo,
+};
 pub use tool::{Backoff, BuildError, Context, ContextBuilder, Reconciled, Retry, Tool, ToolBuilder, ToolSet};
 pub use toolwright_macros::tool;
 pub use wire::Dialect;

@@ -69,6 +69,10 @@ impl Call {
         self.refusal.as_deref()
     }
 
+    pub(crate) fn with_id_of(self, other: &Self) -> Self {
+        Self { id: other.id.clone(), ..self }
+    }
+
     pub(crate) fn timeout(&self) -> Option<Duration> {
         self.timeout
     }

@@ -1,7 +1,9 @@
 //! A call, and the record of what became of it.
 
+mod approval;
 mod call;
 mod ending;
+mod run_id;
 mod secrets;
 
 use std::borrow::Cow;
@@ -12,9 +14,12 @@ use serde::ser::SerializeMap;
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::Value;
 
+pub(crate) use self::approval::Question;
+pub use self::approval::{Approval, Decision};
 pub use self::call::{Call, ParseSlotError, Slot};
 pub use self::ending::Status;
 pub(crate) use self::ending::{Ending, Failure, Impact, Timestamp};
+pub use self::run_id::RunId;
 pub(crate) use self::secrets::Secrets;
 use crate::output::{cut, cut_parts, join};
 use crate::schema::{Problem, Repair};

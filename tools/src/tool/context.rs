@@ -254,3 +254,16 @@ impl fmt::Debug for ContextBuilder {
         f.debug_struct("ContextBuilder").finish_non_exhaustive()
     }
 }
+
+impl Environment {
+    /// Why the sandbox does not let the tool start, if it does not.
+    #[cfg(feature = "sandbox")]
+    pub fn objection(&self, tool: &super::Tool) -> Option<String> {
+        self.sandbox.as_ref()?.objection(tool.name(), tool.effects())
+    }
+
+    #[cfg(not(feature = "sandbox"))]
+    pub fn objection(&self, _: &super::Tool) -> Option<String> {
+        None
+    }
+}

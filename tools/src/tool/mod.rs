@@ -30,6 +30,7 @@ pub(crate) use self::hooks::{Hooks, Mishap, Pending};
 pub(crate) use self::key::{KeySeed, unique_token};
 pub use self::retry::{Backoff, Retry};
 pub(crate) use self::schemas::{Schemas, list_problems};
+pub(crate) use self::set::Resolved;
 pub use self::set::{BuildError, ToolSet};
 use self::state::StateKey;
 use crate::{Effect, Limits, ToolError, ToolOutput, schema};
@@ -253,8 +254,8 @@ impl Tool {
         &self.0.schemas
     }
 
-    pub(crate) fn permits(&self) -> Option<&Semaphore> {
-        self.0.permits.as_deref()
+    pub(crate) fn permits(&self) -> Option<&Arc<Semaphore>> {
+        self.0.permits.as_ref()
     }
 
     fn renamed(&self, name: String) -> Self {

@@ -17,6 +17,10 @@ impl StateKey {
     pub fn of<T: 'static>() -> Self {
         Self { id: TypeId::of::<T>(), shared_id: TypeId::of::<Arc<T>>(), type_name: type_name::<T>() }
     }
+
+    pub fn is_among(self, types: &[TypeId]) -> bool {
+        types.contains(&self.id) || types.contains(&self.shared_id)
+    }
 }
 
 impl State {
@@ -34,6 +38,6 @@ impl State {
     }
 
     pub fn contains(&self, key: StateKey) -> bool {
-        self.0.iter().any(|(id, _)| *id == key.id || *id == key.shared_id)
+        self.0.iter().any(|(id, _)| key.is_among(&[*id]))
     }
 }

@@ -1,0 +1,47 @@
+use std::error::Error;
+use std::sync::Arc;
+
+use super::RunStatus;
+use crate::{Decision, RunId, Slot};
+
+/// Why a journal could not do what was asked.
+#[derive(Debug, Clone, thiserror::Error)]
+#[non_exhaustive]
+pub enum JournalError {
+    /// Someone else has the run open.
+    #[error("run `{0}` is busy: another owner has it open")]
+    Busy(RunId),
+    /// This owner was silent for longer than its lease. Open the run again to go on.
+    #[error("the lease on run `{0}` has expired, so this owner may write no more")]
+    LeaseLost(RunId),
+    /// The journal has no such run.
+    #[error("there is no run `{0}`")]
+    NotFound(RunId),
+    /// The run was settled and then pruned. Its id cannot be used again.
+    #[error("run `{0}` was settled and has been pruned")]
+    Pruned(RunId),
+    /// The run still has something open, so it cannot be pruned.
+    #[error("run `{0}` is not settled: its status is {1}")]
+    Unsettled(RunId, RunStatus),
+    /// No such approval is open: it never was, has expired, or its call has ended.
+    #[error("run `{0}` has no open approval {1:?}: it has expired, is void, or never existed")]
+    NoSuchApproval(RunId, String),
+    /// Someone else answered first, and that decision stands.
+    #[error("the approval was already answered: {0:?}")]
+    AlreadyAnswered(Decision),
+    /// The call has nothing for an operator to settle.
+    #[error("call {1} of run `{0}` is not in doubt")]
+    NotInDoubt(RunId, Slot),
+    /// The data is damaged, in a newer format, or not a journal. It was left untouched.
+    #[error("cannot read the journal: {0}")]
+    Unreadable(String),
+    /// The database failed, as when the disk is full or the server is down.
+    #[error("the journal failed: {0}")]
+    Storage(Arc<dyn Error + Send + Sync>),
+}
+
+impl JournalError {
+    pub(crate) fn storage(cause: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
+        Self::Storage(cause.into().into())
+    }
+}

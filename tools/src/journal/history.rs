@@ -1,0 +1,258 @@
+//! A run's state, folded from its entries. The same fold serves a live run and a reopened one.
+
+use std::collections::BTreeMap;
+
+use super::RunStatus;
+use super::entry::{Answer, Contract, Entry, Fact, Phase};
+use crate::record::{Ending, Failure, Impact, Question, Subject, Timestamp};
+use crate::{Approval, Call, Decision, Limits, Record, RunId, Slot};
+
+#[derive(Clone, Default)]
+pub(crate) struct History {
+    /// How many entries have been folded in.
+    pub length: u64,
+    pub request: Option<String>,
+    pub turns: u32,
+    pub calls: BTreeMap<Slot, CallLog>,
+    pub steps: BTreeMap<String, StepLog>,
+    /// The call whose approver aborted the run, and why.
+    pub aborted: Option<(Slot, String)>,
+    pub rollback_began_at: Option<Timestamp>,
+    pub rollback_ended_at: Option<Timestamp>,
+    /// The calls that keep the run from being settled, so that its status needs no full scan.
+    unsettled: BTreeMap<Slot, RunStatus>,
+}
+
+#[derive(Clone)]
+pub(crate) struct StepLog {
+    pub at: Timestamp,
+    pub json: String,
+}
+
+#[derive(Clone)]
+pub(crate) struct CallLog {
+    pub call: Call,
+    pub received_at: Timestamp,
+    pub subject: Option<Subject>,
+    pub contract: Option<Contract>,
+    pub approval: Option<ApprovalLog>,
+    pub forward: Effort,
+    pub undo: Effort,
+}
+
+#[derive(Clone)]
+pub(crate) struct ApprovalLog {
+    pub asked_at: Timestamp,
+    pub question: Question,
+    pub answer: Option<Answer>,
+}
+
+/// The attempts at a call, or at its undo.
+#[derive(Clone, Default)]
+pub(crate) struct Effort {
+    pub attempts: Vec<AttemptLog>,
+    /// The attempts made before the host last reopened it, which the retry policy does not count.
+    pub forgiven: u32,
+    pub ending: Option<Ending>,
+    /// The entry that first ended it, which orders the rollback.
+    pub ended_as: u64,
+    /// An ending with an effect that was set aside by reopening.
+    pub reopened_from: Option<Ending>,
+}
+
+#[derive(Clone)]
+pub(crate) struct AttemptLog {
+    pub started_at: Timestamp,
+    pub deadline: Option<Timestamp>,
+    /// Set if another attempt was to follow.
+    pub failed: Option<FailedAttempt>,
+}
+
+#[derive(Clone)]
+pub(crate) struct FailedAttempt {
+    pub at: Timestamp,
+    pub failure: Box<Failure>,
+    pub in_doubt: bool,
+}
+
+impl Effort {
+    pub fn count(&self) -> u32 {
+        u32::try_from(self.attempts.len()).unwrap_or(u32::MAX)
+    }
+
+    pub fn is_under_way(&self) -> bool {
+        self.ending.is_none() && self.count() > self.forgiven
+    }
+
+    pub fn impact(&self) -> Option<Impact> {
+        self.ending.as_ref().map(|ending| ending.impact)
+    }
+}
+
+impl CallLog {
+    pub fn effort(&self, phase: Phase) -> &Effort {
+        match phase {
+            Phase::Call => &self.forward,
+            Phase::Undo => &self.undo,
+        }
+    }
+
+    fn effort_mut(&mut self, phase: Phase) -> &mut Effort {
+        match phase {
+            Phase::Call => &mut self.forward,
+            Phase::Undo => &mut self.undo,
+        }
+    }
+
+    /// It may have an effect, was started, and has not ended.
+    pub fn is_write_under_way(&self) -> bool {
+        self.forward.is_under_way() && !self.contract.as_ref().is_some_and(Contract::is_read_only)
+    }
+
+    pub fn subject(&self) -> Subject {
+        self.subject.clone().unwrap_or_else(|| Subject::unresolved(self.call.name(), Limits::default().output_chars))
+    }
+
+    pub fn decision(&self) -> Option<&Decision> {
+        Some(&self.approval.as_ref()?.answer.as_ref()?.decision)
+    }
+
+    pub fn open_question(&self) -> Option<&Question> {
+        let asked = self.approval.as_ref().filter(|asked| asked.answer.is_none() && self.forward.ending.is_none())?;
+        Some(&asked.question)
+    }
+
+    pub fn record(&self, slot: Slot, phase: Phase, id: Option<&str>) -> Option<Record> {
+        let ending = self.effort(phase).ending.clone()?;
+        Some(Record::new(id.map(str::to_owned), slot, self.subject(), ending))
+    }
+
+    fn unsettled_as(&self) -> Option<RunStatus> {
+        match (self.forward.impact(), self.undo.impact()) {
+            (None, _) if self.open_question().is_some() => Some(RunStatus::Waiting),
+            (None, _) => Some(RunStatus::Unfinished),
+            (Some(Impact::InDoubt), _) | (_, Some(Impact::InDoubt)) => Some(RunStatus::InDoubt),
+            (_, Some(Impact::None)) => Some(RunStatus::UndoFailed),
+            _ => None,
+        }
+    }
+}
+
+impl History {
+    /// Fails, with the reason, on an entry that cannot follow those before it.
+    pub fn apply(&mut self, Entry { at, fact }: Entry) -> Result<(), String> {
+        self.length += 1;
+        let length = self.length;
+        match fact {
+            Fact::Opened { request } => self.request = request,
+            Fact::Turn { calls } => self.add_turn(calls, at),
+            Fact::Step { key, json } => drop(self.steps.entry(key).or_insert(StepLog { at, json })),
+            Fact::Screened { slot, subject, contract } => {
+                self.update(slot, |log| (log.subject, log.contract) = (Some(subject), contract))?;
+            }
+            Fact::Asked { slot, question } => {
+                self.update(slot, |log| log.approval = Some(ApprovalLog { asked_at: at, question, answer: None }))?;
+            }
+            Fact::Answered { slot, answer } => {
+                if let Decision::Abort(reason) = &answer.decision {
+                    self.aborted.get_or_insert_with(|| (slot, reason.clone()));
+                }
+                self.update(slot, |log| log.approval.as_mut().map(|asked| asked.answer = Some(answer)))?
+                    .ok_or_else(|| format!("call {slot} was answered and never asked about"))?;
+            }
+            Fact::Started { slot, phase, attempt: _, deadline } => {
+                let attempt = AttemptLog { started_at: at, deadline, failed: None };
+                self.update(slot, |log| log.effort_mut(phase).attempts.push(attempt))?;
+            }
+            Fact::Retrying { slot, phase, failure, in_doubt } => {
+                let failed = Some(FailedAttempt { at, failure, in_doubt });
+                self.update(slot, |log| log.effort_mut(phase).attempts.last_mut().map(|last| last.failed = failed))?
+                    .ok_or_else(|| format!("call {slot} was retried and never started"))?;
+            }
+            Fact::Ended { slot, phase, ending } => {
+                if phase == Phase::Call && ending.impact == Impact::Made {
+                    // An effect that comes to light after a rollback has yet to be undone.
+                    self.rollback_ended_at = None;
+                }
+                self.update(slot, |log| {
+                    let effort = log.effort_mut(phase);
+                    if effort.ending.replace(ending).is_none() {
+                        effort.ended_as = length;
+                    }
+                })?;
+            }
+            Fact::Reopened { slot, phase } => self.update(slot, |log| {
+                if phase == Phase::Call {
+                    log.approval = None;
+                }
+                let effort = log.effort_mut(phase);
+                effort.forgiven = effort.count();
+                effort.reopened_from = effort.ending.take().filter(|ending| ending.impact != Impact::None);
+            })?,
+            Fact::RollbackBegun => {
+                self.rollback_began_at.get_or_insert(at);
+                self.rollback_ended_at = None;
+            }
+            Fact::RollbackEnded => self.rollback_ended_at = Some(at),
+        }
+        Ok(())
+    }
+
+    fn add_turn(&mut self, calls: Vec<Call>, received_at: Timestamp) {
+        self.turns = self.turns.saturating_add(1);
+        for (call, position) in calls.into_iter().zip(0..) {
+            let slot = Slot { iteration: self.turns, position };
+            let (subject, contract, approval, forward, undo) = Default::default();
+            self.calls.insert(slot, CallLog { call, received_at, subject, contract, approval, forward, undo });
+            self.unsettled.insert(slot, RunStatus::Unfinished);
+        }
+    }
+
+    fn update<T>(&mut self, slot: Slot, change: impl FnOnce(&mut CallLog) -> T) -> Result<T, String> {
+        let log = self.calls.get_mut(&slot).ok_or_else(|| format!("there is no call {slot}"))?;
+        let changed = change(log);
+        match log.unsettled_as() {
+            Some(status) => self.unsettled.insert(slot, status),
+            None => self.unsettled.remove(&slot),
+        };
+        Ok(changed)
+    }
+
+    pub fn status(&self) -> RunStatus {
+        if self.rollback_began_at.is_some() && self.rollback_ended_at.is_none() {
+            return RunStatus::RollingBack;
+        }
+        let by_urgency = [RunStatus::Waiting, RunStatus::Unfinished, RunStatus::InDoubt, RunStatus::UndoFailed];
+        let unsettled = by_urgency.into_iter().find(|status| self.unsettled.values().any(|each| each == status));
+        unsettled.unwrap_or(match (self.rollback_ended_at, &self.aborted) {
+            (Some(_), _) => RunStatus::RolledBack,
+            (None, Some(_)) => RunStatus::Aborted,
+            (None, None) => RunStatus::Settled,
+        })
+    }
+
+    /// The calls that have not ended, are in doubt, or whose undo failed.
+    pub fn unsettled(&self) -> impl Iterator<Item = (Slot, &CallLog)> {
+        self.unsettled.keys().filter_map(|slot| Some((*slot, self.calls.get(slot)?)))
+    }
+
+    pub fn turn(&self, iteration: u32) -> impl Iterator<Item = (Slot, &CallLog)> {
+        let slots = Slot { iteration, position: 0 }..=Slot { iteration, position: u32::MAX };
+        self.calls.range(slots).map(|(slot, log)| (*slot, log))
+    }
+
+    pub fn records(&self) -> Vec<Record> {
+        self.calls.iter().filter_map(|(slot, log)| log.record(*slot, Phase::Call, log.call.id())).collect()
+    }
+
+    /// The questions that can still be answered, or have expired unanswered.
+    pub fn open_questions(&self) -> impl Iterator<Item = (Slot, &CallLog, &Question)> {
+        let is_void = self.rollback_began_at.is_some() || self.aborted.is_some();
+        self.unsettled().filter(move |_| !is_void).filter_map(|(slot, log)| Some((slot, log, log.open_question()?)))
+    }
+
+    pub fn approvals(&self, run: &RunId, now: Timestamp) -> Vec<Approval> {
+        let live = self.open_questions().filter(|(_, _, question)| !question.has_expired(now));
+        live.map(|(slot, log, question)| Approval::new(run.clone(), slot, &log.subject(), question.clone())).collect()
+    }
+}

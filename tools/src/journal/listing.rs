@@ -1,0 +1,181 @@
+use std::fmt;
+use std::time::SystemTime;
+
+use serde::{Deserialize, Serialize};
+
+use crate::RunId;
+use crate::record::Timestamp;
+
+/// Where a run stands, as of its last write.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum RunStatus {
+    /// A call has not ended.
+    Unfinished,
+    /// A call waits for approval, or for the run to be resumed after the answer.
+    Waiting,
+    /// A call or an undo may or may not have happened.
+    InDoubt,
+    /// Every call has ended and none is in doubt.
+    Settled,
+    /// An approver stopped the run.
+    Aborted,
+    /// A rollback has begun and not ended.
+    RollingBack,
+    /// The rollback has ended, and an undo failed.
+    UndoFailed,
+    /// All that could be undone has been.
+    RolledBack,
+    /// Only the id is left.
+    Pruned,
+}
+
+impl RunStatus {
+    /// Every status.
+    pub const ALL: &[Self] = &[
+        Self::Unfinished,
+        Self::Waiting,
+        Self::InDoubt,
+        Self::Settled,
+        Self::Aborted,
+        Self::RollingBack,
+        Self::UndoFailed,
+        Self::RolledBack,
+        Self::Pruned,
+    ];
+
+    /// Whether nothing is left open, so that the run may be pruned.
+    pub fn is_settled(self) -> bool {
+        matches!(self, Self::Settled | Self::Aborted | Self::RolledBack | Self::Pruned)
+    }
+
+    /// The name that the status has in JSON and in the database.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Unfinished => "unfinished",
+            Self::Waiting => "waiting",
+            Self::InDoubt => "in_doubt",
+            Self::Settled => "settled",
+            Self::Aborted => "aborted",
+            Self::RollingBack => "rolling_back",
+            Self::UndoFailed => "undo_failed",
+            Self::RolledBack => "rolled_back",
+            Self::Pruned => "pruned",
+        }
+    }
+}
+
+impl fmt::Display for RunStatus {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.pad(self.as_str())
+    }
+}
+
+/// Who has a run.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Ownership {
+    /// Nobody: its last owner closed it.
+    Free,
+    /// Someone has it open.
+    Held,
+    /// Its owner went silent without closing it. Opening it takes it over.
+    Orphaned,
+}
+
+/// One line about a run.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct RunSummary {
+    pub(crate) id: RunId,
+    /// Grows with each run created in the journal; pages are cut by it.
+    pub(crate) serial: u64,
+    pub(crate) status: RunStatus,
+    pub(crate) ownership: Ownership,
+    pub(crate) calls: u64,
+    pub(crate) created_at: Timestamp,
+    pub(crate) updated_at: Timestamp,
+}
+
+impl RunSummary {
+    /// The run's scope and id.
+    pub fn id(&self) -> &RunId {
+        &self.id
+    }
+
+    /// Where it stands.
+    pub fn status(&self) -> RunStatus {
+        self.status
+    }
+
+    /// Who has it.
+    pub fn ownership(&self) -> Ownership {
+        self.ownership
+    }
+
+    /// How many calls it has.
+    pub fn calls(&self) -> u64 {
+        self.calls
+    }
+
+    /// When it was first opened.
+    pub fn created_at(&self) -> SystemTime {
+        self.created_at.to_system_time()
+    }
+
+    /// When an entry was last added.
+    pub fn updated_at(&self) -> SystemTime {
+        self.updated_at.to_system_time()
+    }
+}
+
+/// Which runs to list. By default the newest 50 that have not been pruned.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct RunQuery {
+    pub(crate) scope: Option<String>,
+    /// `None` means any status but `Pruned`.
+    pub(crate) status: Option<RunStatus>,
+    pub(crate) orphaned: bool,
+    pub(crate) before_serial: Option<u64>,
+    pub(crate) limit: u32,
+}
+
+impl Default for RunQuery {
+    fn default() -> Self {
+        Self { scope: None, status: None, orphaned: false, before_serial: None, limit: 50 }
+    }
+}
+
+impl RunQuery {
+    /// The newest 50 runs that have not been pruned.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Only runs of this scope.
+    pub fn scope(self, scope: impl Into<String>) -> Self {
+        Self { scope: Some(scope.into()), ..self }
+    }
+
+    /// Only runs with this status.
+    pub fn status(self, status: RunStatus) -> Self {
+        Self { status: Some(status), ..self }
+    }
+
+    /// Only runs whose owner died.
+    pub fn orphaned(self) -> Self {
+        Self { orphaned: true, ..self }
+    }
+
+    /// The page that follows `last`.
+    pub fn after(self, last: &RunSummary) -> Self {
+        Self { before_serial: Some(last.serial), ..self }
+    }
+
+    /// At most this many runs.
+    pub fn limit(self, limit: u32) -> Self {
+        Self { limit, ..self }
+    }
+}

@@ -1,0 +1,44 @@
+use serde_json::Value;
+
+use super::entry::{Fact, Phase};
+use super::history::CallLog;
+use crate::output::Payload;
+use crate::record::{Ending, Failure, Impact, Timestamp};
+use crate::{Slot, Status};
+
+/// An operator's word on what became of a call, or of its undo.
+#[derive(Debug, Clone, PartialEq)]
+#[non_exhaustive]
+pub enum Settlement {
+    /// It took effect, with this output. A later undo gets the output, so give the tool's real one.
+    Happened(Value),
+    /// It had no effect.
+    DidNotHappen,
+}
+
+impl Settlement {
+    /// `None` if neither the call nor its undo is in question. A failed undo is, since the operator
+    /// may have done it by hand.
+    pub(super) fn into_fact(self, slot: Slot, log: &CallLog, now: Timestamp) -> Option<Fact> {
+        let phase = if log.undo.is_under_way() || log.undo.impact().is_some_and(|impact| impact != Impact::Made) {
+            Phase::Undo
+        } else if log.is_write_under_way() || log.forward.impact() == Some(Impact::InDoubt) {
+            Phase::Call
+        } else {
+            return None;
+        };
+        let mut ending = match self {
+            Self::Happened(output) => {
+                Ending::new(Impact::Made, Some(Payload { json: output.to_string(), has_parts: false }), None)
+            }
+            Self::DidNotHappen => {
+                Ending::without_effect(Failure::new(Status::Failed, "an operator found that it had no effect"))
+            }
+        };
+        let effort = log.effort(phase);
+        ending.attempts = effort.count();
+        ending.started_at = effort.attempts.first().map_or(now, |first| first.started_at);
+        ending.duration = effort.ending.as_ref().map_or(now.since(ending.started_at), |earlier| earlier.duration);
+        Some(Fact::Ended { slot, phase, ending })
+    }
+}

@@ -1,0 +1,63 @@
+use std::fmt;
+
+use serde_json::Value;
+
+use crate::Tool;
+use crate::record::Subject;
+
+/// A call whose arguments have passed their checks, as the host's
+/// [`before_call`](crate::RuntimeBuilder::before_call) hook sees it.
+#[derive(Clone)]
+pub struct CheckedCall {
+    tool: Tool,
+    subject: Subject,
+}
+
+impl CheckedCall {
+    pub(crate) fn new(tool: Tool, subject: Subject) -> Self {
+        Self { tool, subject }
+    }
+
+    /// The tool that would run.
+    pub fn tool(&self) -> &Tool {
+        &self.tool
+    }
+
+    /// The arguments that it would get, secrets included.
+    pub fn arguments(&self) -> Value {
+        serde_json::from_str(self.subject.input()).unwrap_or_default()
+    }
+}
+
+impl fmt::Debug for CheckedCall {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("CheckedCall")
+            .field("tool", &self.tool.name())
+            .field("arguments", &format_args!("{}", self.subject.masked_input()))
+            .finish()
+    }
+}
+
+/// What the host's [`before_call`](crate::RuntimeBuilder::before_call) hook says. It can only tighten the policy.
+#[derive(Debug, Clone, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Permit {
+    /// No objection.
+    Allow,
+    /// Wait for approval. The approver reads the reason.
+    Ask(String),
+    /// Do not run the call. The model reads the message.
+    Deny(String),
+}
+
+impl Permit {
+    /// Wait for approval. The approver reads the reason.
+    pub fn ask(reason: impl Into<String>) -> Self {
+        Self::Ask(reason.into())
+    }
+
+    /// Do not run the call. The model reads the message.
+    pub fn deny(message: impl Into<String>) -> Self {
+        Self::Deny(message.into())
+    }
+}

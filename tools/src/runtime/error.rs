@@ -1,0 +1,94 @@
+use crate::journal::JournalError;
+use crate::{BuildError, Record, RunId, Slot};
+
+/// Why a run could not go on. This is for the operator: a tool's failure is a [`Record`].
+#[derive(Debug, Clone, thiserror::Error)]
+#[non_exhaustive]
+pub enum RunError {
+    /// Someone else has the run open. Try again when they have closed it or their lease has expired.
+    #[error("run `{0}` is busy: another owner has it open")]
+    Busy(RunId),
+    /// The journal failed or refused. After a failed write, open the run again to go on.
+    #[error(transparent)]
+    Journal(JournalError),
+    /// What was asked needs a journal, and the runtime has none.
+    #[error("the runtime has no journal")]
+    NoJournal,
+    /// The run's tools cannot be used.
+    #[error(transparent)]
+    Tools(#[from] BuildError),
+    /// The id is empty, longer than 512 bytes with its scope, or holds a control character.
+    #[error("a run id and its scope have 1 to 512 bytes and no control character")]
+    InvalidId,
+    /// The id belongs to a run with another request.
+    #[error("run `{0}` was opened before with another request")]
+    RequestChanged(RunId),
+    /// The run has another call in this place.
+    #[error("the run has another call stored at {0}: dispatch the same calls again, or `resume` it first")]
+    CallChanged(Slot),
+    /// A rollback has begun, which ends the run for good.
+    #[error("the run has been rolled back")]
+    RolledBack,
+    /// An approver stopped the run, for this reason.
+    #[error("the run was aborted: {0}")]
+    Aborted(String),
+    /// The call may not be made again, for this reason.
+    #[error("call {0} cannot be retried: {1}")]
+    NotRetryable(Slot, &'static str),
+    /// A request or a step's result does not convert to or from JSON.
+    #[error("{0}")]
+    Json(String),
+}
+
+impl RunError {
+    /// Leaves out paths, hosts and other runs' names.
+    pub(super) fn for_model(&self) -> &'static str {
+        match self {
+            Self::RolledBack => "the run has been rolled back",
+            Self::Aborted(_) => "the run was aborted",
+            Self::CallChanged(_) => "it differs from the call that the run has stored",
+            _ => "the run could not be recorded",
+        }
+    }
+}
+
+impl From<JournalError> for RunError {
+    fn from(error: JournalError) -> Self {
+        match error {
+            JournalError::Busy(run) => Self::Busy(run),
+            other => Self::Journal(other),
+        }
+    }
+}
+
+/// A [`RunError`] during a turn. It still has a record for each call, since a provider refuses
+/// a conversation in which a call has no result.
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{error}")]
+pub struct DispatchError {
+    pub(super) error: RunError,
+    pub(super) records: Vec<Record>,
+}
+
+impl DispatchError {
+    /// What went wrong.
+    pub fn error(&self) -> &RunError {
+        &self.error
+    }
+
+    /// One record for each call, in call order.
+    pub fn records(&self) -> &[Record] {
+        &self.records
+    }
+
+    /// One record for each call, in call order.
+    pub fn into_records(self) -> Vec<Record> {
+        self.records
+    }
+}
+
+impl From<DispatchError> for RunError {
+    fn from(failed: DispatchError) -> Self {
+        failed.error
+    }
+}
