@@ -9,6 +9,7 @@ mod dispatch;
 mod doubt;
 mod error;
 mod events;
+mod export;
 mod gate;
 mod guard;
 mod job;
