@@ -180,6 +180,15 @@ impl Record {
         serde_json::from_str(self.output_json().unwrap_or("null"))
     }
 
+    /// The output of a successful call whose tool returns [`Output`].
+    pub(crate) fn parts_output(&self) -> Option<Output> {
+        self.ending
+            .output
+            .as_ref()
+            .filter(|output| output.has_parts && self.is_success())
+            .map(|output| output.to_output())
+    }
+
     fn output_json(&self) -> Option<&str> {
         self.ending.output.as_ref().filter(|_| self.is_success()).map(|output| output.json.as_str())
     }

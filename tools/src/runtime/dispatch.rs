@@ -118,6 +118,15 @@ impl Run {
         self.finish(&pipeline, &turn).await
     }
 
+    pub(crate) fn stored_turns(&self) -> u32 {
+        self.0.ledger.read(|history| history.turns)
+    }
+
+    /// Makes the next dispatch replay the turn after the first `turns`, as if the run were reopened there.
+    pub(crate) fn replay_after(&self, turns: u32) {
+        *lock(&self.0.cursor) = Cursor { delivered: turns, walked_away: false };
+    }
+
     /// Whether the turn with this number may be run or replayed.
     fn usable(&self, iteration: u32) -> Result<(), RunError> {
         self.0.ledger.health()?;

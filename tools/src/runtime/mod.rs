@@ -16,6 +16,7 @@ mod job;
 mod open;
 mod pipeline;
 mod preview;
+mod read;
 mod recover;
 mod rollback;
 mod run;

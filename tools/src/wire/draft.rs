@@ -170,7 +170,7 @@ impl Ending {
             Self::Complete | Self::Paused => None,
             Self::OutOfRoom(reason) => Some(format!(
                 "The response was cut off at the token limit ({}), so no call in it was run. \
-                 Try again with less: fewer calls or smaller arguments.",
+                 Try again with less: shorter text, fewer calls or smaller arguments.",
                 quote(reason)
             )),
             Self::Stopped(reason) => {

@@ -151,12 +151,20 @@ impl Turn {
     /// exactly one result; one without a record gets an error. A turn that was cut off before its
     /// first call is answered by a user message that says so.
     pub fn results(&self, records: &[Record]) -> Vec<Value> {
+        self.answer(records, self.cut_off_reason().as_deref())
+    }
+
+    /// The reply to a turn of which nothing was run, for this reason.
+    pub(crate) fn refusal(&self, reason: &str) -> Vec<Value> {
+        self.echo.iter().cloned().chain(self.answer(&[], Some(reason))).collect()
+    }
+
+    fn answer(&self, records: &[Record], refusal: Option<&str>) -> Vec<Value> {
         let format = self.dialect.format();
-        let refusal = self.cut_off_reason();
         if self.calls.is_empty() {
             return refusal.iter().map(|reason| format.user(reason)).collect();
         }
-        let unanswered = refusal.as_deref().unwrap_or("No result was recorded for this call.");
+        let unanswered = refusal.unwrap_or("No result was recorded for this call.");
         let answer = |(position, call)| match records.get(position) {
             Some(record) => Answer::of(call, record),
             None => Answer::error(call, unanswered),

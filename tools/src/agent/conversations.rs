@@ -1,0 +1,157 @@
+//! Where the working conversation of a run is kept between turns.
+
+use std::fmt;
+use std::sync::Arc;
+use std::time::Duration;
+
+use quick_cache::Weighter;
+use quick_cache::sync::Cache;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+use tokio::time::Instant;
+
+use super::{AgentError, AgentErrorKind};
+use crate::Run;
+
+const MEMORY_BYTES: u64 = 64 << 20;
+
+/// Keeps each run's conversation exactly as the model has seen it. Clones share their entries.
+///
+/// The journal is the record, and this is a working copy: an entry that has expired is rebuilt from
+/// the journal. A store that cannot be reached is an error. Entries hold arguments unmasked, so
+/// keep the store as private as the journal.
+#[derive(Clone)]
+pub struct Conversations {
+    backend: Backend,
+    lifetime: Duration,
+}
+
+#[derive(Clone)]
+enum Backend {
+    Memory(Arc<Cache<String, Held, BySize>>),
+    #[cfg(feature = "redis")]
+    Redis(Arc<super::redis::Redis>),
+}
+
+#[derive(Clone)]
+struct Held {
+    json: Arc<[u8]>,
+    expires_at: Option<Instant>,
+}
+
+#[derive(Clone)]
+struct BySize;
+
+impl Weighter<String, Held> for BySize {
+    fn weight(&self, key: &String, held: &Held) -> u64 {
+        (key.len() + held.json.len()) as u64
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+pub(super) struct Entry {
+    /// Ties the entry to one journal's run, whatever else has gone by the same id.
+    pub token: String,
+    /// How many of the model's turns, with their replies, `messages` holds.
+    pub turns: u32,
+    pub messages: Vec<Value>,
+}
+
+impl Conversations {
+    /// A store in this process, which drops the least used entries beyond 64 MiB. It is the default.
+    pub fn memory() -> Self {
+        Self::new(Backend::Memory(Arc::new(Cache::with_weighter(16, MEMORY_BYTES, BySize))))
+    }
+
+    /// A store in Redis, at a `redis://` URL. It connects on first use, and again after a loss.
+    ///
+    /// # Errors
+    ///
+    /// The URL is malformed.
+    #[cfg(feature = "redis")]
+    pub fn redis(url: impl AsRef<str>) -> Result<Self, AgentError> {
+        Ok(Self::new(Backend::Redis(Arc::new(super::redis::Redis::new(url.as_ref())?))))
+    }
+
+    fn new(backend: Backend) -> Self {
+        Self { backend, lifetime: Duration::from_secs(3600) }
+    }
+
+    /// Sets how long an entry lasts after it was last written. One hour by default.
+    #[must_use]
+    pub fn expire_after(self, lifetime: Duration) -> Self {
+        Self { lifetime, ..self }
+    }
+
+    /// The run's messages, unless it has none or they have expired.
+    ///
+    /// # Errors
+    ///
+    /// The store cannot be reached.
+    pub async fn load(&self, run: &Run) -> Result<Option<Vec<Value>>, AgentError> {
+        Ok(self.entry(run).await?.map(|entry| entry.messages))
+    }
+
+    /// Drops the run's entry, as its expiry would.
+    ///
+    /// # Errors
+    ///
+    /// The store cannot be reached.
+    pub async fn forget(&self, run: &Run) -> Result<(), AgentError> {
+        match &self.backend {
+            Backend::Memory(cache) => drop(cache.remove(&key(run))),
+            #[cfg(feature = "redis")]
+            Backend::Redis(redis) => redis.delete(&key(run)).await?,
+        }
+        Ok(())
+    }
+
+    /// An entry that does not parse is as good as expired.
+    pub(super) async fn entry(&self, run: &Run) -> Result<Option<Entry>, AgentError> {
+        let json = match &self.backend {
+            Backend::Memory(cache) => {
+                let is_live = |held: &Held| held.expires_at.is_none_or(|end| Instant::now() < end);
+                cache.get(&key(run)).filter(is_live).map(|held| held.json)
+            }
+            #[cfg(feature = "redis")]
+            Backend::Redis(redis) => redis.get(&key(run)).await?.map(Arc::from),
+        };
+        Ok(json.and_then(|json| serde_json::from_slice(&json).ok()))
+    }
+
+    pub(super) async fn save(&self, run: &Run, entry: &Entry) -> Result<(), AgentError> {
+        let json = serde_json::to_vec(entry).map_err(|error| AgentError::caused_by(AgentErrorKind::Store, error))?;
+        match &self.backend {
+            Backend::Memory(cache) => {
+                let expires_at = Instant::now().checked_add(self.lifetime);
+                cache.insert(key(run), Held { json: json.into(), expires_at });
+            }
+            #[cfg(feature = "redis")]
+            Backend::Redis(redis) => redis.set(&key(run), &json, self.lifetime).await?,
+        }
+        Ok(())
+    }
+}
+
+/// The scope's length keeps `a:b` and `c` apart from `a` and `b:c`.
+fn key(run: &Run) -> String {
+    let (scope, id) = (run.id().scope(), run.id().id());
+    format!("toolwright:conversation:{}:{scope}:{id}", scope.len())
+}
+
+impl Default for Conversations {
+    fn default() -> Self {
+        Self::memory()
+    }
+}
+
+impl fmt::Debug for Conversations {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let backend = match self.backend {
+            Backend::Memory(_) => "memory",
+            #[cfg(feature = "redis")]
+            Backend::Redis(_) => "redis",
+        };
+        formatter.debug_struct("Conversations").field("backend", &backend).field("lifetime", &self.lifetime).finish()
+    }
+}

@@ -1,0 +1,142 @@
+//! What the loop and operations share: a run's opening, its conversation, and asking the model.
+
+use std::pin::pin;
+
+use futures_util::future::{Either, select};
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::conversations::Entry;
+use super::{AgentError, AgentErrorKind, Conversations, Model, Request};
+use crate::tool::unique_token;
+use crate::wire::Turn;
+use crate::{Dialect, ExportOptions, Record, Run, json};
+
+const OPENING_STEP: &str = "agent/opening";
+
+/// The model and the settings that go with it.
+#[derive(Clone, Debug)]
+pub(super) struct Setup<M> {
+    pub model: M,
+    pub system: Option<String>,
+    pub strict: bool,
+    pub conversations: Conversations,
+}
+
+/// The first step of a run that a model drives.
+#[derive(Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct Opening {
+    pub prompt: String,
+    dialect: Dialect,
+    /// The fingerprint of the messages before the prompt, which belong to other runs.
+    history: String,
+    /// How many turns the host had dispatched by itself.
+    earlier_turns: u32,
+    token: String,
+}
+
+pub(super) struct Session<'a, M> {
+    setup: &'a Setup<M>,
+    run: &'a Run,
+    conversation: Entry,
+    pub earlier_turns: u32,
+}
+
+impl<M: Model> Setup<M> {
+    pub fn new(model: M) -> Self {
+        Self { model, system: None, strict: false, conversations: Conversations::memory() }
+    }
+
+    /// Binds the run to its input, and goes back to its first turn so that stored ones replay.
+    pub async fn open<'a>(
+        &'a self,
+        run: &'a Run,
+        history: &[Value],
+        prompt: &str,
+    ) -> Result<Session<'a, M>, AgentError> {
+        refuse_cancelled(run)?;
+        let kept = self.conversations.entry(run).await?;
+        let dialect = self.model.dialect();
+        let fingerprint = json::fingerprint(&[&json::canonical(&history.into())]);
+        let opening = run.step(OPENING_STEP, async || {
+            let (prompt, history) = (prompt.to_owned(), fingerprint.clone());
+            let (earlier_turns, token) = (run.stored_turns(), unique_token(24));
+            Ok::<_, AgentError>(Opening { prompt, dialect, history, earlier_turns, token })
+        });
+        let opening = opening.await?;
+        let changes = [
+            (opening.prompt != prompt, "input"),
+            (opening.history != fingerprint, "history"),
+            (opening.dialect != dialect, "dialect"),
+        ];
+        if let Some((_, what)) = changes.into_iter().find(|(is_changed, _)| *is_changed) {
+            let message = format!("run `{}` began with a different {what}: use a new id", run.id());
+            return Err(AgentError::new(AgentErrorKind::InputChanged, message));
+        }
+        run.replay_after(opening.earlier_turns);
+        let conversation = match kept.filter(|kept| kept.token == opening.token) {
+            Some(kept) => kept,
+            None => {
+                let messages = history.iter().cloned().chain([dialect.user_message(prompt)]).collect();
+                let fresh = Entry { token: opening.token, turns: 0, messages };
+                self.conversations.save(run, &fresh).await?;
+                fresh
+            }
+        };
+        Ok(Session { setup: self, run, conversation, earlier_turns: opening.earlier_turns })
+    }
+}
+
+impl Opening {
+    pub fn of(run: &Run) -> Result<Option<Self>, AgentError> {
+        Ok(run.stored_step(OPENING_STEP)?)
+    }
+}
+
+impl<M: Model> Session<'_, M> {
+    pub fn messages(&self) -> &[Value] {
+        &self.conversation.messages
+    }
+
+    pub fn into_messages(self) -> Vec<Value> {
+        self.conversation.messages
+    }
+
+    /// Asks with the tools that the run offers now. Cancelling the run abandons the request.
+    pub async fn ask(&self, messages: &[Value], wants_one_call: bool) -> Result<Turn, AgentError> {
+        refuse_cancelled(self.run)?;
+        let options = ExportOptions::new(self.setup.model.dialect()).strict(self.setup.strict);
+        let export = self.run.export(options);
+        let tools = export.map_err(|error| AgentError::caused_by(AgentErrorKind::Tools, error))?.tools();
+        let request = Request {
+            system: self.setup.system.as_deref(),
+            messages,
+            tools: tools.as_array().map_or(&[], Vec::as_slice),
+            wants_one_call,
+            limits: *self.run.limits(),
+        };
+        match select(pin!(self.setup.model.ask(request)), pin!(self.run.cancelled())).await {
+            Either::Left((turn, _)) => Ok(turn?),
+            Either::Right(_) => Err(cancelled()),
+        }
+    }
+
+    /// Adds the model's turn with this number, counted from 1, unless the conversation has it already.
+    pub async fn add(&mut self, number: u32, turn: &Turn, records: &[Record]) -> Result<(), AgentError> {
+        if number <= self.conversation.turns {
+            return Ok(());
+        }
+        self.conversation.messages.extend(turn.reply(records));
+        self.conversation.turns = number;
+        self.setup.conversations.save(self.run, &self.conversation).await
+    }
+}
+
+pub(super) fn refuse_cancelled(run: &Run) -> Result<(), AgentError> {
+    if run.is_cancelled() { Err(cancelled()) } else { Ok(()) }
+}
+
+fn cancelled() -> AgentError {
+    AgentError::new(AgentErrorKind::Cancelled, "the run was cancelled")
+}
