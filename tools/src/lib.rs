@@ -46,6 +46,25 @@ pub use runtime::{
     Undo,
 };
 pub use tool::{Backoff, BuildError, Context, ContextBuilder, Reconciled, Retry, Tool, ToolBuilder, ToolSet};
+/// # Example
+///
+/// ```
+/// use toolwright::{Context, serde_json::json, tool};
+///
+/// /// Repeat a word.
+/// #[tool(timeout = "1s", effects(read))]
+/// async fn repeat(word: &str, #[arg(range(max = 5), default = 2)] times: usize) -> String {
+///     word.repeat(times)
+/// }
+///
+/// # #[tokio::main(flavor = "current_thread")] async fn main() {
+/// let output = repeat_tool().call(json!({ "word": "ha" }), &Context::builder().build()).await;
+/// assert_eq!(output.unwrap(), "haha");
+/// # }
+/// ```
+///
+/// The function stays callable. Beside it come `fn repeat_tool() -> Tool` and `RepeatArgs`, the
+/// struct of its arguments. The manual's pages *Writing tools* and *Attributes* list every key.
 pub use toolwright_macros::tool;
 pub use wire::Dialect;
 pub use {schemars, serde, serde_json};
