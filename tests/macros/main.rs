@@ -1,8 +1,11 @@
 //! What `#[tool]` generates, seen through the tools it makes.
 
+#[cfg(feature = "data")]
+mod airline;
 mod blocks;
 mod descriptions;
 mod hooks;
+mod in_a_runtime;
 mod keys;
 mod parameters;
 mod returns;

@@ -8,4 +8,6 @@ macro_rules! pages {
 
 pages! {
     readme: "README.md",
+    tools: "docs/tools.md",
+    usage: "docs/usage.md",
 }

@@ -46,13 +46,14 @@ macro_rules! hook_before_output {
 }
 
 /// The output may be taken in any form it borrows as, such as `&str` for a `String`.
+#[rustfmt::skip] // It indents the attribute further on each run.
 macro_rules! hook_after_output {
     ($hook:ident, $message:literal) => {
         #[diagnostic::on_unimplemented(
-                                    message = $message,
-                                    label = "write `async fn(&{A}, &{O}, &Context) -> Result<(), ToolError>`",
-                                    note = "in an `impl` block a hook may take `&self` first"
-                                )]
+            message = $message,
+            label = "write `async fn(&{A}, &{O}, &Context) -> Result<(), ToolError>`",
+            note = "in an `impl` block a hook may take `&self` first"
+        )]
         pub trait $hook<'a, S, A, O, Shape> {
             type Future;
             fn call(this: &'a S, arguments: &'a A, output: &'a O, context: &'a Context, hook: Self) -> Self::Future;
