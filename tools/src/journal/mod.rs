@@ -9,6 +9,8 @@ mod listing;
 mod memory;
 mod report;
 mod settle;
+#[cfg(feature = "sqlite")]
+mod sqlite;
 mod store;
 
 use std::fmt;

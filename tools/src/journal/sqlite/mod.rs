@@ -1,0 +1,83 @@
+//! A journal in one SQLite file.
+
+mod fault;
+mod file;
+mod queries;
+mod worker;
+
+use std::path::Path;
+use std::time::Duration;
+
+use self::file::IfMissing;
+use self::worker::Worker;
+use super::store::{Batch, Claim, Reply, Store, Stored};
+use super::{Journal, JournalError, RunQuery, RunSummary};
+use crate::RunId;
+
+impl Journal {
+    /// Opens the journal in this file, or creates it, readable by its owner alone.
+    ///
+    /// Processes on one machine may share the file; it must not be on a network file system. A newer
+    /// format, another program's database or a damaged file is [refused](JournalError::Unreadable)
+    /// and left as it is.
+    ///
+    /// A thread of the journal's own does the work, on the real clock: under tokio's paused clock,
+    /// use [`memory`](Self::memory). Dropping the last handle waits for that thread's last commit.
+    pub async fn sqlite(path: impl AsRef<Path>) -> Result<Self, JournalError> {
+        Ok(Self::new(SqliteStore(Worker::start(path.as_ref(), IfMissing::Create).await?)))
+    }
+
+    /// As [`sqlite`](Self::sqlite), but a mistyped path is an error and not a new journal.
+    pub async fn sqlite_existing(path: impl AsRef<Path>) -> Result<Self, JournalError> {
+        Ok(Self::new(SqliteStore(Worker::start(path.as_ref(), IfMissing::Fail).await?)))
+    }
+}
+
+struct SqliteStore(Worker);
+
+impl Store for SqliteStore {
+    fn acquire(&self, run: &RunId, lease: Duration, create: bool) -> Reply<(Claim, Stored)> {
+        let run = run.clone();
+        self.0.write(move |tables| tables.acquire(run, lease, create))
+    }
+
+    fn append(&self, claim: &Claim, batch: Batch) -> Reply<()> {
+        let claim = claim.clone();
+        self.0.write(move |tables| tables.append(&claim, &batch))
+    }
+
+    fn renew(&self, claim: &Claim) -> Reply<()> {
+        let claim = claim.clone();
+        self.0.write(move |tables| tables.renew(&claim))
+    }
+
+    fn release(&self, claim: &Claim) -> Reply<()> {
+        let claim = claim.clone();
+        self.0.write(move |tables| tables.release(&claim))
+    }
+
+    fn prune(&self, claim: &Claim) -> Reply<()> {
+        let claim = claim.clone();
+        self.0.write(move |tables| tables.prune(&claim))
+    }
+
+    fn read(&self, run: &RunId) -> Reply<Stored> {
+        let run = run.clone();
+        self.0.read(move |tables| tables.read(&run))
+    }
+
+    fn answer(&self, run: &RunId, approval: &str, answer: String) -> Reply<String> {
+        let (run, approval) = (run.clone(), approval.to_owned());
+        self.0.write(move |tables| tables.answer(&run, &approval, answer))
+    }
+
+    fn answers(&self, run: &RunId) -> Reply<Vec<(String, String)>> {
+        let run = run.clone();
+        self.0.read(move |tables| tables.answers(&run))
+    }
+
+    fn list(&self, query: &RunQuery) -> Reply<Vec<RunSummary>> {
+        let query = query.clone();
+        self.0.read(move |tables| tables.list(&query))
+    }
+}
