@@ -7,6 +7,8 @@ mod history;
 mod ledger;
 mod listing;
 mod memory;
+#[cfg(feature = "postgres")]
+mod postgres;
 mod report;
 mod settle;
 #[cfg(feature = "sqlite")]

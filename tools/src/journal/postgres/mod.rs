@@ -1,0 +1,35 @@
+//! A journal in PostgreSQL, shared by any number of processes and machines.
+
+mod address;
+mod database;
+mod format;
+mod statements;
+mod store;
+
+use self::address::Address;
+use self::database::{Database, Fault, SILENCE};
+use self::store::PostgresStore;
+use super::{Journal, JournalError};
+
+impl Journal {
+    /// Connects to the journal at a URL such as `postgres://app@db.example/shop`, and creates its
+    /// tables if they are missing. Any number of replicas may do so at once.
+    ///
+    /// | Parameter | Default | Meaning |
+    /// |---|---|---|
+    /// | `schema` | `toolwright` | where the tables are |
+    /// | `pool_size` | 10 | the most connections this journal and its clones open |
+    /// | `sslmode` | `disable` on loopback, else `require` | TLS always checks the certificate and the host name |
+    /// | `sslrootcert` | `system` | a PEM file of authorities to trust |
+    ///
+    /// Others, such as `connect_timeout` and `target_session_attrs`, are as in libpq. Without a
+    /// password in the URL, `PGPASSWORD` is used. No error or `Debug` output holds the password.
+    ///
+    /// A server that is away now is an error. Later, writes wait for it while their lease lasts.
+    pub async fn postgres(url: &str) -> Result<Self, JournalError> {
+        let invalid = |cause| JournalError::storage(format!("the PostgreSQL URL is not valid: {cause}"));
+        let database = Database::new(Address::parse(url).map_err(invalid)?)?;
+        tokio::time::timeout(SILENCE, format::prepare(&database)).await.map_err(Fault::from)??;
+        Ok(Self::new(PostgresStore::new(database)))
+    }
+}

@@ -1,0 +1,201 @@
+//! The journal's operations, in terms of the statements.
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex};
+use std::time::{Duration, SystemTime};
+
+use tokio::runtime::Handle;
+use tokio_postgres::Row;
+use tokio_postgres::types::{FromSql, Type};
+
+use super::database::{Database, Parameter, describe};
+use super::statements;
+use crate::RunId;
+use crate::journal::store::{Batch, Claim, Reply, Store, Stored};
+use crate::journal::{JournalError, Ownership, RunQuery, RunStatus, RunSummary};
+use crate::sync::lock;
+
+/// How long an operation waits for a server that is away. One under a lease waits as long as that lasts.
+const PATIENCE: Duration = Duration::from_secs(10);
+
+/// A century. Longer leases would overflow a timestamp.
+const LONGEST_LEASE: Duration = Duration::from_hours(100 * 365 * 24);
+
+#[derive(Clone)]
+pub(super) struct PostgresStore {
+    database: Arc<Database>,
+    /// Epochs whose release is on its way. An opener in this process need not wait for it.
+    releasing: Arc<Mutex<HashMap<RunId, u64>>>,
+    tokio: Handle,
+}
+
+impl PostgresStore {
+    pub fn new(database: Database) -> Self {
+        Self { database: Arc::new(database), releasing: Arc::default(), tokio: Handle::current() }
+    }
+
+    async fn query_claimed(&self, claim: &Claim, sql: &str, more: &[Parameter<'_>]) -> Result<Vec<Row>, JournalError> {
+        let (scope, id, epoch) = (searchable(claim.run.scope()), searchable(claim.run.id()), claim.epoch.cast_signed());
+        let seconds = claim.lease.min(LONGEST_LEASE).as_secs_f64();
+        let leading: [Parameter; _] =
+            [(&scope, Type::TEXT), (&id, Type::TEXT), (&epoch, Type::INT8), (&seconds, Type::FLOAT8)];
+        let patience = claim.lease.clamp(PATIENCE / 10, PATIENCE * 6);
+        self.database.query(patience, sql, &[&leading, more].concat()).await
+    }
+
+    async fn write(&self, claim: &Claim, sql: &str, more: &[Parameter<'_>]) -> Result<(), JournalError> {
+        let written = self.query_claimed(claim, sql, more).await?;
+        if written.is_empty() { Err(JournalError::LeaseLost(claim.run.clone())) } else { Ok(()) }
+    }
+
+    async fn find(&self, run: &RunId) -> Result<Row, JournalError> {
+        let (scope, id) = (searchable(run.scope()), searchable(run.id()));
+        let found = self.database.query(PATIENCE, statements::FIND, &[(&scope, Type::TEXT), (&id, Type::TEXT)]).await;
+        let row = found?.pop().ok_or_else(|| JournalError::NotFound(run.clone()))?;
+        if summary(&row)?.status == RunStatus::Pruned { Err(JournalError::Pruned(run.clone())) } else { Ok(row) }
+    }
+
+    /// Entries never change, so those that `run` counts can be read after it.
+    async fn contents(&self, run: &Row) -> Result<Stored, JournalError> {
+        let (summary, now) = (summary(run)?, column::<SystemTime>(run, "now")?.into());
+        let (serial, length): (i64, i64) = (column(run, "serial")?, column(run, "length")?);
+        if length == 0 {
+            return Ok(Stored { summary, entries: Vec::new(), answers: Vec::new(), now });
+        }
+        let answers = self.answers_of(run).await?;
+        let parameters: [Parameter; _] = [(&serial, Type::INT8), (&length, Type::INT8)];
+        let rows = self.database.query(PATIENCE, statements::ENTRIES, &parameters).await?;
+        if i64::try_from(rows.len()) != Ok(length) {
+            // Not damage, if the run has just been pruned.
+            self.find(&summary.id).await?;
+            return Err(JournalError::Unreadable(format!("run `{}` is damaged: entries are missing", summary.id)));
+        }
+        let entries = rows.into_iter().map(|row| column(&row, "entry")).collect::<Result<_, _>>()?;
+        Ok(Stored { summary, entries, answers, now })
+    }
+
+    async fn answers_of(&self, run: &Row) -> Result<Vec<(String, String)>, JournalError> {
+        let serial: i64 = column(run, "serial")?;
+        let rows = self.database.query(PATIENCE, statements::ANSWERS, &[(&serial, Type::INT8)]).await?;
+        rows.iter().map(|row| Ok((column(row, "approval")?, column(row, "answer")?))).collect()
+    }
+}
+
+impl Store for PostgresStore {
+    fn acquire(&self, run: &RunId, lease: Duration, create: bool) -> Reply<(Claim, Stored)> {
+        let released = lock(&self.releasing).get(run).copied().unwrap_or(0);
+        let (store, former) = (self.clone(), Claim { run: run.clone(), epoch: released, lease });
+        Box::pin(async move {
+            let ticket = getrandom::u64().map_err(|error| JournalError::storage(error.to_string()))?.cast_signed();
+            let more: [Parameter; _] = [(&ticket, Type::INT8), (&create, Type::BOOL)];
+            let Some(row) = store.query_claimed(&former, statements::ACQUIRE, &more).await?.pop() else {
+                return store.find(&former.run).await.and(Err(JournalError::Busy(former.run)));
+            };
+            let claim = Claim { epoch: column::<i64>(&row, "epoch")?.cast_unsigned(), ..former };
+            Ok((claim, store.contents(&row).await?))
+        })
+    }
+
+    fn append(&self, claim: &Claim, batch: Batch) -> Reply<()> {
+        let (store, claim) = (self.clone(), claim.clone());
+        Box::pin(async move {
+            let more: [Parameter; _] = [
+                (&batch.first.cast_signed(), Type::INT8),
+                (&batch.entries, Type::TEXT_ARRAY),
+                (&batch.status.as_str(), Type::TEXT),
+                (&batch.calls.cast_signed(), Type::INT8),
+            ];
+            store.write(&claim, statements::APPEND, &more).await
+        })
+    }
+
+    fn renew(&self, claim: &Claim) -> Reply<()> {
+        let (store, claim) = (self.clone(), claim.clone());
+        Box::pin(async move { store.write(&claim, statements::RENEW, &[]).await })
+    }
+
+    fn release(&self, claim: &Claim) -> Reply<()> {
+        let (store, claim) = (self.clone(), claim.clone());
+        let note = |epoch: &mut u64| *epoch = claim.epoch.max(*epoch);
+        lock(&self.releasing).entry(claim.run.clone()).and_modify(note).or_insert(claim.epoch);
+        let released = Handle::try_current().as_ref().unwrap_or(&self.tokio).spawn(async move {
+            let outcome = store.query_claimed(&claim, statements::RELEASE, &[]).await;
+            let mut releasing = lock(&store.releasing);
+            if releasing.get(&claim.run) == Some(&claim.epoch) {
+                releasing.remove(&claim.run);
+            }
+            outcome.map(drop)
+        });
+        Box::pin(async { released.await.map_err(JournalError::storage)? })
+    }
+
+    fn prune(&self, claim: &Claim) -> Reply<()> {
+        let (store, claim) = (self.clone(), claim.clone());
+        Box::pin(async move { store.write(&claim, statements::PRUNE, &[]).await })
+    }
+
+    fn read(&self, run: &RunId) -> Reply<Stored> {
+        let (store, run) = (self.clone(), run.clone());
+        Box::pin(async move { store.contents(&store.find(&run).await?).await })
+    }
+
+    fn answer(&self, run: &RunId, approval: &str, answer: String) -> Reply<String> {
+        let (store, run, approval) = (self.clone(), run.clone(), approval.to_owned());
+        Box::pin(async move {
+            let serial: i64 = column(&store.find(&run).await?, "serial")?;
+            let parameters: [Parameter; _] = [(&serial, Type::INT8), (&approval, Type::TEXT), (&answer, Type::TEXT)];
+            let standing = store.database.query(PATIENCE, statements::ANSWER, &parameters).await?.pop();
+            column(&standing.ok_or(JournalError::NotFound(run))?, "answer")
+        })
+    }
+
+    fn answers(&self, run: &RunId) -> Reply<Vec<(String, String)>> {
+        let (store, run) = (self.clone(), run.clone());
+        Box::pin(async move { store.answers_of(&store.find(&run).await?).await })
+    }
+
+    fn list(&self, query: &RunQuery) -> Reply<Vec<RunSummary>> {
+        let (store, query) = (self.clone(), query.clone());
+        Box::pin(async move {
+            let parameters: [Parameter; _] = [
+                (&query.scope.as_deref().map(searchable), Type::TEXT),
+                (&query.status.map(RunStatus::as_str), Type::TEXT),
+                (&query.before_serial.map(u64::cast_signed), Type::INT8),
+                (&query.orphaned, Type::BOOL),
+                (&i64::from(query.limit), Type::INT8),
+            ];
+            store.database.query(PATIENCE, statements::LIST, &parameters).await?.iter().map(summary).collect()
+        })
+    }
+}
+
+/// PostgreSQL refuses NUL in text. No run has any control character in its name, so another finds as little.
+fn searchable(name: &str) -> String {
+    name.replace('\0', "\u{1}")
+}
+
+fn summary(row: &Row) -> Result<RunSummary, JournalError> {
+    let id = RunId::new(column::<&str>(row, "id")?).in_scope(column::<&str>(row, "scope")?);
+    let status: &str = column(row, "status")?;
+    let Some(&status) = RunStatus::ALL.iter().find(|known| known.as_str() == status) else {
+        return Err(JournalError::Unreadable(format!("run `{id}` has the unknown status {status:?}")));
+    };
+    let ownership = match column(row, "held")? {
+        None => Ownership::Free,
+        Some(true) => Ownership::Held,
+        Some(false) => Ownership::Orphaned,
+    };
+    Ok(RunSummary {
+        id,
+        serial: column::<i64>(row, "serial")?.cast_unsigned(),
+        status,
+        ownership,
+        calls: column::<i64>(row, "calls")?.cast_unsigned(),
+        created_at: column::<SystemTime>(row, "created_at")?.into(),
+        updated_at: column::<SystemTime>(row, "updated_at")?.into(),
+    })
+}
+
+fn column<'a, T: FromSql<'a>>(row: &'a Row, name: &str) -> Result<T, JournalError> {
+    row.try_get(name).map_err(|error| JournalError::Unreadable(describe(&error)))
+}

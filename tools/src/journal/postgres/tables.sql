@@ -1,0 +1,36 @@
+CREATE TABLE {schema}.journal_format (version integer NOT NULL);
+
+CREATE TABLE {schema}.runs (
+    serial       bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
+    scope        text NOT NULL,
+    id           text NOT NULL,
+    status       text NOT NULL DEFAULT 'settled',
+    calls        bigint NOT NULL DEFAULT 0,
+    -- The number of entries.
+    length       bigint NOT NULL DEFAULT 0,
+    epoch        bigint NOT NULL DEFAULT 1,
+    -- Chosen at random by whoever took this epoch.
+    ticket       bigint NOT NULL,
+    leased_until timestamptz,
+    created_at   timestamptz NOT NULL DEFAULT now(),
+    updated_at   timestamptz NOT NULL DEFAULT now(),
+    UNIQUE (scope, id)
+);
+CREATE INDEX runs_by_scope ON {schema}.runs (scope, serial);
+CREATE INDEX runs_by_status ON {schema}.runs (status, serial);
+CREATE INDEX runs_with_a_lease ON {schema}.runs (serial) WHERE leased_until IS NOT NULL;
+
+-- Entries are text: jsonb would reorder keys, rewrite numbers and refuse \u0000.
+CREATE TABLE {schema}.entries (
+    run      bigint NOT NULL REFERENCES {schema}.runs,
+    position bigint NOT NULL,
+    entry    text NOT NULL,
+    PRIMARY KEY (run, position)
+);
+
+CREATE TABLE {schema}.answers (
+    run      bigint NOT NULL REFERENCES {schema}.runs,
+    approval text NOT NULL,
+    answer   text NOT NULL,
+    PRIMARY KEY (run, approval)
+);
