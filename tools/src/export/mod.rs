@@ -4,6 +4,7 @@ mod budget;
 #[cfg(feature = "cli")]
 pub(crate) mod compare;
 mod entry;
+mod fields;
 #[cfg(feature = "cli")]
 pub(crate) mod read;
 mod root;

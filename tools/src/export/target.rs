@@ -5,7 +5,7 @@ use serde_json::Value;
 use crate::Dialect;
 use crate::json::pointer_step;
 use crate::schema::Problem;
-use crate::schema::keywords::{BOUNDS, SECRET, is_annotation};
+use crate::schema::keywords::{BOUNDS, is_annotation};
 
 /// A set of rules for schemas. Several dialects share one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -84,8 +84,8 @@ impl Target {
         let all = |fits: fn(&Value) -> bool| value.as_array().is_some_and(|values| values.iter().all(fits));
         let text = value.as_str().unwrap_or_default();
         match (self, keyword) {
-            (Self::Mcp, _) => true,
-            (Self::Hinted, _) => keyword != SECRET,
+            (Self::Hinted | Self::Mcp, _) => true,
+            (Self::Gemini, "type") => value.is_string(),
             (_, "type" | "description" | "properties" | "required" | "items" | "anyOf") => true,
             (Self::Gemini, "enum") => all(|value| value.is_string() || value.is_number()),
             (_, "enum") => all(|value| !value.is_array() && !value.is_object()),

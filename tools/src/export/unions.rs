@@ -112,6 +112,10 @@ pub(super) fn split_types(schema: &mut Keywords) {
         }
         branches.push(Value::from(branch));
     }
+    if branches.is_empty() {
+        // No listed value has an allowed type, so nothing is valid.
+        branches.push(false.into());
+    }
     set_branches(schema, "anyOf", branches);
 }
 

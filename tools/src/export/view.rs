@@ -1,18 +1,19 @@
 //! Rewrites a true schema into what one target accepts, noting all that it cannot say.
 
-use std::collections::BTreeSet;
+use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
 use super::target::{Fate, Target};
-use super::{root, unions};
-use crate::json::{canonical, pointer_step};
-use crate::schema::keywords::{Keywords, all_schemas, is_annotation, names, subschemas_mut, type_value};
-use crate::schema::normal::{describe, fold_constants, names_null, normal_form};
+use super::{fields, root, unions};
+use crate::json::canonical;
+use crate::schema::keywords::{Keywords, SECRET, is_annotation, names, subschemas_mut, transform, type_value};
+use crate::schema::normal::{conjoin, describe, fold_constants, normal_form};
 use crate::schema::{F32_MAX, Kinds, Problem, take_number_range, weigh};
 
 /// How much may be copied into the branches of unions; nested ones multiply it.
 const MOST_COPIED: usize = 1 << 20;
+const MOST_UNROLLED: usize = 3;
 const MOST_NOTES: usize = 200;
 
 pub(super) struct View {
@@ -32,7 +33,11 @@ impl View {
     }
 
     fn of(given: &Value, target: Target, is_input: bool) -> Self {
-        let normal = normal_form(given);
+        let mut given = given.clone();
+        if target != Target::Mcp {
+            transform(&mut given, &mut |schema| drop(schema.remove(SECRET)));
+        }
+        let normal = normal_form(&given);
         let definitions = normal.as_ref().map_or(Value::Null, |schema| schema["$defs"].clone());
         let mut rewriter = Rewriter {
             target,
@@ -42,37 +47,40 @@ impl View {
             notes: Vec::new(),
             obstacle: None,
             copied: 0,
+            unrolled: Vec::new(),
         };
         let schema = match normal {
             Some(mut schema) => {
                 rewriter.root(&mut schema);
                 schema
             }
-            None => rewriter.untouched(given.clone()),
+            None => rewriter.untouched(given),
         };
         Self { schema, notes: rewriter.notes, obstacle: rewriter.obstacle }
     }
 }
 
-struct Rewriter {
-    target: Target,
-    is_input: bool,
+pub(super) struct Rewriter {
+    pub target: Target,
+    pub is_input: bool,
     definitions: Value,
     /// The place being rewritten.
-    pointer: String,
+    pub pointer: String,
     notes: Vec<Problem>,
     obstacle: Option<Problem>,
     copied: usize,
+    /// The references written out on the way to this place.
+    unrolled: Vec<Value>,
 }
 
 impl Rewriter {
-    fn note(&mut self, step: &str, message: &str) {
+    pub fn note(&mut self, step: &str, message: &str) {
         if self.notes.len() < MOST_NOTES {
             self.notes.push(Problem::new(format!("{}{step}", self.pointer), message));
         }
     }
 
-    fn obstruct(&mut self, step: &str, message: &str) {
+    pub fn obstruct(&mut self, step: &str, message: &str) {
         if self.target.is_strict() && self.obstacle.is_none() {
             self.obstacle = Some(Problem::new(format!("{}{step}", self.pointer), message));
         }
@@ -114,6 +122,10 @@ impl Rewriter {
             *schema = json!({ "not": {} });
         }
         let (Value::Object(schema), None) = (schema, &self.obstacle) else { return };
+        let unrolled = self.unrolled.len();
+        if self.target == Target::Ollama {
+            self.unroll(schema);
+        }
         fold_constants(schema);
         drop_rust_widths(schema);
         if schema.get("items") == Some(&Value::Bool(false)) {
@@ -125,7 +137,7 @@ impl Rewriter {
         if self.target.is_restricted() {
             self.respell(schema);
         }
-        let items = missing_items(schema);
+        let items = fallback_items(schema);
         self.sort_out_keywords(schema);
         self.check_type(schema);
         let optional = self.fields(schema);
@@ -139,25 +151,42 @@ impl Rewriter {
                 }
             }
         }
-        schema.extend(items.map(|items| ("items".into(), items)));
+        self.unrolled.truncate(unrolled);
+        if let Some(items) = items {
+            schema.entry("items").or_insert(items);
+        }
         if self.target == Target::OpenAiStrict {
-            require_all(schema, &optional);
+            fields::require_all(schema, &optional);
         }
         if self.target.is_restricted() && schema.contains_key("$ref") && schema.len() > 1 {
             unions::wrap(schema, None);
         }
     }
 
-    /// Says the same in the few keywords that a restricted target knows.
-    fn respell(&mut self, schema: &mut Keywords) {
-        if self.target == Target::Ollama
-            && let Some(reference) = schema.remove_entry("$ref")
-        {
-            let kinds = unions::kinds(&Value::from_iter([reference]), &self.definitions);
-            schema.entry("type").or_insert(type_value(&kinds.type_names()));
-            describe(schema, "Nests recursively.");
+    /// Ollama loses references, so a type is written out once and only its recursion is cut.
+    fn unroll(&mut self, schema: &mut Keywords) {
+        while let Some(entry) = schema.remove_entry("$ref") {
+            let reference = Value::from_iter([entry]);
+            let affordable =
+                !self.unrolled.contains(&reference) && self.unrolled.len() < MOST_UNROLLED && self.copied < MOST_COPIED;
+            let target = unions::resolved(&reference, &self.definitions).filter(|_| affordable);
+            self.copied += target.map_or(0, weigh);
+            if let Some(both) = target.and_then(Value::as_object).and_then(|target| conjoin(schema, target)) {
+                *schema = both;
+                self.unrolled.push(reference);
+                continue;
+            }
+            let types = unions::kinds(&reference, &self.definitions).type_names();
+            if !types.is_empty() {
+                schema.entry("type").or_insert(type_value(&types));
+            }
+            describe(schema, "Nests in the same way.");
             self.note("", "a reference cannot be expressed, so only its type is shown");
         }
+    }
+
+    /// Says the same in the few keywords that a restricted target knows.
+    fn respell(&mut self, schema: &mut Keywords) {
         if !schema.contains_key("enum")
             && let Some(value) = schema.remove("const")
         {
@@ -196,8 +225,14 @@ impl Rewriter {
     }
 
     fn sort_out_keywords(&mut self, schema: &mut Keywords) {
-        let fates: Vec<_> =
+        let mut fates: BTreeMap<_, _> =
             sorted_mut(schema).map(|(keyword, value)| (keyword.to_owned(), self.target.fate(keyword, value))).collect();
+        // These speak of "the rest", which would grow to take in what the other keyword covered.
+        for (rest, other) in [("additionalProperties", "patternProperties"), ("items", "prefixItems")] {
+            if fates.get(other) == Some(&Fate::Describe) {
+                fates.entry(rest.into()).and_modify(|fate| *fate = Fate::Describe);
+            }
+        }
         let (mut phrases, mut unenforced) = (Vec::new(), Vec::new());
         for (keyword, fate) in fates.into_iter().filter(|(_, fate)| *fate != Fate::Keep) {
             let value = schema.remove(&keyword).unwrap_or_default();
@@ -251,55 +286,10 @@ impl Rewriter {
             schema.insert("additionalProperties".into(), false.into());
         }
     }
-
-    /// Settles how each field says that it may be left out, and gives the optional ones.
-    fn fields(&mut self, schema: &mut Keywords) -> Vec<String> {
-        let mut required: BTreeSet<String> = names(schema.get("required")).into_iter().map(Into::into).collect();
-        let takes_others = !schema.contains_key("patternProperties")
-            && schema.get("additionalProperties").is_none_or(|rest| *rest == true);
-        if self.target.is_strict()
-            && !required.iter().all(|name| schema.get("properties").is_some_and(|fields| fields.get(name).is_some()))
-        {
-            self.obstruct("/required", "a required field has no schema");
-        }
-        let Some(Value::Object(fields)) = schema.get_mut("properties") else { return Vec::new() };
-        for name in required.iter().filter(|_| takes_others && self.target.is_restricted()) {
-            fields.entry(name).or_insert(json!({}));
-        }
-        let (mut optional, before) = (Vec::new(), required.len());
-        for (name, field) in sorted_mut(fields) {
-            let step = format!("/properties{}", pointer_step(name));
-            let is_recursive = || all_schemas(field).any(|(_, schema)| schema.get("$ref").is_some());
-            if !required.contains(name) {
-                optional.push(name.to_owned());
-                self.optional_field(&step, field);
-            } else if self.target == Target::Gemini && self.pointer.starts_with("/$defs") && is_recursive() {
-                required.remove(name);
-                field.as_object_mut().into_iter().for_each(|field| describe(field, "(required)"));
-                self.note(&step, "a recursive field cannot be required; that it is moved into the description");
-            }
-        }
-        if required.len() < before {
-            schema.insert("required".into(), required.into_iter().collect());
-        }
-        optional
-    }
-
-    /// Where `null` is the default it means the same as absence, and one type travels better than two.
-    fn optional_field(&mut self, step: &str, field: &mut Value) {
-        let means_absence = field.get("default").is_some_and(Value::is_null);
-        let wanted = self.target == Target::Gemini || (means_absence && self.target != Target::OpenAiStrict);
-        if let (true, Value::Object(field)) = (self.is_input && wanted && names_null(field), field) {
-            unions::without_null(field);
-            if !means_absence {
-                self.note(step, "`null` is not offered for this optional field, though it is accepted");
-            }
-        }
-    }
 }
 
 /// The entries in one order, whichever map serde_json was built with.
-fn sorted_mut(map: &mut Keywords) -> impl Iterator<Item = (&str, &mut Value)> {
+pub(super) fn sorted_mut(map: &mut Keywords) -> impl Iterator<Item = (&str, &mut Value)> {
     map.sort_keys();
     map.iter_mut().map(|(key, value)| (key.as_str(), value))
 }
@@ -315,9 +305,9 @@ fn drop_rust_widths(schema: &mut Keywords) {
     });
 }
 
-/// The `items` for an array that has none, which several APIs refuse. It changes no verdict.
-fn missing_items(schema: &Keywords) -> Option<Value> {
-    if schema.contains_key("items") || !names(schema.get("type")).contains(&"array") {
+/// The `items` for an array that is left with none, which several APIs refuse. It changes no verdict.
+fn fallback_items(schema: &Keywords) -> Option<Value> {
+    if !names(schema.get("type")).contains(&"array") {
         return None;
     }
     let listed = schema.get("prefixItems").and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
@@ -329,14 +319,4 @@ fn missing_items(schema: &Keywords) -> Option<Value> {
         [only] => only.clone(),
         several => json!({ "anyOf": several }),
     })
-}
-
-/// OpenAI's strict mode has no optional fields: the model writes `null`, which is read as absence.
-fn require_all(schema: &mut Keywords, optional: &[String]) {
-    let Some(Value::Object(fields)) = schema.get_mut("properties") else { return };
-    for name in optional {
-        fields.get_mut(name).into_iter().for_each(unions::with_null);
-    }
-    let all = sorted_mut(fields).map(|(name, _)| name).collect();
-    schema.insert("required".into(), all);
 }

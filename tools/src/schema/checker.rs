@@ -159,7 +159,7 @@ impl Schema {
         self.shape[self.shape.root].guards_secret
     }
 
-    /// Where the text holds secrets. Text that is not JSON is secret as a whole.
+    /// Where admitted text holds secrets.
     pub fn secret_pointers(&self, text: &str) -> Vec<String> {
         if self.has_secrets() { secrets::pointers(&self.shape, text) } else { Vec::new() }
     }

@@ -1,12 +1,11 @@
-//! Finds the values that a schema marks as secret, in valid and invalid text alike.
+//! Finds the values that a schema marks as secret.
 
 use super::explain::MAX_POINTER_BYTES;
-use super::kinds::Kinds;
-use super::shape::{ANYTHING, NOTHING, NodeId, Shape};
+use super::shape::{NodeId, Shape};
 use crate::json::{Item, Kind, Tape};
 use std::collections::BTreeSet;
 
-/// Pointers that between them cover every secret. In doubt they cover more, up to the whole text.
+/// Pointers that between them cover every secret in valid text. In doubt they cover all of it.
 pub(super) fn pointers(shape: &Shape, text: &str) -> Vec<String> {
     let whole = || vec![String::new()];
     let Ok(tape) = Tape::parse(text) else { return whole() };
@@ -25,7 +24,6 @@ fn find<'a>(shape: &Shape, mut pending: Vec<NodeId>, item: Item<'a>, secrets: &m
     if !pending.iter().any(|id| shape[*id].guards_secret) {
         return;
     }
-    let fits = pending.iter().any(|id| shape[*id].guards_secret && shape[*id].reach.covers(Kinds::of_item(item)));
     let mut seen = BTreeSet::new();
     while let Some(id) = pending.pop() {
         if seen.insert(id) {
@@ -33,8 +31,7 @@ fn find<'a>(shape: &Shape, mut pending: Vec<NodeId>, item: Item<'a>, secrets: &m
         }
     }
     let nodes = || seen.iter().map(|id| &shape[*id]);
-    // A value of the wrong type, such as an object sent as a string, may hold the secret anywhere.
-    if nodes().any(|node| node.secret) || !(fits || item.kind() == Kind::Null) {
+    if nodes().any(|node| node.secret) {
         return secrets.push(item);
     }
     let anywhere = || nodes().flat_map(|node| node.maybe_within.iter().copied());
@@ -56,12 +53,7 @@ fn find<'a>(shape: &Shape, mut pending: Vec<NodeId>, item: Item<'a>, secrets: &m
                         applying.push(node.additional);
                     }
                 }
-                // A field that nothing declares may be a secret one, misspelt.
-                if applying.contains(&NOTHING) && applying.iter().all(|id| matches!(*id, ANYTHING | NOTHING)) {
-                    secrets.push(value);
-                } else {
-                    find(shape, applying, value, secrets);
-                }
+                find(shape, applying, value, secrets);
             }
         }
         _ => {}
