@@ -141,6 +141,18 @@ async fn every_advertised_constraint_is_enforced() {
     }
 }
 
+#[tokio::test]
+async fn an_f32_keeps_the_digits_it_was_written_with() {
+    const LEAST: f32 = 0.1;
+    /// Set the heat.
+    #[tool]
+    async fn heat(#[arg(range(min = LEAST), default = 0.7)] level: f32) -> f32 {
+        level
+    }
+    assert_eq!(heat_tool().input_schema()["properties"]["level"]["default"], 0.7);
+    assert_eq!(output(&heat_tool(), json!({ "level": 0.1 })).await, 0.1);
+}
+
 #[test]
 fn a_range_never_widens_what_the_type_can_hold() {
     /// Set a level.

@@ -114,13 +114,15 @@ fn constructor_name(function: &Function) -> Ident {
     format_ident!("{}_tool", ident, span = ident.span())
 }
 
-/// What a generated item takes over from the function: its conditions and lint allowances.
+/// What a generated item takes over from the function: its conditions, lint allowances and `doc(hidden)`.
 fn inherited(function: &Function) -> TokenStream {
     let conditions = parse::named(&function.attributes, "cfg");
     let allowances = allowances(&function.attributes);
     let deprecated = !parse::named(&function.attributes, "deprecated").is_empty();
     let deprecated = deprecated.then(|| quote!(#[allow(deprecated)]));
-    quote!(#(#conditions)* #allowances #deprecated)
+    let is_hidden = |doc: &syn::Attribute| doc.parse_args::<Ident>().is_ok_and(|word| word == "hidden");
+    let hidden = parse::named(&function.attributes, "doc").into_iter().find(is_hidden);
+    quote!(#(#conditions)* #allowances #deprecated #hidden)
 }
 
 /// An `expect` becomes an `allow`, as its lint need not fire on the copy.

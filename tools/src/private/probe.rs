@@ -38,7 +38,7 @@ pub trait HasJson {
 
 impl<T: Serialize> HasJson for Probe<'_, T> {
     fn __json(&self) -> Option<Value> {
-        serde_json::to_value(self.0).ok()
+        super::property::json(self.0)
     }
 }
 

@@ -78,9 +78,9 @@ impl Property {
         self.with("examples", [example])
     }
 
-    /// A value with no JSON form becomes `null`, which the runtime reports as a bad schema.
+    /// A value with no JSON form, such as a bound of NaN, becomes `null`: the runtime reports that.
     fn with(mut self, keyword: &str, value: impl Serialize) -> Self {
-        self.keywords.insert(keyword.into(), serde_json::to_value(value).unwrap_or_default());
+        self.keywords.insert(keyword.into(), json(&value).unwrap_or_default());
         self
     }
 
@@ -113,6 +113,11 @@ pub fn object(generator: &mut SchemaGenerator, properties: &[Property]) -> Schem
         object.insert("required".into(), required.into());
     }
     object
+}
+
+/// Goes through text, because `to_value` widens an `f32` and so turns 0.7 into 0.699999988.
+pub(super) fn json(value: &impl Serialize) -> Option<Value> {
+    serde_json::from_str(&serde_json::to_string(value).ok()?).ok()
 }
 
 /// Adds a keyword without loosening what the type itself demands, which the decoder enforces.

@@ -24,6 +24,7 @@ pub async fn foreign(userId: u32) -> u32 {
 /// On its way out.
 #[toolwright::tool]
 #[deprecated]
+#[doc(hidden)]
 pub fn old() {}
 
 /// Behind a disabled feature.
