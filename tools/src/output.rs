@@ -22,6 +22,9 @@ pub struct Output {
     parts: Vec<Part>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     details: Option<Value>,
+    /// The data that an MCP server sent beside the parts that render it. An output schema checks it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) structured: Option<Value>,
 }
 
 /// One piece of an [`Output`].
@@ -37,6 +40,16 @@ pub enum Part {
     Image(Image),
     /// A reference to something kept elsewhere.
     Resource(Resource),
+    /// A sound. An MCP client gets it; a model is told only that it is there.
+    Audio(Audio),
+}
+
+/// A sound in an [`Output`].
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Audio {
+    media_type: String,
+    base64: String,
 }
 
 /// A picture in an [`Output`].
@@ -117,10 +130,11 @@ impl Output {
     }
 
     pub(crate) fn first_json(&self) -> Option<&Value> {
-        self.parts.iter().find_map(|part| match part {
+        let in_parts = self.parts.iter().find_map(|part| match part {
             Part::Json(value) => Some(value),
             _ => None,
-        })
+        });
+        self.structured.as_ref().or(in_parts)
     }
 }
 
@@ -131,6 +145,7 @@ impl Part {
             Self::Text(text) => text.into(),
             Self::Json(value) => value.to_string().into(),
             Self::Image(image) => format!("[image: {}]", image.media_type).into(),
+            Self::Audio(audio) => format!("[audio: {}]", audio.media_type).into(),
             Self::Resource(Resource { uri, text: None, .. }) => format!("[resource: {uri}]").into(),
             Self::Resource(Resource { uri, text: Some(text), .. }) => format!("[resource: {uri}]\n{text}").into(),
         }
@@ -149,6 +164,23 @@ impl Image {
     }
 
     /// Its bytes in standard base64, as every provider takes them.
+    pub fn base64(&self) -> &str {
+        &self.base64
+    }
+}
+
+impl Audio {
+    /// A sound whose bytes are in standard base64.
+    pub fn from_base64(media_type: impl Into<String>, base64: impl Into<String>) -> Self {
+        Self { media_type: media_type.into(), base64: base64.into() }
+    }
+
+    /// Its media type, such as `audio/wav`.
+    pub fn media_type(&self) -> &str {
+        &self.media_type
+    }
+
+    /// Its bytes in standard base64.
     pub fn base64(&self) -> &str {
         &self.base64
     }
@@ -270,7 +302,7 @@ pub(crate) fn cut(text: Cow<'_, str>, limit: usize) -> Cow<'_, str> {
 
 /// Parts whose text is too long together become one cut text; the pictures follow it.
 pub(crate) fn cut_parts(parts: Vec<Part>, limit: usize) -> Vec<Part> {
-    let is_image = |part: &Part| matches!(part, Part::Image(_));
+    let is_image = |part: &Part| matches!(part, Part::Image(_) | Part::Audio(_));
     let texts = parts.iter().filter(|part| !is_image(part));
     if texts.map(|part| part.to_text().chars().count()).sum::<usize>() <= limit {
         return parts;

@@ -259,6 +259,15 @@ impl Record {
         cut_parts(parts, self.subject.shown_chars)
     }
 
+    /// The data that an output schema describes, uncut, unless the host replaced the result.
+    #[cfg(feature = "mcp")]
+    pub(crate) fn structured(&self) -> Option<Value> {
+        match &self.replacement {
+            Some(replacement) => replacement.first_json().cloned(),
+            None => self.ending.output.as_ref()?.to_output().first_json().cloned(),
+        }
+    }
+
     pub(crate) fn show_instead(&mut self, replacement: Output) {
         self.replacement = Some(Box::new(replacement));
     }

@@ -140,6 +140,26 @@ impl RunBuilder {
     }
 }
 
+/// What a server asks without opening the run.
+#[cfg(feature = "mcp")]
+impl RunBuilder {
+    pub(crate) fn offered(&self) -> ToolSet {
+        self.core.offered(&self.tools, &self.environment)
+    }
+
+    pub(crate) fn id(&self) -> &RunId {
+        &self.id
+    }
+
+    pub(crate) fn has_approver(&self) -> bool {
+        self.approver.is_some() || self.core.approver.is_some()
+    }
+
+    pub(crate) fn may_replace_results(&self) -> bool {
+        self.core.after_call.is_some()
+    }
+}
+
 impl fmt::Debug for RunBuilder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("RunBuilder").field("id", &self.id).finish_non_exhaustive()

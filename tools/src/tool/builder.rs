@@ -164,6 +164,11 @@ impl<A, O> ToolBuilder<A, O> {
         self
     }
 
+    #[cfg(feature = "mcp")]
+    pub(crate) fn settings_mut(&mut self) -> &mut Settings {
+        &mut self.draft.settings
+    }
+
     /// Makes the tool.
     pub fn build(self) -> Tool {
         self.draft.finish()
