@@ -19,6 +19,8 @@ mod json;
 mod limits;
 #[cfg(doctest)]
 mod manual;
+#[cfg(feature = "mcp")]
+pub mod mcp;
 mod output;
 pub mod policy;
 mod record;
@@ -39,7 +41,7 @@ pub use error::{ErrorKind, ToolError, ToolFailure};
 pub use export::{Export, ExportError, ExportOptions, ExportWarning};
 pub use journal::Journal;
 pub use limits::Limits;
-pub use output::{Image, Output, Part, Resource, ToolOutput};
+pub use output::{Audio, Image, Output, Part, Resource, ToolOutput};
 pub use record::{Approval, Call, Decision, ParseSlotError, Record, RunId, Slot, Status};
 pub use runtime::{
     DispatchError, Dispatched, Event, Events, Preview, Rollback, Run, RunBuilder, RunError, Runtime, RuntimeBuilder,

@@ -1,0 +1,127 @@
+//! The answer to each kind of request.
+
+use std::fmt::Display;
+use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::sync::{Arc, OnceLock};
+
+use http::request::Parts;
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult, PaginatedRequestParams,
+    ServerCapabilities, ServerConfig, SubscriptionFilter, ToolsCapability,
+};
+use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+
+use super::Server;
+use crate::mcp::OwnedTask;
+use crate::sync::{Signal, unless};
+use crate::tool::unique_token;
+use crate::{Dialect, Export, ExportOptions, RunBuilder};
+
+pub(super) type Request = RequestContext<RoleServer>;
+
+/// Serves one connection, or one request that belongs to none.
+pub(super) struct Handler {
+    server: Arc<Server>,
+    hung_up: Arc<Signal>,
+    announcer: OnceLock<OwnedTask>,
+}
+
+/// Logs the cause, which may name paths and hosts, and tells the client only what failed.
+pub(super) fn internal(what: &'static str, cause: impl Display) -> ErrorData {
+    tracing::error!(target: "toolwright", %cause, "{what}");
+    ErrorData::internal_error(what, None)
+}
+
+impl Handler {
+    pub fn new(server: Arc<Server>) -> Self {
+        Self { server, hung_up: Arc::default(), announcer: OnceLock::new() }
+    }
+
+    /// To be raised when the client will send no more.
+    pub fn hang_up(&self) -> Arc<Signal> {
+        Arc::clone(&self.hung_up)
+    }
+
+    fn describe_run(&self, request: &Request) -> Result<RunBuilder, ErrorData> {
+        let run = self.server.runtime.run(format!("mcp-{}", unique_token(24))).tools(self.server.tools());
+        let (Some(adapt), Some(head)) = (&self.server.per_request, request.extensions.get::<Parts>()) else {
+            return Ok(run);
+        };
+        catch_unwind(AssertUnwindSafe(|| adapt(run, head)))
+            .map_err(|_| internal("the request could not be checked", "the `per_request` hook panicked"))?
+            .map_err(|refusal| ErrorData::invalid_request(refusal.message().to_owned(), None))
+    }
+}
+
+impl ServerHandler for Handler {
+    fn get_info(&self) -> ServerConfig {
+        let mut tools = ToolsCapability::default();
+        tools.list_changed = self.server.upstream.is_some().then_some(true);
+        let mut info = ServerConfig::new(ServerCapabilities::default());
+        info.capabilities.tools = Some(tools);
+        info.server_info = Implementation::new(&self.server.name, &self.server.version);
+        info.instructions = self.server.instructions.clone();
+        info
+    }
+
+    async fn list_tools(
+        &self,
+        page: Option<PaginatedRequestParams>,
+        request: Request,
+    ) -> Result<ListToolsResult, ErrorData> {
+        if page.and_then(|page| page.cursor).is_some_and(|cursor| !cursor.is_empty()) {
+            return Err(ErrorData::invalid_params("unknown cursor: the list has one page", None));
+        }
+        let run = self.describe_run(&request)?;
+        // A client rejects a result that breaks the schema, as the host's replacement might.
+        let options = ExportOptions::new(Dialect::Mcp).output_schemas(!run.may_replace_results());
+        let unlistable = "the tools could not be listed";
+        let export = Export::new(&run.offered(), options).map_err(|error| internal(unlistable, error))?;
+        let tools = serde_json::from_value(export.tools()).map_err(|error| internal(unlistable, error))?;
+        Ok(ListToolsResult::with_all_items(tools))
+    }
+
+    /// The transport asks, to compare `Mcp-Param-*` headers with the arguments.
+    fn get_tool(&self, name: &str) -> Option<rmcp::model::Tool> {
+        let tools = self.server.tools();
+        let schema = tools.resolve(name, true)?.tool.input_schema().as_object()?.clone();
+        Some(rmcp::model::Tool::new(name.to_owned(), "", schema))
+    }
+
+    async fn call_tool(&self, call: CallToolRequestParams, request: Request) -> Result<CallToolResponse, ErrorData> {
+        super::call::answer(&self.server.calls, self.describe_run(&request)?, call, &request).await
+    }
+
+    async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
+        let Some(mut changes) = self.server.upstream.as_ref().map(|upstream| upstream.changes()) else { return };
+        self.announcer.get_or_init(|| {
+            OwnedTask::spawn(async move {
+                while changes.changed().await.is_ok() && context.peer.notify_tool_list_changed().await.is_ok() {}
+            })
+        });
+    }
+
+    fn accepted_subscription_filter(&self, requested: &SubscriptionFilter) -> Option<SubscriptionFilter> {
+        Some(requested.clone())
+    }
+
+    async fn listen(&self, subscription: SubscriptionContext) -> Result<(), ErrorData> {
+        let is_wanted = subscription.accepted().tools_list_changed == Some(true);
+        let changes = self.server.upstream.as_ref().filter(|_| is_wanted).map(|upstream| upstream.changes());
+        let announce = async {
+            if let Some(mut changes) = changes {
+                while changes.changed().await.is_ok() && subscription.sink().notify_tool_list_changed().await.is_ok() {}
+            }
+            std::future::pending().await
+        };
+        let until_cancelled = async {
+            tokio::select! {
+                () = announce => {}
+                () = subscription.cancelled() => {}
+            }
+        };
+        unless(Some(&self.hung_up), until_cancelled).await;
+        Ok(())
+    }
+}

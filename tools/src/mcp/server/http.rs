@@ -1,0 +1,135 @@
+//! The Streamable HTTP transport.
+
+use std::convert::Infallible;
+use std::net::Ipv4Addr;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll};
+use std::{fmt, io};
+
+use bytes::Bytes;
+use http::{Request, Response};
+use http_body::{Body, Frame, SizeHint};
+use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
+use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
+use tokio::net::TcpListener;
+use url::Url;
+
+use super::Server;
+use super::handler::Handler;
+use crate::mcp::OwnedTask;
+use crate::sync::unless;
+
+const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
+
+impl Server {
+    /// Serves `http://127.0.0.1:PORT/mcp` until [`shutdown`](Self::shutdown).
+    pub async fn serve_http(&self, port: u16) -> io::Result<()> {
+        self.serve_listener(TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?).await
+    }
+
+    /// Serves the path `/mcp` on any address until [`shutdown`](Self::shutdown). Nobody is
+    /// authenticated: for that, put [`http_service`](Self::http_service) behind your middleware.
+    pub async fn serve_listener(&self, listener: TcpListener) -> io::Result<()> {
+        let service = self.clone().allow_host(listener.local_addr()?.to_string()).http_service();
+        let router = axum::Router::new().route_service("/mcp", service.clone()).route_service("/mcp/", service);
+        let served = unless(Some(&self.calls.stop), axum::serve(listener, router).into_future()).await;
+        self.shutdown().await;
+        served.unwrap_or(Ok(()))
+    }
+
+    /// The endpoint as a service to mount in a router, such as axum's with `nest_service`.
+    ///
+    /// It answers 403 to a `Host` or `Origin` that is neither loopback nor allowed.
+    ///
+    /// # Panics
+    ///
+    /// Outside a tokio runtime.
+    pub fn http_service(&self) -> HttpService {
+        let hosts = LOOPBACK.into_iter().chain(self.hosts.iter().map(String::as_str));
+        let local_pages = LOOPBACK.iter().flat_map(|host| [format!("http://{host}:*"), format!("https://{host}:*")]);
+        let config = StreamableHttpServerConfig::default()
+            .with_allowed_hosts(hosts)
+            .with_allowed_origins(local_pages.chain(self.origins.iter().map(|origin| with_port(origin))))
+            .with_max_request_body_bytes(self.longest_message());
+
+        let (server, sessions) = (Arc::new(self.clone()), config.cancellation_token.clone());
+        let stopping = Arc::clone(&self.calls);
+        let closer = OwnedTask::spawn(async move {
+            stopping.stop.raised().await;
+            sessions.cancel();
+        });
+        let handler = move || Ok(Handler::new(Arc::clone(&server)));
+        HttpService(Arc::new(Mounted {
+            endpoint: StreamableHttpService::new(handler, Arc::default(), config),
+            _closer: closer,
+        }))
+    }
+}
+
+/// An origin without a port means the scheme's own, where the transport would accept any.
+fn with_port(origin: &str) -> String {
+    let spelled_out =
+        |url: Url| Some(format!("{}://{}:{}", url.scheme(), url.host_str()?, url.port_or_known_default()?));
+    Url::parse(origin).ok().and_then(spelled_out).unwrap_or_else(|| origin.to_owned())
+}
+
+/// A [`Server`] as a tower service. Clones share their sessions.
+#[derive(Clone)]
+pub struct HttpService(Arc<Mounted>);
+
+struct Mounted {
+    endpoint: StreamableHttpService<Handler, LocalSessionManager>,
+    _closer: OwnedTask,
+}
+
+impl<B> tower_service::Service<Request<B>> for HttpService
+where
+    B: Body<Data = Bytes> + Send + 'static,
+    B::Error: Into<Box<dyn std::error::Error + Send + Sync>>,
+{
+    type Response = Response<HttpBody>;
+    type Error = Infallible;
+    type Future = Pin<Box<dyn Future<Output = Result<Self::Response, Infallible>> + Send>>;
+
+    fn poll_ready(&mut self, _: &mut Context<'_>) -> Poll<Result<(), Infallible>> {
+        Poll::Ready(Ok(()))
+    }
+
+    fn call(&mut self, request: Request<B>) -> Self::Future {
+        let (mounted, request) = (Arc::clone(&self.0), request.map(axum::body::Body::new));
+        Box::pin(async move { Ok(mounted.endpoint.handle(request).await.map(|body| HttpBody(Box::pin(body)))) })
+    }
+}
+
+/// The body of a response from an [`HttpService`].
+pub struct HttpBody(Pin<Box<dyn Body<Data = Bytes, Error = Infallible> + Send + Sync>>);
+
+impl Body for HttpBody {
+    type Data = Bytes;
+    type Error = Infallible;
+
+    fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
+        self.0.as_mut().poll_frame(cx)
+    }
+
+    fn is_end_stream(&self) -> bool {
+        self.0.is_end_stream()
+    }
+
+    fn size_hint(&self) -> SizeHint {
+        self.0.size_hint()
+    }
+}
+
+impl fmt::Debug for HttpService {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("HttpService").finish_non_exhaustive()
+    }
+}
+
+impl fmt::Debug for HttpBody {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("HttpBody").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,147 @@
+//! A runtime as an MCP server.
+
+mod approval;
+mod call;
+mod handler;
+mod http;
+mod progress;
+mod stdio;
+
+use std::fmt;
+use std::sync::Arc;
+
+use ::http::request::Parts;
+use tokio::sync::RwLock;
+
+use self::approval::Suspended;
+pub use self::http::{HttpBody, HttpService};
+use super::Client;
+use crate::sync::Signal;
+use crate::{RunBuilder, Runtime, ToolError, ToolSet};
+
+/// Room in a message for what surrounds the arguments.
+const ENVELOPE_BYTES: usize = 64 * 1024;
+
+type PerRequest = Arc<dyn Fn(RunBuilder, &Parts) -> Result<RunBuilder, ToolError> + Send + Sync>;
+
+/// Offers a runtime's tools to MCP clients. Clones share the calls under way.
+///
+/// Each call is a run of its own, named `mcp-…`, and passes every stage of the runtime. A call that
+/// needs approval goes to the runtime's approver or, if it has none, to the client's user.
+///
+/// ```no_run
+/// # async fn serve(runtime: toolwright::Runtime) -> std::io::Result<()> {
+/// toolwright::mcp::Server::new(runtime).serve_stdio().await
+/// # }
+/// ```
+#[derive(Clone)]
+#[must_use]
+pub struct Server {
+    runtime: Runtime,
+    name: String,
+    version: String,
+    instructions: Option<String>,
+    upstream: Option<Client>,
+    per_request: Option<PerRequest>,
+    hosts: Vec<String>,
+    origins: Vec<String>,
+    calls: Arc<Calls>,
+}
+
+/// The calls under way.
+#[derive(Default)]
+struct Calls {
+    stop: Signal,
+    /// Each call holds this for reading until it is recorded.
+    running: Arc<RwLock<()>>,
+    suspended: Suspended,
+}
+
+impl Server {
+    /// A server of the tools that `runtime` offers.
+    pub fn new(runtime: Runtime) -> Self {
+        Self {
+            runtime,
+            name: env!("CARGO_PKG_NAME").to_owned(),
+            version: env!("CARGO_PKG_VERSION").to_owned(),
+            instructions: None,
+            upstream: None,
+            per_request: None,
+            hosts: Vec::new(),
+            origins: Vec::new(),
+            calls: Arc::default(),
+        }
+    }
+
+    /// Sets the name that clients are told, in place of this library's.
+    pub fn name(self, name: impl Into<String>) -> Self {
+        Self { name: name.into(), ..self }
+    }
+
+    /// Sets the version that clients are told, in place of this library's.
+    pub fn version(self, version: impl Into<String>) -> Self {
+        Self { version: version.into(), ..self }
+    }
+
+    /// Tells a client's model how to use the tools together.
+    pub fn instructions(self, instructions: impl Into<String>) -> Self {
+        Self { instructions: Some(instructions.into()), ..self }
+    }
+
+    /// Also offers the tools of other servers, under this runtime's policy and journal, and tells
+    /// clients when they change. A tool of the runtime hides one of the same name.
+    pub fn forwarding(self, client: Client) -> Self {
+        Self { upstream: Some(client), ..self }
+    }
+
+    /// Adapts the run behind each HTTP request that lists or calls tools: its scope, state, tools
+    /// or approver. An error refuses the request, and the client reads its message.
+    ///
+    /// Authenticate in middleware, and pass the user on in the request's extensions. Give each user
+    /// a [scope](RunBuilder::scope): only a request in the same scope can answer an approval.
+    pub fn per_request(
+        self,
+        adapt: impl Fn(RunBuilder, &Parts) -> Result<RunBuilder, ToolError> + Send + Sync + 'static,
+    ) -> Self {
+        Self { per_request: Some(Arc::new(adapt)), ..self }
+    }
+
+    /// Accepts this `Host` header beside the loopback names, as `example.com` or `example.com:8080`.
+    pub fn allow_host(mut self, host: impl Into<String>) -> Self {
+        self.hosts.push(host.into());
+        self
+    }
+
+    /// Accepts requests from pages of this origin beside those on loopback, as
+    /// `https://app.example.com`, or `https://app.example.com:*` for any port.
+    pub fn allow_origin(mut self, origin: impl Into<String>) -> Self {
+        self.origins.push(origin.into());
+        self
+    }
+
+    /// Stops this server and its clones for good: cancels the calls under way, waits until they are
+    /// recorded, and makes every `serve_…` method return.
+    pub async fn shutdown(&self) {
+        self.calls.stop.raise();
+        drop(self.calls.running.write().await);
+    }
+
+    fn tools(&self) -> ToolSet {
+        let own = self.runtime.tools();
+        let Some(upstream) = self.upstream.as_ref().map(Client::tools) else { return own.clone() };
+        if own.is_empty() {
+            return upstream;
+        }
+        own.with(upstream.iter().filter(|tool| own.get(tool.name()).is_none()).cloned())
+    }
+
+    fn longest_message(&self) -> usize {
+        self.runtime.limits().argument_bytes.saturating_add(ENVELOPE_BYTES)
+    }
+}
+
+impl fmt::Debug for Server {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Server").field("name", &self.name).field("runtime", &self.runtime).finish_non_exhaustive()
+    }
+}
