@@ -97,7 +97,10 @@ fn a_struct_is_not_read_from_an_array() {
 #[test]
 fn a_nested_type_is_inlined_under_the_description_of_its_field() {
     let from = &view(&taking::<Options>("t"), Dialect::Anthropic, false)["properties"]["from"];
-    assert_eq!((&from["description"], &from["type"]), (&json!("Where to start."), &json!("object")));
+    assert_eq!(
+        (&from["description"], &from["type"]),
+        (&json!("Where to start.\nA place on the map."), &json!("object"))
+    );
 }
 
 #[test]
@@ -105,6 +108,7 @@ fn a_documented_enum_becomes_a_list_of_strings() {
     let description = "\"metric\": Metres and grams.\n\"imperial\": Feet and ounces.";
     let expected = json!({ "type": "string", "enum": ["metric", "imperial"], "description": description });
     assert_eq!(taking::<Field<Unit>>("t").input_schema()["properties"]["v"], expected);
+    assert_eq!(view(&taking::<Field<Option<Unit>>>("t"), Dialect::Gemini, false)["properties"]["v"], expected);
 }
 
 #[test]

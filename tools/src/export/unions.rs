@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use crate::schema::Kinds;
 use crate::schema::keywords::{Keywords, is_annotation, names, type_value};
-use crate::schema::normal::{DEFINITIONS, conjoin, names_null};
+use crate::schema::normal::{DEFINITIONS, conjoin, describe, names_null};
 
 /// Proving branches apart takes time with the square of their number.
 const MOST_COMPARED_BRANCHES: usize = 128;
@@ -123,7 +123,15 @@ pub(super) fn split_types(schema: &mut Keywords) {
 fn set_branches(schema: &mut Keywords, union: &str, branches: Vec<Value>) {
     schema.remove(union);
     match &branches[..] {
-        [Value::Object(only)] if let Some(both) = conjoin(schema, only) => *schema = both,
+        [Value::Object(only)] if let Some(both) = conjoin(schema, only) => {
+            *schema = both;
+            // The branch may say what an enum's values mean, and the field what it is for.
+            if let Some(more @ Value::String(line)) = only.get("description")
+                && schema.get("description") != Some(more)
+            {
+                describe(schema, line);
+            }
+        }
         _ => schema.extend([(union.into(), branches.into())]),
     }
 }
