@@ -1,0 +1,66 @@
+//! Measures what input past a limit costs to refuse, and how cost grows below the limits.
+//!
+//! `cargo run --release -p toolwright-limits` prints two tables, and fails if a refusal takes over
+//! a second or 256 MB. Peak memory is read from `/proc`, so it needs Linux.
+
+mod workloads;
+
+use std::error::Error;
+use std::process::{Command, ExitCode};
+use std::time::{Duration, Instant};
+
+use workloads::{GROWING, REFUSED};
+
+const MOST_TIME: Duration = Duration::from_secs(1);
+const MOST_MEGABYTES: u64 = 256;
+const ROUNDS: usize = 5;
+
+type Outcome<T> = Result<T, Box<dyn Error>>;
+
+fn main() -> Outcome<ExitCode> {
+    if let Some(name) = std::env::args().nth(1) {
+        return refuse(&name);
+    }
+    println!("{:<44} {:>9} {:>8}", "refused", "ms", "peak MB");
+    let mut all_within = true;
+    for (name, ..) in REFUSED {
+        // A process for each, since peak memory never goes down.
+        all_within &= Command::new(std::env::current_exe()?).arg(name).status()?.success();
+    }
+    println!("\n{:<44} {:>9} {:>9} {:>6}", "below the limits", "n, ms", "10n, ms", "ratio");
+    for (name, size, prepare) in GROWING {
+        let mut works = [prepare(*size), prepare(size * 10)];
+        let mut best = [f64::MAX; 2];
+        for _ in 0..ROUNDS {
+            for (work, best) in works.iter_mut().zip(&mut best) {
+                let start = Instant::now();
+                work().map_err(|error| format!("{name}: {error:.300}"))?;
+                *best = best.min(start.elapsed().as_secs_f64() * 1e3);
+            }
+        }
+        println!("{name:<44} {:>9.2} {:>9.2} {:>6.1}", best[0], best[1], best[1] / best[0]);
+    }
+    Ok(if all_within { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+fn refuse(name: &str) -> Outcome<ExitCode> {
+    let (_, reason, prepare) =
+        REFUSED.iter().find(|(known, ..)| *known == name).ok_or("this command takes no arguments")?;
+    let mut work = prepare();
+    let start = Instant::now();
+    let refusal = work().err().unwrap_or_default();
+    let (time, megabytes) = (start.elapsed(), peak_megabytes()?);
+    if !refusal.contains(reason) {
+        return Err(format!("{name}: expected a refusal that says {reason:?}, got {refusal:.300}").into());
+    }
+    let within = time <= MOST_TIME && megabytes <= MOST_MEGABYTES;
+    println!("{name:<44} {:>9.2} {megabytes:>8}{}", time.as_secs_f64() * 1e3, if within { "" } else { "  too costly" });
+    Ok(if within { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// The most that this process has held, the input included.
+fn peak_megabytes() -> Outcome<u64> {
+    let status = std::fs::read_to_string("/proc/self/status")?;
+    let line = status.lines().find_map(|line| line.strip_prefix("VmHWM:")).ok_or("no VmHWM in /proc/self/status")?;
+    Ok(line.trim_end_matches("kB").trim().parse::<u64>()? * 1024 / 1_000_000)
+}
