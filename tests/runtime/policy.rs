@@ -1,0 +1,131 @@
+use serde_json::{Value, json};
+use toolwright::policy::Permission::{self, Allow, Ask, Deny};
+use toolwright::policy::{Policy, Rule};
+use toolwright::{Call, Dialect, Effect, Journal, Status};
+
+use crate::scripted::*;
+
+fn tools(log: &Log) -> [Draft; 3] {
+    [
+        log.reader("read_file", [Act::Succeed]).tags(["files"]),
+        log.writer("write_file", [Act::Succeed]).tags(["files"]),
+        log.tool("shell", [Act::Succeed]),
+    ]
+}
+
+/// The permissions of `read_file`, `write_file` and `shell`, which declares no effects.
+fn permissions(policy: &Policy) -> [Permission; 3] {
+    tools(&Log::new()).map(|tool| policy.permission(&tool.build()))
+}
+
+fn assert_table<const N: usize>(table: [(Value, [Permission; 3]); N]) {
+    for (file, expected) in table {
+        assert_eq!(permissions(&serde_json::from_value(file.clone()).unwrap()), expected, "{file}");
+    }
+}
+
+#[test]
+fn clines_map_loads_as_it_is() {
+    assert_table([
+        (json!({}), [Allow, Allow, Allow]),
+        (json!({ "shell": { "enabled": false } }), [Allow, Allow, Deny]),
+        (json!({ "shell": { "autoApprove": false }, "read_file": {} }), [Allow, Allow, Ask]),
+        (json!({ "*": { "autoApprove": false }, "read_file": { "autoApprove": true } }), [Allow, Ask, Ask]),
+        (json!({ "*": { "enabled": false }, "read_file": { "enabled": true } }), [Allow, Deny, Deny]),
+        (json!({ "*": { "enabled": false }, "read_file": { "autoApprove": true } }), [Deny, Deny, Deny]),
+        (json!({ "*": { "enabled": false, "autoApprove": false }, "shell": { "enabled": true } }), [Deny, Deny, Ask]),
+    ]);
+}
+
+#[test]
+fn the_strictest_of_all_that_applies_wins() {
+    let rule = |permission: &str, key: &str, value: &str| json!({ "permission": permission, key: value });
+    assert_table([
+        (
+            json!({ "rules": [rule("deny", "pattern", "*_file"), rule("allow", "pattern", "read_file")] }),
+            [Deny, Deny, Allow],
+        ),
+        (
+            json!({ "rules": [rule("allow", "pattern", "read_file"), rule("deny", "pattern", "*_file")] }),
+            [Deny, Deny, Allow],
+        ),
+        (json!({ "rules": [rule("escalate", "tag", "files"), rule("deny", "pattern", "*rite*")] }), [Ask, Deny, Allow]),
+        (json!({ "rules": [rule("ask", "effect", "write")] }), [Allow, Ask, Ask]),
+        (json!({ "rules": [{ "permission": "deny", "tag": "files", "effect": "write" }] }), [Allow, Deny, Allow]),
+        (json!({ "rules": [rule("allow", "pattern", "*")], "shell": { "enabled": false } }), [Allow, Allow, Deny]),
+        (json!({ "rules": [rule("ask", "pattern", "*")], "shell": { "autoApprove": true } }), [Ask, Ask, Ask]),
+        (json!({ "defaultPermission": "deny", "rules": [rule("allow", "effect", "read")] }), [Allow, Deny, Deny]),
+        (
+            json!({ "defaultPermission": "deny", "*": { "enabled": true }, "shell": { "enabled": true } }),
+            [Deny, Deny, Allow],
+        ),
+    ]);
+    let in_code = Policy::new()
+        .default_permission(Ask)
+        .rule(Rule::allow().effect(Effect::Read))
+        .rule(Rule::deny().pattern("sh*"));
+    assert_eq!(permissions(&in_code), [Allow, Ask, Deny]);
+}
+
+#[test]
+fn a_mistake_in_a_policy_file_is_an_error_that_names_it() {
+    for (file, named) in [
+        (r#"{"shell":{"enable":false}}"#, "enable"),
+        (r#"{"shell":{"auto_approve":false}}"#, "auto_approve"),
+        (r#"{"shell":false}"#, "shell"),
+        (r#"{"rule":[]}"#, "\"rule\""),
+        (r#"{"defaultPermision":"deny"}"#, "defaultPermision"),
+        (r#"{"rules":[{"permission":"deny","patern":"x"}]}"#, "patern"),
+        (r#"{"rules":[{"permission":"forbid"}]}"#, "forbid"),
+        (r#"{"rules":[{"permission":"deny","effect":"writes"}]}"#, "writes"),
+        (r#"{"rules":[{"pattern":"x"}]}"#, "permission"),
+        (r#"{"rm*":{"enabled":false}}"#, "rm*"),
+        (r#"{"shell":{"enabled":false},"shell":{}}"#, "twice"),
+    ] {
+        let error = serde_json::from_str::<Policy>(file).unwrap_err().to_string();
+        assert!(error.contains(named) && error.contains("line 1"), "{file}: {error}");
+    }
+}
+
+#[tokio::test]
+async fn a_disabled_tool_is_not_exported_and_is_refused_under_any_spelling() {
+    let log = Log::new();
+    let policy = Policy::new().rule(Rule::deny().pattern("write_file").reason("this agent only reads"));
+    let runtime = with(tools(&log)).policy(policy).build().unwrap();
+    let exported = runtime.export(Dialect::Anthropic).unwrap().tools().to_string();
+    assert!(exported.contains("read_file") && !exported.contains("write_file"));
+    for name in ["write_file", "Write-File", "functions.write_file"] {
+        let record = runtime.call(name, "{}").await;
+        assert_eq!((record.status(), record.error()), (Status::Denied, Some("denied: this agent only reads")));
+    }
+    assert!(log.lines().is_empty());
+}
+
+fn two_file_calls() -> Policy {
+    Policy::new().rule(Rule::allow().tag("files").max_calls_per_run(2))
+}
+
+#[tokio::test]
+async fn calls_per_run_are_counted_across_turns_tools_and_overlapping_calls() {
+    use Status::{Denied, Invalid, Success};
+    let runtime = with(tools(&Log::new())).policy(two_file_calls()).build().unwrap();
+
+    let first = runtime.run("first").open().await.unwrap();
+    assert_eq!(statuses(&done(&first, calls(&["read_file"; 3])).await), [Success, Success, Denied]);
+
+    let second = runtime.run("second").open().await.unwrap();
+    let turn = [Call::new("read_file", "["), Call::new("write_file", "{}"), Call::new("shell", "{}")];
+    assert_eq!(statuses(&done(&second, turn).await), [Invalid, Success, Success]);
+    let records = done(&second, calls(&["read_file", "write_file", "shell"])).await;
+    assert_eq!(statuses(&records), [Success, Denied, Success]);
+    assert!(records[1].text().contains("maxCallsPerRun"));
+}
+
+#[tokio::test]
+async fn calls_per_run_are_still_counted_after_reopening() {
+    let runtime = with(tools(&Log::new())).policy(two_file_calls()).journal(Journal::memory()).build().unwrap();
+    done(&runtime.run("task").open().await.unwrap(), calls(&["write_file"; 2])).await;
+    let reopened = runtime.run("task").open().await.unwrap();
+    assert_eq!(reopened.resume().await.unwrap().into_records().len(), 2);
+    assert_eq!(statuses(&done(&reopened, calls(&["read_file"])).await), [Status::Denied]);
+}
