@@ -37,14 +37,13 @@ async fn causes_and_panic_text_are_for_the_operator_alone() {
 
 #[derive(Deserialize, schemars::JsonSchema)]
 struct Filter {
-    #[expect(dead_code, reason = "only its schema matters")]
     city: String,
 }
 
 /// Find hotels.
 #[tool]
-async fn hotels(#[arg(range(max = 10))] limit: u32, dry_run: Option<bool>, _filter: Filter) -> (u32, Option<bool>) {
-    (limit, dry_run)
+async fn hotels(#[arg(range(max = 10))] limit: u32, dry_run: Option<bool>, filter: Filter) -> String {
+    format!("{limit} hotels in {} ({dry_run:?})", filter.city)
 }
 
 #[tokio::test]

@@ -125,6 +125,8 @@ async fn a_secret_leaves_by_no_route_however_the_call_fails() {
     let (traces, hook, approver) = (outside.clone(), outside.clone(), outside.clone());
     let subscriber = tracing_subscriber::fmt().with_span_events(FmtSpan::CLOSE).with_writer(move || traces.clone());
     let _tracing = tracing::subscriber::set_default(subscriber.finish());
+    // With a single dispatcher, `tracing` lets whichever test first meets a span switch it off for all.
+    let _second = tracing::Dispatch::new(tracing::subscriber::NoSubscriber::new());
     let folder = tempfile::tempdir().unwrap();
     let (log, journal) = (folder.path().join("calls.jsonl"), Journal::memory());
     let builder = Runtime::builder()
@@ -150,6 +152,7 @@ async fn a_secret_leaves_by_no_route_however_the_call_fails() {
     for call in &turn {
         outside.sees((call, run.preview(call).await));
     }
+    tracing::callsite::rebuild_interest_cache();
     let records = done(&run, &turn).await;
     outside.sees((&records, json!(records), records.iter().map(|record| record.shown()).collect::<Vec<_>>()));
     outside.sees((run.rollback().await.unwrap(), run.dispatch(&turn).await.unwrap_err(), &run));

@@ -72,7 +72,8 @@ impl Cache {
         run: impl Future<Output = Ending>,
     ) -> Option<Ending> {
         let entries = self.entries.get_or_init(|| {
-            let expected_entries = (self.capacity_bytes / 4096).clamp(16, 1 << 16) as usize;
+            // Shards divide the capacity. A low estimate keeps them few, so that a large result fits in one.
+            let expected_entries = 32;
             quick_cache::sync::Cache::with_weighter(expected_entries, self.capacity_bytes, ByBytes)
         });
         entries.remove_if(&key, |kept| kept.kept_at.elapsed() >= ttl);

@@ -8,6 +8,8 @@ macro_rules! pages {
 
 pages! {
     readme: "README.md",
+    calling: "docs/calling.md",
+    policy: "docs/policy.md",
     tools: "docs/tools.md",
     usage: "docs/usage.md",
 }

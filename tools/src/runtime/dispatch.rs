@@ -179,8 +179,8 @@ impl Run {
         iteration: u32,
         finished: Result<Dispatched, DispatchError>,
     ) -> Result<Dispatched, DispatchError> {
-        let delivered =
-            if matches!(finished, Ok(Dispatched::Done(_))) { iteration } else { iteration.saturating_sub(1) };
+        let is_suspended = matches!(finished, Ok(Dispatched::Waiting(_)));
+        let delivered = iteration.saturating_sub(u32::from(is_suspended));
         *lock(&self.0.cursor) = Cursor { delivered, walked_away: false };
         finished
     }
