@@ -123,7 +123,12 @@ impl RunBuilder {
             None => return Err(RunError::NoJournal),
         };
         match ledger.read(|history| (history.length > 0).then(|| history.request.clone())) {
-            None => ledger.note(Fact::Opened { request }),
+            None if request.is_none() => ledger.note(Fact::Opened { request }),
+            None => {
+                // Stored at once: the id is bound to this request even if no call follows.
+                ledger.note(Fact::Opened { request });
+                ledger.flush().await?;
+            }
             Some(stored) if request.is_some() && stored != request => {
                 ledger.close().await?;
                 return Err(RunError::RequestChanged(id));
