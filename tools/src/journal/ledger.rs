@@ -54,7 +54,7 @@ impl Ledger {
         run_on(async move {
             let (claim, stored) = acquired.await?;
             let ledger = Arc::new_cyclic(|ledger| {
-                let heartbeat = tokio::spawn(beat(Weak::clone(ledger), Arc::clone(&store), claim.clone()));
+                let heartbeat = tokio::spawn(beat(Weak::clone(ledger), Arc::downgrade(&store), claim.clone()));
                 let lease = Some(Lease { store, claim, heartbeat: heartbeat.abort_handle() });
                 Self {
                     book: Mutex::default(),
@@ -172,11 +172,13 @@ impl Ledger {
     }
 }
 
-async fn beat(ledger: Weak<Ledger>, store: Arc<dyn Store>, claim: Claim) {
+/// Holds the store weakly: an aborted task is dropped later, and must not keep a file open until then.
+async fn beat(ledger: Weak<Ledger>, store: Weak<dyn Store>, claim: Claim) {
     loop {
         tokio::time::sleep(claim.lease / 3).await;
+        let Some(renewal) = store.upgrade().map(|store| store.renew(&claim)) else { return };
         // Any other failure may pass before the lease runs out.
-        if let Err(lost @ JournalError::LeaseLost(_)) = store.renew(&claim).await {
+        if let Err(lost @ JournalError::LeaseLost(_)) = renewal.await {
             ledger.upgrade().map(|ledger| ledger.fail(lost));
             return;
         }

@@ -37,11 +37,12 @@ pub(super) fn open(path: &Path, if_missing: IfMissing) -> Result<Connection, Fau
     }
     let mut log = fs::canonicalize(&path)?.into_os_string();
     log.push("-wal");
+    let has_log = fs::exists(log)?;
 
     let mut db = Connection::open_with_flags(&path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
     db.busy_timeout(LOCK_WAIT)?;
     // Closing a refused file would otherwise move someone else's log into it.
-    db.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, fs::exists(log)?)?;
+    db.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log)?;
     db.execute_batch(
         "PRAGMA synchronous = FULL; PRAGMA fullfsync = ON; PRAGMA temp_store = MEMORY;
          PRAGMA secure_delete = ON; PRAGMA journal_size_limit = 16777216",
@@ -53,6 +54,10 @@ pub(super) fn open(path: &Path, if_missing: IfMissing) -> Result<Connection, Fau
         }
     }
     check_format(&db)?;
+    // SQLite would fill a cut page up with zeros. With a log, that page may be in it.
+    if !has_log && !fs::metadata(&path)?.len().is_multiple_of(pragma(&db, "page_size")?.cast_unsigned()) {
+        return Err(Fault::damaged("it ends in the middle of a page"));
+    }
     if metadata.len() <= CHECKED_WHOLE_BYTES {
         check_pages(&db)?;
     }
