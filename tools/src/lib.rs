@@ -30,6 +30,7 @@ pub mod sandbox;
 pub mod schema;
 pub mod sink;
 mod sync;
+pub mod testing;
 #[cfg(any(feature = "http", feature = "mcp", feature = "postgres"))]
 mod tls;
 mod tool;

@@ -11,9 +11,9 @@ use crate::RunId;
 use crate::record::Timestamp;
 use crate::sync::lock;
 
-pub(super) struct MemoryStore {
+pub(crate) struct MemoryStore {
     runs: Mutex<HashMap<RunId, Row>>,
-    clock: Clock,
+    clock: Mutex<Clock>,
 }
 
 struct Row {
@@ -51,7 +51,17 @@ impl Row {
 
 impl MemoryStore {
     pub fn new() -> Self {
-        Self { runs: Mutex::default(), clock: Clock::starting_at(Timestamp::now()) }
+        Self { runs: Mutex::default(), clock: Mutex::new(Clock::starting_at(Timestamp::now())) }
+    }
+
+    /// Moves the journal's time forward, and nobody else's.
+    pub fn skip(&self, time: Duration) {
+        let mut clock = lock(&self.clock);
+        *clock = Clock::starting_at(clock.now().after(time));
+    }
+
+    fn now(&self) -> Timestamp {
+        lock(&self.clock).now()
     }
 
     fn with_run<T: Send + 'static>(
@@ -62,13 +72,13 @@ impl MemoryStore {
         Box::pin(std::future::ready(match lock(&self.runs).get_mut(run) {
             None => Err(JournalError::NotFound(run.clone())),
             Some(row) if row.summary.status == RunStatus::Pruned => Err(JournalError::Pruned(run.clone())),
-            Some(row) => act(row, self.clock.now()),
+            Some(row) => act(row, self.now()),
         }))
     }
 
     fn with_claim(&self, claim: &Claim, act: impl FnOnce(&mut Row, Timestamp)) -> Reply<()> {
         let mut runs = lock(&self.runs);
-        let now = self.clock.now();
+        let now = self.now();
         let held =
             runs.get_mut(&claim.run).filter(|row| row.epoch == claim.epoch && row.ownership(now) == Ownership::Held);
         let acted = held.map(|row| {
@@ -84,7 +94,7 @@ impl Store for MemoryStore {
         if create {
             let mut runs = lock(&self.runs);
             let serial = runs.len() as u64 + 1;
-            runs.entry(run.clone()).or_insert_with(|| Row::new(run.clone(), serial, self.clock.now()));
+            runs.entry(run.clone()).or_insert_with(|| Row::new(run.clone(), serial, self.now()));
         }
         self.with_run(run, |row, now| {
             if row.ownership(now) == Ownership::Held {
@@ -135,7 +145,7 @@ impl Store for MemoryStore {
     }
 
     fn list(&self, query: &RunQuery) -> Reply<Vec<RunSummary>> {
-        let now = self.clock.now();
+        let now = self.now();
         let is_wanted = |run: &RunSummary| {
             query.scope.as_ref().is_none_or(|scope| scope == run.id.scope())
                 && query.status.map_or(run.status != RunStatus::Pruned, |status| status == run.status)

@@ -4,6 +4,7 @@ mod clock;
 mod entry;
 mod error;
 mod history;
+pub(crate) mod intercept;
 mod ledger;
 mod listing;
 mod memory;
@@ -25,6 +26,7 @@ pub use self::error::JournalError;
 pub(crate) use self::history::{CallLog, Effort, History};
 pub(crate) use self::ledger::{EXPIRED, Ledger};
 pub use self::listing::{Ownership, RunQuery, RunStatus, RunSummary};
+pub(crate) use self::memory::MemoryStore;
 pub use self::report::RunReport;
 pub use self::settle::Settlement;
 pub(crate) use self::store::Store;
@@ -43,12 +45,16 @@ pub struct Journal {
 
 impl Journal {
     pub(crate) fn new(store: impl Store) -> Self {
-        Self { store: Arc::new(store), lease: Duration::from_secs(30) }
+        Self::sharing(Arc::new(store))
+    }
+
+    pub(crate) fn sharing(store: Arc<dyn Store>) -> Self {
+        Self { store, lease: Duration::from_secs(30) }
     }
 
     /// A journal in memory, for tests. It keeps every rule of the others, on tokio's clock.
     pub fn memory() -> Self {
-        Self::new(memory::MemoryStore::new())
+        Self::new(MemoryStore::new())
     }
 
     /// Sets how long a silent owner keeps a run: 30 seconds by default, and at least 30 milliseconds.
@@ -90,10 +96,15 @@ impl Journal {
     /// Nobody may have the run open.
     pub async fn settle(&self, run: impl Into<RunId>, call: Slot, settlement: Settlement) -> Result<(), JournalError> {
         let run = run.into();
+        let fact = |history: &History, now| {
+            let fact = history.calls.get(&call).and_then(|log| settlement.clone().into_fact(call, log, now));
+            fact.ok_or_else(|| JournalError::NotInDoubt(run.clone(), call))
+        };
+        // Tried before taking the lease, since taking and releasing it would hide an orphan.
+        let stored = self.store.read(&run).await?;
+        fact(&stored.fold()?, stored.now)?;
         let ledger = Ledger::open(self, &run, false).await?;
-        let now = ledger.now();
-        let fact = ledger.read(|history| settlement.into_fact(call, history.calls.get(&call)?, now));
-        let noted = fact.map(|fact| ledger.note(fact)).ok_or(JournalError::NotInDoubt(run, call));
+        let noted = ledger.read(|history| fact(history, ledger.now())).map(|fact| ledger.note(fact));
         ledger.close().await.and(noted)
     }
 
