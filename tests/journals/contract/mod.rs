@@ -1,0 +1,95 @@
+//! What every journal promises. A test gets an empty database and a fresh shop.
+
+pub mod approvals;
+pub mod doubt;
+pub mod leases;
+pub mod operating;
+pub mod replay;
+pub mod rollback;
+
+/// Makes a module `$name` with the whole suite. `$site` gives each test its `Site`, and may await.
+macro_rules! contract {
+    ($name:ident, $site:expr) => {
+        mod $name {
+            use crate::site::Site;
+
+            async fn site() -> Site {
+                $site
+            }
+
+            contract!(@topic approvals:
+                an_approval_is_listed_and_answered_elsewhere_and_runs_once,
+                a_stored_question_and_its_denial_outlive_the_rule_that_asked,
+                an_approval_covers_only_the_arguments_that_were_shown,
+                equal_calls_and_other_runs_need_their_own_approvals,
+                the_first_of_racing_answers_wins,
+                an_expired_approval_cannot_be_answered_and_counts_as_a_no,
+                an_approved_call_is_validated_again,
+                an_approved_call_meets_todays_policy,
+                an_approval_does_not_carry_over_to_a_new_version_of_the_tool,
+                an_approval_is_spent_by_the_start_of_its_call,
+                an_abort_voids_the_other_approvals_and_ends_the_run,
+            );
+
+            contract!(@topic doubt:
+                a_write_whose_result_was_lost_is_in_doubt_and_never_repeated,
+                an_idempotent_write_is_repeated_under_the_same_key,
+                reconcile_finds_a_lost_result,
+                a_call_that_reconcile_finds_absent_is_made,
+                a_known_failure_stays_known_across_a_crash,
+                doubt_is_reconciled_again_on_each_opening,
+                a_tool_whose_version_changed_is_not_repeated,
+                a_tool_that_became_idempotent_is_not_repeated,
+                the_host_may_retry_only_a_call_that_had_no_effect,
+                a_call_settled_as_not_made_can_be_retried,
+                a_call_settled_as_made_is_undone_with_the_operators_output,
+            );
+
+            contract!(@topic leases:
+                one_of_many_openers_gets_the_run_and_the_rest_are_told_it_is_busy,
+                a_dropped_run_can_be_opened_at_once,
+                a_live_owner_keeps_the_run_past_its_lease,
+                a_dead_owners_run_is_listed_as_orphaned_and_taken_over,
+                an_owner_whose_lease_expired_starts_nothing,
+                a_replaced_owner_neither_writes_nor_frees_its_successors_lease,
+            );
+
+            contract!(@topic operating:
+                a_pruned_run_leaves_a_tombstone_that_repeats_nothing,
+                an_unsettled_run_is_not_pruned,
+                runs_are_listed_newest_first_by_page_scope_and_status,
+                secrets_leave_the_journal_only_on_request,
+            );
+
+            contract!(@topic replay:
+                a_reopened_run_replays_its_records_without_the_tools,
+                resume_finishes_the_last_turn_and_the_next_dispatch_is_new,
+                a_tool_does_not_run_unless_its_start_is_stored,
+                a_step_stores_its_first_success_only,
+                a_run_id_is_bound_to_its_request,
+                a_position_is_bound_to_its_call_whatever_the_provider_id,
+                ids_are_exact_and_scopes_never_meet,
+                a_run_that_must_exist_is_not_created,
+                concurrent_runs_each_keep_their_own_history,
+            );
+
+            contract!(@topic rollback:
+                another_process_undoes_newest_first_and_only_once,
+                the_mark_alone_stops_dispatch_and_voids_approvals,
+                an_undo_whose_result_was_lost_is_in_doubt_until_settled,
+                an_idempotent_undo_is_repeated_under_its_own_key,
+                a_failed_undo_is_passed_over_and_tried_again_later,
+                a_lost_call_is_reconciled_before_it_is_undone,
+                a_lost_call_that_is_absent_is_neither_made_nor_undone,
+                a_call_in_doubt_is_undone_only_once_it_is_known_to_be_made,
+                a_changed_tool_does_not_undo_the_old_ones_call,
+            );
+        }
+    };
+    (@topic $topic:ident: $($test:ident,)*) => {
+        $(#[tokio::test]
+        async fn $test() {
+            crate::contract::$topic::$test(site().await, crate::shop::Shop::default()).await;
+        })*
+    };
+}
