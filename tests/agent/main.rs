@@ -1,0 +1,12 @@
+//! The model clients, the agent loop and operations.
+
+#[cfg(feature = "http")]
+mod client;
+mod conversations;
+mod looping;
+mod operations;
+#[cfg(feature = "services")]
+mod redis;
+#[cfg(feature = "http")]
+mod server;
+mod support;

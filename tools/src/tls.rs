@@ -11,6 +11,12 @@ pub(crate) fn client_config() -> Result<ClientConfig, rustls::Error> {
     Ok(builder()?.with_platform_verifier()?.with_no_client_auth())
 }
 
+/// Trusts nobody. It lets a client speak plain HTTP on a system that has no certificates.
+#[cfg(feature = "http")]
+pub(crate) fn distrustful_config() -> Result<ClientConfig, rustls::Error> {
+    Ok(builder()?.with_root_certificates(rustls::RootCertStore::empty()).with_no_client_auth())
+}
+
 /// Uses the program's own default provider if it has one.
 pub(crate) fn builder() -> Result<ConfigBuilder<ClientConfig, WantsVerifier>, rustls::Error> {
     #[allow(deprecated, reason = "ring has no post-quantum key exchange, but it builds quickly and without CMake")]

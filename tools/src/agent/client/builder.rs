@@ -137,7 +137,7 @@ impl ClientBuilder {
         let header_values = self.headers.into_iter().map(|(_, value)| value);
         let secrets = key.into_iter().chain(header_values).chain(endpoint.password().map(str::to_owned));
         let secrets = Secrets::new(secrets);
-        let http = transport(headers)?;
+        let http = transport(headers, endpoint.scheme() == "http")?;
         Ok(Client { dialect, api, http, endpoint, model, parameters, stream, timeout, retry, on_text, secrets })
     }
 }
@@ -159,8 +159,9 @@ fn header_map<'h>(headers: impl Iterator<Item = &'h (String, String)>) -> Result
     Ok(map)
 }
 
-fn transport(headers: HeaderMap) -> Result<reqwest::Client, ModelError> {
-    let mut tls = tls::client_config().map_err(|error| ModelError::new(format!("cannot set up TLS: {error}")))?;
+fn transport(headers: HeaderMap, is_plain: bool) -> Result<reqwest::Client, ModelError> {
+    let tls = tls::client_config().or_else(|error| if is_plain { tls::distrustful_config() } else { Err(error) });
+    let mut tls = tls.map_err(|error| ModelError::new(format!("cannot set up TLS: {error}")))?;
     tls.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
     reqwest::Client::builder()
         .tls_backend_preconfigured(tls)

@@ -1,0 +1,169 @@
+//! The many ways in which Chat Completions servers cut a call into deltas.
+
+use proptest::prelude::*;
+use serde_json::{Value, json};
+use toolwright::wire::Turn;
+use toolwright::{Dialect, Status};
+
+use crate::support::{dispatch, read, runtime, sse, summary};
+
+fn turn_of(deltas: impl IntoIterator<Item = Value>) -> Turn {
+    let mut events: Vec<_> = deltas.into_iter().map(|delta| json!({"choices": [{"delta": delta}]})).collect();
+    events.push(json!({"choices": [{"delta": {}, "finish_reason": "tool_calls"}]}));
+    read(Dialect::OpenAiChat, sse(&events) + "data: [DONE]\n\n")
+}
+
+/// Each fragment is an index, an id, a name and a piece of the arguments.
+fn calls_of(fragments: &[(Option<u32>, &str, &str, &str)]) -> Turn {
+    turn_of(fragments.iter().map(|(index, id, name, arguments)| {
+        json!({"tool_calls": [{"index": index, "id": id, "function": {"name": name, "arguments": arguments}}]})
+    }))
+}
+
+#[test]
+fn interleaved_calls_are_kept_apart_by_index() {
+    let turn = calls_of(&[
+        (Some(0), "a", "f", "{\"x\""),
+        (Some(1), "b", "g", "{"),
+        (Some(0), "", "", ":1}"),
+        (Some(1), "", "", "}"),
+    ]);
+    assert_eq!(summary(&turn), ["a f {\"x\":1}", "b g {}"]);
+}
+
+#[test]
+fn a_name_may_come_late_and_without_an_index() {
+    let turn = calls_of(&[(None, "a", "", ""), (None, "", "f", "{"), (None, "", "", "}")]);
+    assert_eq!(summary(&turn), ["a f {}"]);
+}
+
+#[test]
+fn a_name_may_come_in_pieces_or_with_every_piece() {
+    assert_eq!(summary(&calls_of(&[(Some(0), "a", "get_", ""), (Some(0), "", "time", "{}")])), ["a get_time {}"]);
+    let repeated = calls_of(&[
+        (Some(0), "", "f", ""),
+        (Some(0), "", "f", "{\"x\":"),
+        (Some(0), "", "f", "{}}"),
+        (Some(0), "", "f", ""),
+    ]);
+    assert_eq!(summary(&repeated), ["- f {\"x\":{}}"]);
+}
+
+#[test]
+fn an_absent_index_is_not_zero() {
+    let turn = calls_of(&[(Some(0), "a", "f", "{}"), (Some(1), "b", "g", "{"), (None, "", "", "}")]);
+    assert_eq!(summary(&turn), ["a f {}", "b g {}"]);
+}
+
+#[test]
+fn a_new_id_opens_a_new_call_at_an_old_index() {
+    let turn = calls_of(&[(Some(0), "a", "f", "{}"), (Some(0), "b", "f", "{"), (Some(0), "", "", "}")]);
+    assert_eq!(summary(&turn), ["a f {}", "b f {}"]);
+}
+
+#[test]
+fn one_call_survives_an_id_or_an_index_that_changes_with_each_piece() {
+    assert_eq!(summary(&calls_of(&[(Some(0), "a", "f", "{"), (Some(0), "b", "", "}")])), ["a f {}"]);
+    assert_eq!(summary(&calls_of(&[(Some(0), "a", "f", "{"), (Some(1), "a", "", "}")])), ["a f {}"]);
+}
+
+#[test]
+fn calls_that_share_an_id_stay_two_calls() {
+    for (first, second) in [(Some(0), Some(1)), (None, None)] {
+        let turn = calls_of(&[(first, "c0", "f", "{\"x\":1}"), (second, "c0", "f", "{\"x\":2}")]);
+        assert_eq!(summary(&turn), ["c0 f {\"x\":1}", "c0 f {\"x\":2}"]);
+    }
+}
+
+#[test]
+fn calls_with_no_id_and_the_same_index_are_not_glued() {
+    let at = Some(0);
+    let turn = calls_of(&[
+        (at, "", "f", "{\"x\":\"}\"}"),
+        (at, "", "f", "{\"x\":2}"),
+        (at, "", "f", ""),
+        (at, "", "", "{}"),
+        (at, "", "g", "{}"),
+    ]);
+    assert_eq!(summary(&turn), ["- f {\"x\":\"}\"}", "- f {\"x\":2}", "- f {}", "- g {}"]);
+}
+
+#[tokio::test]
+async fn two_objects_in_one_call_are_refused_and_not_run_twice() {
+    let turn = calls_of(&[(Some(0), "a", "give", "{\"value\":1}"), (Some(0), "a", "give", "{\"value\":1}")]);
+    let records = dispatch(&runtime(), turn.calls()).await;
+    assert_eq!(records.iter().map(|record| record.status()).collect::<Vec<_>>(), [Status::Invalid]);
+}
+
+#[test]
+fn a_fragment_that_parses_is_not_taken_for_the_whole() {
+    let turn = calls_of(&[(Some(0), "a", "f", "{\"code\":\"x = "), (Some(0), "", "", "{}"), (Some(0), "", "", ";\"}")]);
+    assert_eq!(summary(&turn), ["a f {\"code\":\"x = {};\"}"]);
+}
+
+#[test]
+fn reasoning_and_signatures_are_joined_for_the_echo() {
+    let detail = |members: Value| json!({"role": "assistant", "channel": "analysis", "reasoning_details": [members]});
+    let turn = turn_of([
+        json!({"reasoning_content": "Let me "}),
+        json!({"reasoning_content": "see.", "content": null}),
+        detail(json!({"type": "reasoning.text", "index": 0, "text": "One, "})),
+        detail(json!({"type": "reasoning.text", "index": 0, "text": "two."})),
+        detail(json!({"type": "reasoning.text", "index": 0, "signature": "sig"})),
+        detail(json!({"type": "reasoning.encrypted", "index": 0, "data": "AA"})),
+        detail(json!({"type": "reasoning.encrypted", "index": 0, "data": "BB"})),
+        json!({"tool_calls": [{"id": "a", "function": {"name": "f", "arguments": {"x": 1}}, "extra_content": {"google": 1}}]}),
+    ]);
+    let expected = json!({
+        "role": "assistant",
+        "reasoning_content": "Let me see.",
+        "reasoning_details": [
+            {"type": "reasoning.text", "index": 0, "text": "One, two.", "signature": "sig"},
+            {"type": "reasoning.encrypted", "index": 0, "data": "AA"},
+            {"type": "reasoning.encrypted", "index": 0, "data": "BB"},
+        ],
+        "tool_calls": [{
+            "id": "a", "type": "function", "function": {"name": "f", "arguments": "{\"x\":1}"}, "extra_content": {"google": 1},
+        }],
+    });
+    assert_eq!(turn.echo(), [expected]);
+}
+
+#[test]
+fn content_may_change_between_text_and_parts() {
+    let thought = |text| json!({"type": "thinking", "thinking": [{"type": "text", "text": text}]});
+    let contents = [json!(""), json!([thought("Hm")]), json!([thought("m.")]), json!("Ye"), json!("s.")];
+    let turn = turn_of(contents.map(|content| json!({"content": content})));
+    assert_eq!(turn.text(), "Yes.");
+    assert_eq!(turn.echo()[0]["content"], json!([thought("Hmm."), {"type": "text", "text": "Yes."}]));
+}
+
+proptest! {
+    #![proptest_config(toolwright_tests::seeded(128))]
+
+    #[test]
+    fn calls_come_back_however_they_are_cut_and_labelled(
+        texts in prop::collection::vec("[{}\\[\\]\"\\\\aé ]{0,12}", 1..4),
+        width in 1usize..6,
+        has_index: bool,
+        has_id: bool,
+        repeats_labels: bool,
+    ) {
+        let mut deltas = Vec::new();
+        let mut expected = Vec::new();
+        for (position, text) in texts.iter().enumerate() {
+            let arguments: Vec<char> = json!({"text": text}).to_string().chars().collect();
+            let id = has_id.then(|| format!("id{position}"));
+            for (count, piece) in arguments.chunks(width).enumerate() {
+                let is_labelled = count == 0 || repeats_labels;
+                deltas.push(json!({"tool_calls": [{
+                    "index": has_index.then_some(position),
+                    "id": id.as_ref().filter(|_| is_labelled),
+                    "function": {"name": is_labelled.then_some("f"), "arguments": String::from_iter(piece)},
+                }]}));
+            }
+            expected.push(format!("{} f {}", id.as_deref().unwrap_or("-"), String::from_iter(arguments)));
+        }
+        prop_assert_eq!(summary(&turn_of(deltas)), expected);
+    }
+}
