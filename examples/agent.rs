@@ -52,7 +52,11 @@ async fn clear_list(#[state] list: &List) {
 async fn ask_the_user(approval: Approval) -> Result<Decision, ToolError> {
     eprint!("\nAllow {}? [y/N] ", approval.tool());
     let answer = tokio::task::spawn_blocking(|| io::stdin().lines().next().transpose()).await??;
-    Ok(if answer.is_some_and(|line| line.trim() == "y") { Decision::Approve } else { Decision::deny("the user said no") })
+    Ok(if answer.is_some_and(|line| line.trim() == "y") {
+        Decision::Approve
+    } else {
+        Decision::deny("the user said no")
+    })
 }
 
 /// The model's text must not be able to drive the terminal.

@@ -163,6 +163,22 @@ fn gemini_arguments_are_put_together_from_their_paths() {
 }
 
 #[test]
+fn a_gemini_stream_saved_by_the_sdk_reads_the_same() {
+    let piece = json!({"jsonPath": "$.seat_row", "stringValue": "A"});
+    let sent = split_calls(&[json!({"name": "book", "willContinue": true}), json!({"partialArgs": [piece]})]);
+    let spellings = [
+        ("\"functionCall", "\"text\":null,\"function_call"),
+        ("\"jsonPath", "\"null_value\":null,\"json_path"),
+        ("willContinue", "will_continue"),
+        ("partialArgs", "partial_args"),
+        ("stringValue", "string_value"),
+        ("finishReason", "finish_reason"),
+    ];
+    let saved = spellings.iter().fold(sent.clone(), |saved, (camel, snake)| saved.replace(camel, snake));
+    assert_eq!(read(Dialect::Gemini, saved), read(Dialect::Gemini, sent));
+}
+
+#[test]
 fn a_gemini_call_that_never_closes_is_cut_off() {
     let open = json!({"name": "book", "willContinue": true});
     assert!(read(Dialect::Gemini, split_calls(std::slice::from_ref(&open))).is_cut_off());

@@ -10,6 +10,9 @@ pages! {
     readme: "README.md",
     calling: "docs/calling.md",
     policy: "docs/policy.md",
+    providers: "docs/providers.md",
+    #[cfg(feature = "http")]
+    agents: "docs/agents.md",
     tools: "docs/tools.md",
     usage: "docs/usage.md",
 }

@@ -1,4 +1,4 @@
-//! Google's `generateContent` API.
+//! Google's `generateContent` API. Its SDKs save responses in snake case, which is read too.
 
 use serde_json::{Map, Value, json};
 
@@ -103,7 +103,7 @@ impl Assemble for Assembler {
         }
         draft.model = draft.model.take().or_else(|| event.label("modelVersion"));
         for candidate in event.objects("candidates")? {
-            let candidate = candidate?;
+            let candidate = candidate?.camel_cased();
             if candidate.get::<u64>("index")?.unwrap_or(0) == 0 {
                 return self.candidate(&candidate, draft);
             }
@@ -133,15 +133,14 @@ impl Assembler {
         self.has_candidate = true;
         if let Some(content) = candidate.object("content")? {
             for part in content.objects("parts")? {
-                let part = part?;
-                // Google's SDKs save responses in snake case, which the API reads too.
-                match part.object("functionCall")?.or(part.object("function_call")?) {
+                let part = part?.camel_cased();
+                match part.object("functionCall")?.map(Object::camel_cased) {
                     Some(call) => self.call(&part, &call, draft)?,
                     None => self.other(&part, draft)?,
                 }
             }
         }
-        if let Some(reason) = candidate.string("finishReason")?.or(candidate.string("finish_reason")?)
+        if let Some(reason) = candidate.string("finishReason")?
             && reason != "FINISH_REASON_UNSPECIFIED"
         {
             draft.end(Ending::sort(reason, &["STOP"], &["MAX_TOKENS"]));
@@ -164,14 +163,14 @@ impl Assembler {
         let Some(whole) = self.parts.get_mut(position) else {
             return Ok(());
         };
-        whole.members.extend(part.without(&["functionCall", "function_call"])?);
+        whole.members.extend(part.without(&["functionCall"])?);
         let call = whole.call.get_or_insert_default();
         call.id = call.id.take().or(sent.id("id")?);
         call.name = call.name.take().or(name);
         if sent.has("args") {
             call.arguments = sent.arguments("args")?;
         }
-        sent.objects("partialArgs")?.try_for_each(|piece| call.add_piece(&piece?))
+        sent.objects("partialArgs")?.try_for_each(|piece| call.add_piece(&piece?.camel_cased()))
     }
 
     /// Joins streamed text. A part with a signature stays apart, as the API asks.

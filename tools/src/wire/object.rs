@@ -145,6 +145,22 @@ impl<'a> Object<'a> {
             .collect()
     }
 
+    /// Respells snake-case keys, and drops null members that a saved object lists in full.
+    pub fn camel_cased(mut self) -> Self {
+        let respelt = |key: String| {
+            let mut words = key.split('_');
+            let mut camel = words.next().unwrap_or_default().to_owned();
+            for mut letters in words.map(str::chars) {
+                camel.extend(letters.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(letters));
+            }
+            camel
+        };
+        // `null` is how JSON for protocol buffers writes a `nullValue`.
+        self.members.retain(|key, member| member.get() != "null" || key == "nullValue");
+        self.members = self.members.into_iter().map(|(key, member)| (respelt(key), member)).collect();
+        self
+    }
+
     /// An error that points at this object.
     pub fn fault(&self, cause: &str) -> ReadError {
         let (line, column) = self.document.start_of(self.text);
