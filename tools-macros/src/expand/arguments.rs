@@ -53,12 +53,13 @@ pub fn items(tool: &Definition) -> TokenStream {
 
             #[automatically_derived]
             impl __toolwright::Arguments for #ident {
-                const NAME: &'static ::core::primitive::str = #title;
-                const FIELDS: &'static [&'static ::core::primitive::str] = &[#names];
-
-                fn from_map<'de, __M: __toolwright::MapAccess<'de>>(mut __map: __M) -> ::core::result::Result<Self, __M::Error> {
+                fn from_map<'de, __M>(mut __map: __M) -> ::core::result::Result<Self, __M::Error>
+                where
+                    __M: __toolwright::MapAccess<'de>,
+                {
                     #slots
-                    while let ::core::option::Option::Some(__name) = __toolwright::next_field(&mut __map, <Self as __toolwright::Arguments>::FIELDS)? {
+                    while let ::core::option::Option::Some(__name) =
+                        __toolwright::next_field(&mut __map, &[#names])? {
                         match __name { #arms _ => {} }
                     }
                     ::core::result::Result::Ok(Self { #values })
@@ -67,7 +68,10 @@ pub fn items(tool: &Definition) -> TokenStream {
 
             #[automatically_derived]
             impl<'de> __toolwright::Deserialize<'de> for #ident {
-                fn deserialize<__D: __toolwright::Deserializer<'de>>(__input: __D) -> ::core::result::Result<Self, __D::Error> {
+                fn deserialize<__D>(__input: __D) -> ::core::result::Result<Self, __D::Error>
+                where
+                    __D: __toolwright::Deserializer<'de>,
+                {
                     __toolwright::decode(__input)
                 }
             }

@@ -8,9 +8,6 @@ use std::marker::PhantomData;
 
 /// A generated argument struct.
 pub trait Arguments: Sized {
-    const NAME: &'static str;
-    const FIELDS: &'static [&'static str];
-
     fn from_map<'de, M: MapAccess<'de>>(map: M) -> Result<Self, M::Error>;
 }
 
@@ -66,7 +63,8 @@ impl<T: From<&'static str>> FromText for T {
 }
 
 pub fn decode<'de, A: Arguments, D: Deserializer<'de>>(input: D) -> Result<A, D::Error> {
-    input.deserialize_struct(A::NAME, A::FIELDS, Object(PhantomData))
+    // `deserialize_struct` would take an array too, and is much more code for each tool.
+    input.deserialize_map(Object(PhantomData))
 }
 
 pub fn next_field<'de, M: MapAccess<'de>>(
@@ -76,7 +74,6 @@ pub fn next_field<'de, M: MapAccess<'de>>(
     map.next_key_seed(FieldName(fields))
 }
 
-/// Takes an object only; a derived decoder would also fill the fields from an array.
 struct Object<A>(PhantomData<A>);
 
 impl<'de, A: Arguments> Visitor<'de> for Object<A> {
