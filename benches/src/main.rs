@@ -1,0 +1,24 @@
+//! Measures Toolwright beside rmcp, rig and a hand-written floor. `docs/performance.md` has the method.
+
+mod builds;
+mod contenders;
+mod dispatch;
+#[cfg(feature = "durable")]
+mod durable;
+mod scale;
+mod timing;
+mod workload;
+
+fn main() -> anyhow::Result<()> {
+    let arguments: Vec<String> = std::env::args().skip(1).collect();
+    match arguments.iter().map(String::as_str).collect::<Vec<_>>()[..] {
+        [] => dispatch::measure().map(|results| results.print_table()),
+        ["--json"] => dispatch::measure().map(|results| println!("{}", results.to_json())),
+        ["spin", workload, calls] => dispatch::spin(workload, calls.parse()?),
+        ["scale"] => scale::report(),
+        ["builds"] => builds::report(),
+        #[cfg(feature = "durable")]
+        ["durable"] => durable::report(),
+        _ => anyhow::bail!("give nothing, --json, scale, builds, spin WORKLOAD CALLS, or (with that feature) durable"),
+    }
+}
