@@ -158,3 +158,15 @@ async fn a_call_is_not_undone_by_another_version_of_its_tool() {
     assert!(run.rollback().await.unwrap().failed[0].reason.as_ref().unwrap().contains("version"));
     assert_eq!(log.lines(), ["reserve"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_effect_is_still_undone_after_its_retry_was_refused() {
+    let log = Log::new();
+    let run = open(with([undoable(&log, "reserve", Act::BadOutput, [Act::Succeed]).idempotent()])).await;
+    let slot = done(&run, calls(&["reserve"])).await[0].slot();
+    let stricter =
+        run.tools().get("reserve").unwrap().to_builder().input_schema(json!({ "type": "object", "required": ["sku"] }));
+    run.set_tools([stricter.build()]).unwrap();
+    assert_eq!(statuses(&run.retry(slot).await.unwrap().into_records()), [Status::Invalid]);
+    assert_eq!(names(&run.rollback().await.unwrap().compensated), ["reserve"]);
+}

@@ -182,3 +182,11 @@ async fn a_short_secret_is_masked_only_where_it_stands_alone() {
     assert_eq!(record.input(), json!({ "how": "permanent", "password": "[secret]", "pin": "[secret]" }));
     assert_eq!(record.error().unwrap(), r#"[secret] "[secret]" Some([secret]) [] None"#);
 }
+
+#[tokio::test]
+async fn every_secret_of_a_long_list_is_masked() {
+    let cards: Vec<_> = (0..5000).map(|index| json!({ "token": format!("{MARKER}-{index}") })).collect();
+    let runtime = Runtime::builder().tools([login_tool()]).build().unwrap();
+    let record = runtime.call("login", json!({ "how": "", "password": "letmein", "cards": cards }).to_string()).await;
+    assert!(record.is_success() && !json!(record).to_string().contains(MARKER));
+}

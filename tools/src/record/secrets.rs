@@ -1,5 +1,6 @@
 //! Keeps the values of `secret` arguments out of everything that leaves the journal.
 
+use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use serde_json::Value;
 
 use super::Failure;
@@ -14,7 +15,45 @@ const DISTINCTIVE_LENGTH: usize = 6;
 #[derive(Default)]
 pub(crate) struct Secrets {
     pointers: Vec<String>,
-    spellings: Vec<String>,
+    distinctive: Finder,
+    short: Finder,
+}
+
+/// Finds any of many spellings in one pass, since a secret list may be as long as the arguments.
+#[derive(Default)]
+enum Finder {
+    #[default]
+    Nothing,
+    Some(AhoCorasick),
+    /// There were too many to index, so all text is masked.
+    Everything,
+}
+
+impl Finder {
+    fn new(spellings: &[String]) -> Self {
+        if spellings.is_empty() {
+            return Self::Nothing;
+        }
+        let mut builder = AhoCorasick::builder();
+        builder.match_kind(MatchKind::LeftmostLongest).kind(Some(AhoCorasickKind::NoncontiguousNFA));
+        builder.build(spellings).map_or(Self::Everything, Self::Some)
+    }
+
+    /// Masks each find that `counts`, given the text before and after it.
+    fn mask(&self, text: String, counts: fn(&str, &str) -> bool) -> String {
+        match self {
+            Self::Nothing => text,
+            Self::Everything => MASK.to_owned(),
+            Self::Some(finder) => {
+                let mut masked = String::with_capacity(text.len());
+                finder.replace_all_with(&text, &mut masked, |at, found, masked| {
+                    masked.push_str(if counts(&text[..at.start()], &text[at.end()..]) { MASK } else { found });
+                    true
+                });
+                masked
+            }
+        }
+    }
 }
 
 impl Secrets {
@@ -27,11 +66,11 @@ impl Secrets {
         for secret in pointers.iter().filter_map(|pointer| input.pointer(pointer)) {
             collect_spellings(secret, &mut spellings);
         }
-        // Longest first, so that a secret which contains another is masked whole.
-        spellings.sort_by(|a, b| b.len().cmp(&a.len()).then_with(|| a.cmp(b)));
-        spellings.dedup();
         spellings.retain(|spelling| !spelling.is_empty());
-        Self { pointers: pointers.to_vec(), spellings }
+        spellings.dedup();
+        let (distinctive, short): (Vec<_>, Vec<_>) =
+            spellings.into_iter().partition(|text| text.len() >= DISTINCTIVE_LENGTH);
+        Self { pointers: pointers.to_vec(), distinctive: Finder::new(&distinctive), short: Finder::new(&short) }
     }
 
     pub fn is_empty(&self) -> bool {
@@ -53,7 +92,10 @@ impl Secrets {
     }
 
     pub fn scrub(&self, text: String) -> String {
-        self.spellings.iter().fold(text, |text, secret| mask_occurrences(text, secret))
+        let stands_alone = |before: &str, after: &str| {
+            !before.ends_with(char::is_alphanumeric) && !after.starts_with(char::is_alphanumeric)
+        };
+        self.short.mask(self.distinctive.mask(text, |_, _| true), stands_alone)
     }
 
     pub fn scrub_json(&self, json: String) -> String {
@@ -68,7 +110,7 @@ impl Secrets {
     pub fn scrub_value(&self, value: &mut Value) {
         match value {
             Value::String(text) => *text = self.scrub(std::mem::take(text)),
-            Value::Number(number) if self.spellings.contains(&number.to_string()) => *value = MASK.into(),
+            Value::Number(number) if self.scrub(number.to_string()) == MASK => *value = MASK.into(),
             Value::Array(items) => items.iter_mut().for_each(|item| self.scrub_value(item)),
             Value::Object(members) => {
                 let scrubbed = std::mem::take(members).into_iter().map(|(key, mut member)| {
@@ -106,20 +148,4 @@ fn collect_spellings(secret: &Value, spellings: &mut Vec<String>) {
         Value::Object(members) => members.values().for_each(|member| collect_spellings(member, spellings)),
         Value::Null | Value::Bool(_) => {}
     }
-}
-
-fn mask_occurrences(text: String, secret: &str) -> String {
-    if secret.len() >= DISTINCTIVE_LENGTH {
-        return if text.contains(secret) { text.replace(secret, MASK) } else { text };
-    }
-    let mut masked = String::with_capacity(text.len());
-    let mut copied = 0;
-    for (start, _) in text.match_indices(secret) {
-        let end = start + secret.len();
-        if !text[..start].ends_with(char::is_alphanumeric) && !text[end..].starts_with(char::is_alphanumeric) {
-            masked.extend([&text[copied..start], MASK]);
-            copied = end;
-        }
-    }
-    masked + &text[copied..]
 }

@@ -133,7 +133,10 @@ impl Pipeline {
         let job = match self.screen(slot, request, past.as_deref()) {
             Ok(job) => job,
             Err(refused) => {
-                self.note(|| Fact::Screened { slot, subject: refused.case.subject.clone(), contract: None });
+                // A refused retry leaves the earlier try's arguments and contract in place, for its undo.
+                if past.is_some_and(|past| past.forward.reopened_from.is_none()) {
+                    self.note(|| Fact::Screened { slot, subject: refused.case.subject.clone(), contract: None });
+                }
                 return Progress::Ended(self.refuse(refused.case, refused.failure));
             }
         };
