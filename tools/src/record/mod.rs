@@ -170,6 +170,12 @@ impl Record {
         parse(self.subject.input())
     }
 
+    /// The input as JSON text, in which numbers have all their digits.
+    #[cfg(feature = "cli")]
+    pub(crate) fn input_text(&self) -> Option<&str> {
+        self.subject.input.as_deref()
+    }
+
     /// The whole output of a successful call, as JSON. An [`Output`] is `{"parts", "details"}`.
     pub fn output(&self) -> Option<Value> {
         self.output_json().map(parse)

@@ -198,6 +198,31 @@ impl RuntimeBuilder {
     }
 }
 
+/// The command line's options add to a builder, or replace parts of it.
+#[cfg(feature = "cli")]
+impl RuntimeBuilder {
+    pub(crate) fn given_tools(&self) -> &[Tool] {
+        &self.tools
+    }
+
+    pub(crate) fn given_limits(&self) -> &Limits {
+        &self.core.limits
+    }
+
+    pub(crate) fn given_journal(&self) -> Option<&Journal> {
+        self.core.journal.as_ref()
+    }
+
+    pub(crate) fn without_tools(self) -> Self {
+        Self { tools: Vec::new(), ..self }
+    }
+
+    pub(crate) fn without_journal(mut self) -> Self {
+        self.core.journal = None;
+        self
+    }
+}
+
 impl Core {
     pub(super) fn check(
         &self,

@@ -170,6 +170,11 @@ impl Runtime {
         self.core.offered(&self.core.tools, &self.core.environment)
     }
 
+    #[cfg(feature = "cli")]
+    pub(crate) fn policy(&self) -> &Policy {
+        &self.core.policy
+    }
+
     /// The limits in force.
     pub fn limits(&self) -> &Limits {
         &self.core.limits

@@ -31,6 +31,11 @@ impl Preview {
         self.record.input()
     }
 
+    #[cfg(feature = "cli")]
+    pub(crate) fn arguments_text(&self) -> Option<&str> {
+        self.record.input_text()
+    }
+
     /// What would be changed to make the call fit.
     pub fn repairs(&self) -> &[Repair] {
         self.record.repairs()
