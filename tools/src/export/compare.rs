@@ -157,6 +157,9 @@ impl Diff<'_> {
                 return self.values(place, before, after);
             }
             ("default", Some(_), Some(_)) => Drift::Same,
+            ("description", ..) if differ(&described_rules(before), &described_rules(after)) => {
+                return self.schema(place, &described_rules(before), &described_rules(after));
+            }
             _ if is_annotation(keyword) => return self.drift(place, Drift::Same, format!("`{keyword}` changed")),
             (_, None, _) => Drift::Narrower,
             (_, _, None) => Drift::Wider,
@@ -237,6 +240,22 @@ impl Diff<'_> {
             self.drift(&format!("{place}/{index}"), Drift::Wider, "this form was added");
         }
     }
+}
+
+/// The rules that a view moved to the end of a description, as `(minimum: 1, maximum: 9)`. They are still enforced.
+fn described_rules(description: Option<&Value>) -> Value {
+    let mut text = description.and_then(Value::as_str).and_then(|text| text.strip_suffix(')')).unwrap_or_default();
+    let mut rules = json!({});
+    for (colon, _) in text.rmatch_indices(": ") {
+        let Some((head, value)) = text.get(..colon).zip(text.get(colon + 2..)) else { continue };
+        let lead = head.trim_end_matches(|c: char| c.is_ascii_alphabetic());
+        let Some(rest) = lead.strip_suffix(", ").or(lead.strip_suffix('(')) else { continue };
+        if let Some(keyword) = head.strip_prefix(lead).filter(|keyword| !is_annotation(keyword)) {
+            rules[keyword] = serde_json::from_str(value).unwrap_or_else(|_| value.into());
+        }
+        text = rest;
+    }
+    rules
 }
 
 /// What tells a branch from its siblings: its types, and its fields that are constants.
