@@ -1,0 +1,13 @@
+//! The command line, through real processes: the `toolwright` binary and a user's own (`shop.rs`).
+
+mod calls;
+mod check;
+mod desk;
+mod files;
+#[cfg(feature = "data")]
+mod recorded;
+mod runs;
+mod schema;
+mod servers;
+mod timeline;
+mod usage;

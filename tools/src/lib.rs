@@ -11,6 +11,8 @@ extern crate self as toolwright;
 pub mod __private;
 pub mod agent;
 mod cache;
+#[cfg(feature = "cli")]
+pub mod cli;
 mod effect;
 mod error;
 mod export;

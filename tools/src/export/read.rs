@@ -26,6 +26,8 @@ pub(crate) struct Definitions {
     pub tools: Vec<Definition>,
     /// Entries that are not function tools, such as a provider's own web search.
     pub skipped: Vec<Problem>,
+    /// Entries that could not be read.
+    pub broken: Vec<Problem>,
 }
 
 /// Reads an array of definitions, or an object that has one under `tools`.
@@ -49,10 +51,11 @@ pub(crate) fn definitions(document: &Value) -> Result<Definitions, Problem> {
 impl Definitions {
     fn list(&mut self, list: &Value, place: &str, is_gemini: bool) -> Result<(), Problem> {
         let entries = list.as_array().ok_or_else(|| Problem::new(place, "expected an array of tool definitions"))?;
-        entries
-            .iter()
-            .enumerate()
-            .try_for_each(|(index, entry)| self.entry(entry, &format!("{place}/{index}"), is_gemini))
+        for (index, entry) in entries.iter().enumerate() {
+            let read = self.entry(entry, &format!("{place}/{index}"), is_gemini);
+            self.broken.extend(read.err());
+        }
+        Ok(())
     }
 
     fn entry(&mut self, entry: &Value, place: &str, is_gemini: bool) -> Result<(), Problem> {

@@ -1,0 +1,103 @@
+//! `mcp` and `--servers`, with the shop as the server behind the plain binary.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::net::{TcpListener, TcpStream};
+
+use serde_json::{Value, json};
+
+use crate::desk::{Desk, Ran, SHOP, TOOLWRIGHT};
+
+fn desk_with_shop() -> Desk {
+    let desk = Desk::new();
+    let servers = json!({ "mcpServers": { "shop": { "command": SHOP, "args": ["mcp"] } } });
+    desk.write("servers.json", format!("\u{feff}{servers:#}").replace('\n', "\r\n"));
+    desk
+}
+
+fn initialize() -> Value {
+    let params = json!({ "protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": { "name": "test", "version": "1" } });
+    json!({ "jsonrpc": "2.0", "id": 0, "method": "initialize", "params": params })
+}
+
+#[test]
+fn a_server_s_tools_are_listed_exported_and_called() {
+    let desk = desk_with_shop();
+    desk.toolwright("list --servers servers.json").exits(0).prints("shop__reserve");
+    assert_eq!(desk.toolwright("schema --dialect anthropic --servers servers.json").json()[0]["name"], "shop__add");
+    desk.toolwright(r#"call shop__mail {"to":"a"} --servers servers.json"#).exits(0);
+    desk.toolwright("call shop__mail --servers servers.json").exits(1).says("/to");
+    assert_eq!(desk.effects(), ["mail a"]);
+}
+
+#[test]
+fn a_server_that_does_not_start_is_a_warning_unless_nothing_is_left() {
+    let desk = Desk::new();
+    desk.save("servers.json", &json!({ "mcpServers": { "gone": { "command": desk.path("absent") } } }));
+    desk.shop("list --servers servers.json").exits(0).says("warning").says("gone");
+    desk.toolwright("list --servers servers.json").refuses("no server gave any tools");
+    desk.save("servers.json", &json!({ "mcpServers": { "odd": { "command": 7 } } }));
+    desk.toolwright("list --servers servers.json").refuses("servers.json: ").says("odd");
+    desk.toolwright("mcp --servers -").refuses("only once");
+}
+
+#[test]
+fn the_guard_forwards_denies_and_journals() {
+    let desk = desk_with_shop();
+    desk.save("policy.json", &json!({ "shop__mail": { "enabled": false } }));
+    let line = "mcp --servers servers.json --policy policy.json --journal runs.db";
+    let mut guard = desk.command(TOOLWRIGHT, line).spawn().unwrap();
+    let mut stdin = guard.stdin.take().unwrap();
+    let mut answers = BufReader::new(guard.stdout.take().unwrap()).lines();
+    let mut ask = |request: String| {
+        writeln!(stdin, "{request}").unwrap();
+        answers.next().unwrap().unwrap()
+    };
+    let call = |id: u32, name: &str, arguments: Value| json!({ "jsonrpc": "2.0", "id": id, "method": "tools/call", "params": { "name": name, "arguments": arguments } });
+    ask(initialize().to_string());
+    let ready = json!({ "jsonrpc": "2.0", "method": "notifications/initialized" });
+    assert!(ask(format!("{ready}\n{}", call(1, "shop__reserve", json!({ "sku": "tea" })))).contains("h_tea"));
+    assert!(ask(call(2, "shop__mail", json!({ "to": "a" })).to_string()).contains("denied"));
+    drop(stdin);
+    Ran::from(guard.wait_with_output().unwrap()).exits(0);
+
+    assert_eq!(desk.effects(), ["reserve 1 tea"]);
+    let newest = desk.runs("list --json").json()[0]["id"].as_str().unwrap().to_owned();
+    assert_eq!(desk.runs(&format!("show {newest}")).row("1.0")[1..3], ["shop__mail", "denied"]);
+}
+
+#[cfg(unix)]
+#[test]
+fn http_is_served_on_loopback_until_a_signal() {
+    let desk = Desk::new();
+    let mut server = desk.command(SHOP, "mcp --http 0 --allow-origin https://app.example.com").spawn().unwrap();
+    let announcement = BufReader::new(server.stderr.take().unwrap()).lines().next().unwrap().unwrap();
+    let url = announcement.strip_prefix("serving ").unwrap();
+    let address = url.trim_start_matches("http://").trim_end_matches("/mcp");
+    let status_for = |origin: &str| {
+        let (mut stream, body) = (TcpStream::connect(address).unwrap(), initialize().to_string());
+        let headers = "Content-Type: application/json\r\nAccept: application/json, text/event-stream";
+        let length = body.len();
+        write!(stream, "POST /mcp HTTP/1.1\r\nHost: {address}\r\nOrigin: {origin}\r\n{headers}\r\n").unwrap();
+        write!(stream, "Content-Length: {length}\r\n\r\n{body}").unwrap();
+        let mut status = String::new();
+        stream.take(12).read_to_string(&mut status).unwrap();
+        status
+    };
+    let statuses = ["https://app.example.com", "https://other.example.com"].map(status_for);
+    desk.save("servers.json", &json!({ "mcpServers": { "web": { "url": url } } }));
+    let called = desk.toolwright(r#"call web__add {"a":2,"b":3} --servers servers.json"#);
+    crate::desk::signal(&server, "-TERM");
+
+    assert!(server.wait().unwrap().success());
+    assert!(address.starts_with("127.0.0.1:"));
+    assert_eq!(statuses, ["HTTP/1.1 200", "HTTP/1.1 403"]);
+    called.exits(0).prints("5");
+}
+
+#[test]
+fn an_address_that_cannot_be_used_is_refused() {
+    let desk = Desk::new();
+    let taken = TcpListener::bind("127.0.0.1:0").unwrap();
+    desk.shop(&format!("mcp --http {}", taken.local_addr().unwrap())).refuses("cannot listen on 127.0.0.1:");
+    desk.shop("mcp --http eighty").refuses("write a port");
+}

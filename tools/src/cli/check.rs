@@ -1,0 +1,86 @@
+//! `check`: what would become of the calls in a response.
+
+use clap::Args;
+use serde::Serialize;
+use serde_json::value::RawValue;
+
+use super::console::Console;
+use super::input::Input;
+use super::outcome::{Outcome, Verdict};
+use super::setup::Described;
+use crate::json::{Tape, lexemes};
+use crate::schema::{Problem, Repair};
+use crate::{Call, Dialect, Preview, Runtime, RuntimeBuilder};
+
+#[derive(Args)]
+#[command(after_help = r#"Prints a line for each call, and exits 1 if any is not ok:
+  {"id","name","ok","arguments","repairs":[],"problems":[{"pointer","message"}]}
+
+Example:
+  toolwright check --tools tools.json --dialect openai-chat response.json"#)]
+pub(super) struct Check {
+    /// The API that the response came from
+    #[arg(long, value_parser = super::dialects())]
+    dialect: Dialect,
+    /// A file with a response's body or a saved stream, or `-`
+    response: Input,
+    /// Refuse names and arguments that are nearly right, rather than repair them
+    #[arg(long)]
+    no_repair: bool,
+    #[command(flatten)]
+    tools: Described,
+}
+
+#[derive(Serialize)]
+struct Line<'a> {
+    id: Option<&'a str>,
+    name: &'a str,
+    ok: bool,
+    arguments: Option<Box<RawValue>>,
+    repairs: &'a [Repair],
+    problems: Vec<Problem>,
+}
+
+impl Check {
+    pub async fn run(self, builder: RuntimeBuilder, console: &Console) -> Outcome {
+        let builder = if self.no_repair { builder.repair(false) } else { builder };
+        let runtime = self.tools.runtime(builder, console).await?;
+        let calls = self.response.turn(self.dialect, console, runtime.limits())?.calls();
+        if calls.is_empty() {
+            console.warn(format_args!("{}: the response has no tool calls", self.response));
+        }
+        let run = runtime.run("check").open().await?;
+        let mut verdict = Verdict::Fine;
+        for call in &calls {
+            let preview = run.preview(call).await;
+            let line = Line {
+                id: call.id(),
+                name: preview.name(),
+                ok: preview.refusal().is_none(),
+                arguments: arguments(call, &preview, &runtime),
+                repairs: preview.repairs(),
+                problems: problems(&preview),
+            };
+            console.print_json_line(&line)?;
+            verdict = verdict.max(Verdict::fine_if(line.ok));
+        }
+        Ok(verdict)
+    }
+}
+
+/// What the tool would get or, where no schema looked at it, what was sent. It goes from text to
+/// text, so that numbers keep every digit.
+fn arguments(call: &Call, preview: &Preview, runtime: &Runtime) -> Option<Box<RawValue>> {
+    let may_hold_secret = runtime.tools().get(preview.name()).is_some_and(|tool| tool.schemas().has_secrets());
+    let sent = Some(call.arguments()).filter(|sent| !may_hold_secret && sent.len() <= runtime.limits().argument_bytes);
+    let text = preview.arguments_text().or(sent).filter(|text| Tape::validate(text).is_ok())?;
+    RawValue::from_string(lexemes(text).map(|(_, lexeme)| lexeme).collect()).ok()
+}
+
+/// A refusal that is about no place in the arguments is a problem with the call as a whole.
+fn problems(preview: &Preview) -> Vec<Problem> {
+    match (preview.problems(), preview.refusal().and_then(|record| record.error())) {
+        ([], Some(reason)) => vec![Problem::new("", reason)],
+        (problems, _) => problems.to_vec(),
+    }
+}

@@ -1,0 +1,94 @@
+//! Files and standard input, read as text of a bounded size.
+
+use std::ffi::OsString;
+use std::fmt::{self, Display};
+use std::fs::File;
+use std::io::Read;
+use std::path::PathBuf;
+
+use serde::de::DeserializeOwned;
+
+use super::console::Console;
+use super::outcome::Stop;
+use crate::Limits;
+use crate::wire::Turn;
+
+/// A path, or `-`.
+#[derive(Clone)]
+pub(super) enum Input {
+    Stdin,
+    File(PathBuf),
+}
+
+impl From<OsString> for Input {
+    fn from(argument: OsString) -> Self {
+        if argument == "-" { Self::Stdin } else { Self::File(argument.into()) }
+    }
+}
+
+impl Display for Input {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Stdin => f.write_str("standard input"),
+            Self::File(path) => path.display().fmt(f),
+        }
+    }
+}
+
+impl Input {
+    pub fn fault(&self, cause: impl Display) -> Stop {
+        format!("{self}: {cause}").into()
+    }
+
+    pub fn text(&self, console: &Console, limits: &Limits) -> Result<String, Stop> {
+        self.read(console, limits.response_bytes, "response_bytes")
+    }
+
+    pub fn arguments(&self, console: &Console, limits: &Limits) -> Result<String, Stop> {
+        self.read(console, limits.argument_bytes, "argument_bytes")
+    }
+
+    pub fn json<T: DeserializeOwned>(&self, console: &Console, limits: &Limits) -> Result<T, Stop> {
+        serde_json::from_str(&self.text(console, limits)?).map_err(|error| {
+            self.fault(if error.is_data() { error.to_string() } else { format!("not valid JSON: {error}") })
+        })
+    }
+
+    pub fn turn(&self, dialect: crate::Dialect, console: &Console, limits: &Limits) -> Result<Turn, Stop> {
+        let body = self.text(console, limits)?;
+        let turn = Turn::read(dialect, body.as_bytes(), limits).map_err(|error| self.fault(error))?;
+        if let Some(reason) = turn.cut_off_reason() {
+            console.warn(format_args!("{self}: the turn is cut off. The model would be told: {reason}"));
+        }
+        Ok(turn)
+    }
+
+    fn read(&self, console: &Console, limit: usize, limit_name: &str) -> Result<String, Stop> {
+        let source: Box<dyn Read> = match self {
+            Self::Stdin => Box::new(console.take_stdin()?),
+            Self::File(path) => Box::new(File::open(path).map_err(|error| self.fault(error))?),
+        };
+        let mut bytes = Vec::new();
+        source.take((limit as u64).saturating_add(1)).read_to_end(&mut bytes).map_err(|error| self.fault(error))?;
+        if bytes.len() > limit {
+            return Err(self.fault(format_args!("more than {limit} bytes (the limit `{limit_name}`; see --max)")));
+        }
+        let text = decode(&bytes).map_err(|line| {
+            self.fault(format_args!(
+                "line {line} is not UTF-8 text: if it is UTF-16 or a Windows code page, save it as UTF-8"
+            ))
+        })?;
+        let text = text.trim_start_matches('\u{feff}');
+        if text.trim().is_empty() { Err(self.fault("it is empty")) } else { Ok(text.to_owned()) }
+    }
+}
+
+/// The text, or the number of the first line that is none. No JSON or event stream holds a NUL.
+fn decode(bytes: &[u8]) -> Result<std::borrow::Cow<'_, str>, usize> {
+    // A saved stream may end inside a character; its reader will find the turn cut off.
+    let invalid = str::from_utf8(bytes).err().filter(|error| error.error_len().is_some());
+    match invalid.map(|error| error.valid_up_to()).or_else(|| bytes.iter().position(|byte| *byte == 0)) {
+        Some(offset) => Err(1 + bytes.iter().take(offset).filter(|byte| **byte == b'\n').count()),
+        None => Ok(String::from_utf8_lossy(bytes)),
+    }
+}

@@ -1,0 +1,124 @@
+//! The command line, for your own binary: `list`, `schema`, `check`, `call`, `dispatch`, `mcp`,
+//! `runs` and `usage`, over your compiled tools and their state.
+//!
+//! ```no_run
+//! use std::process::ExitCode;
+//! use toolwright::{Runtime, tool};
+//!
+//! /// Add two numbers.
+//! #[tool(effects(read))]
+//! async fn add(a: i64, b: i64) -> i64 {
+//!     a + b
+//! }
+//!
+//! #[tokio::main]
+//! async fn main() -> ExitCode {
+//!     toolwright::cli::run(Runtime::builder().tools([add_tool()])).await
+//! }
+//! ```
+//!
+//! Data goes to standard output, and warnings to standard error. The exit code is 0 if all is
+//! well, 1 if the command ran and found a fault, and 2 if it could not run.
+
+mod call;
+mod check;
+mod console;
+mod definitions;
+mod input;
+mod interrupt;
+mod journal;
+mod list;
+mod outcome;
+mod runs;
+mod schema;
+mod serve;
+mod setup;
+mod text;
+mod usage;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use clap::builder::{PossibleValuesParser, TypedValueParser};
+use clap::{Parser, Subcommand};
+
+use self::console::Console;
+use self::outcome::{Outcome, Verdict};
+use crate::{Dialect, RuntimeBuilder};
+
+/// Runs the command that the process was started with.
+///
+/// The builder's tools, state, limits and hooks are used as they are. `--policy` and `--journal`
+/// replace its policy and journal.
+pub async fn run(runtime: RuntimeBuilder) -> ExitCode {
+    run_with(runtime, std::env::args_os()).await
+}
+
+/// Like [`run`], with other arguments. The first is the program's name, as help should show it.
+///
+/// Use it to put these commands under a subcommand of your own.
+pub async fn run_with(runtime: RuntimeBuilder, arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
+    let arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
+    let console = Console::new(&arguments);
+    let outcome = match Arguments::try_parse_from(arguments) {
+        Ok(Arguments { command }) => Box::pin(command.run(runtime, &console)).await,
+        Err(mistake) if mistake.use_stderr() => {
+            console.tell(mistake.render());
+            Ok(Verdict::CouldNotRun)
+        }
+        Err(help) => console.print(help.render().to_string().trim_end()).map(|()| Verdict::Fine),
+    };
+    console.exit(outcome).await
+}
+
+/// Inspect, check, call and serve LLM agent tools, and look after their runs.
+#[derive(Parser)]
+#[command(name = "toolwright", version, after_help = CONVENTIONS)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+}
+
+const CONVENTIONS: &str = "\
+Options follow the command. Data goes to stdout, warnings to stderr, and the file `-` is stdin.
+Exit code: 0 fine, 1 it ran and found a fault, 2 it could not run.";
+
+#[derive(Subcommand)]
+enum Command {
+    /// List the tools with their resolved settings
+    List(list::List),
+    /// Print the tool list for a model's request, or compare it with a saved one
+    Schema(schema::Schema),
+    /// Check the calls in a model's response, and run none of them
+    Check(check::Check),
+    /// Call one tool and print its record
+    Call(call::CallTool),
+    /// Run the calls in a model's response and print the reply messages
+    Dispatch(call::Dispatch),
+    /// Serve the tools over MCP
+    Mcp(serve::Serve),
+    /// Look into a journal, answer approvals, settle doubt, roll back and prune
+    #[command(subcommand)]
+    Runs(runs::Command),
+    /// Summarise a tool_usage log, or a journal's run
+    Usage(usage::Usage),
+}
+
+impl Command {
+    async fn run(self, runtime: RuntimeBuilder, console: &Console) -> Outcome {
+        match self {
+            Self::List(command) => command.run(runtime, console).await,
+            Self::Schema(command) => command.run(runtime, console).await,
+            Self::Check(command) => command.run(runtime, console).await,
+            Self::Call(command) => command.run(runtime, console).await,
+            Self::Dispatch(command) => command.run(runtime, console).await,
+            Self::Mcp(command) => command.run(runtime, console).await,
+            Self::Runs(command) => command.run(runtime, console).await,
+            Self::Usage(command) => command.run(runtime, console).await,
+        }
+    }
+}
+
+fn dialects() -> impl TypedValueParser<Value = Dialect> {
+    PossibleValuesParser::new(Dialect::ALL.iter().map(|dialect| dialect.name())).try_map(|name| name.parse())
+}

@@ -1,0 +1,161 @@
+//! The timeline: one page with no script and nothing to fetch. maud escapes all text in it.
+
+mod details;
+mod rows;
+mod scale;
+
+use maud::{DOCTYPE, Markup, PreEscaped, html};
+
+use self::rows::{About, Row, tone, words};
+use self::scale::Scale;
+use super::view::{RunView, State, Time};
+use crate::Status;
+use crate::cli::text::{counted, duration, inert};
+use crate::journal::{Ownership, RunStatus};
+
+/// The room that a time on the axis needs, in percent.
+const TICK_SPACING: f64 = 14.0;
+
+const LEGEND: [(&str, &str); 7] = [
+    ("good", "succeeded"),
+    ("bad", "failed"),
+    ("wait", "waiting to retry"),
+    ("asked", "waiting for approval"),
+    ("doubt", "in doubt"),
+    ("undone", "undone"),
+    ("open", "not ended"),
+];
+
+pub(super) fn render(run: &RunView) -> String {
+    let groups = rows::groups(run);
+    let bars = || groups.iter().flat_map(|group| &group.rows).flat_map(|row| &row.bars);
+    let scale = Scale::new(bars().flat_map(|bar| [bar.from, bar.to]).collect());
+    let page = html! {
+        (DOCTYPE)
+        html lang="en" {
+            head {
+                meta charset="utf-8";
+                meta name="viewport" content="width=device-width, initial-scale=1";
+                meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
+                title { "Run " (inert(&run.summary.id)) }
+                style { (PreEscaped(include_str!("style.css"))) }
+            }
+            body {
+                (heading(run))
+                main {
+                    @if groups.is_empty() { p.empty { "This run has no calls and no steps." } } @else { (axis(&scale)) }
+                    @for group in &groups {
+                        h2 { (group.title) }
+                        @for each in &group.rows { (row(each, &scale)) }
+                    }
+                }
+                footer {
+                    @for (tone, meaning) in LEGEND.iter().filter(|(tone, _)| bars().any(|bar| bar.tone == *tone)) {
+                        span { i class={ "bar " (tone) } {} (meaning) }
+                    }
+                    @if !scale.folds.is_empty() { span { i.fold {} "long gap, drawn short" } }
+                    span.hint { "Times are in UTC. Click a row for its input and output." }
+                }
+            }
+        }
+    };
+    page.into_string()
+}
+
+fn heading(run: &RunView) -> Markup {
+    let summary = &run.summary;
+    let status_tone = match summary.status {
+        RunStatus::Settled => "good",
+        RunStatus::Waiting => "asked",
+        RunStatus::InDoubt => "doubt",
+        RunStatus::UndoFailed => "bad",
+        RunStatus::RolledBack => "undone",
+        RunStatus::Unfinished | RunStatus::RollingBack => "open",
+        RunStatus::Aborted | RunStatus::Pruned => "idle",
+    };
+    let attempts = run.calls.iter().map(|call| call.effort.attempts.len()).sum();
+    html! {
+        header {
+            h1 {
+                @if !summary.scope.is_empty() { span.scope { (inert(&summary.scope)) " / " } }
+                (inert(&summary.id)) " "
+                (badge(status_tone, &words(summary.status.as_str())))
+                @if summary.ownership == Ownership::Orphaned { " " (badge("bad", "its owner died")) }
+            }
+            p.facts {
+                (counted(run.calls.len(), "call")) " · " (counted(attempts, "attempt"))
+                " · opened " (humantime::format_rfc3339_seconds(summary.created_at.0.to_system_time()))
+                " · last changed " (duration(summary.updated_at.0.since(summary.created_at.0))) " later"
+            }
+        }
+    }
+}
+
+fn axis(scale: &Scale) -> Markup {
+    html! {
+        div.folds {
+            @for fold in &scale.folds {
+                div.fold style=(extent(fold.from, fold.to, scale)) { (duration(fold.to.0.since(fold.from.0))) }
+            }
+        }
+        div.axis {
+            @for (time, place) in scale.ticks(TICK_SPACING) {
+                time style=(format!("left:{place:.2}%")) datetime=(time.0) title=(time.0) { (clock(time)) }
+            }
+        }
+    }
+}
+
+fn row(row: &Row<'_>, scale: &Scale) -> Markup {
+    let (number, name, tone, state) = match row.about {
+        About::Step(step) => ("step".into(), &step.key, "idle", "stored"),
+        About::Call(call) => {
+            (call.slot.to_string(), &call.name, tone(call.effort.state, false), call.effort.state.as_str())
+        }
+        About::Undo(call, undo) => {
+            let state = if undo.state == State::Ended(Status::Success) { "undone" } else { undo.state.as_str() };
+            (call.slot.to_string(), &call.name, tone(undo.state, true), state)
+        }
+        About::NotUndone(call, _) => (call.slot.to_string(), &call.name, "idle", "skipped"),
+    };
+    html! {
+        details {
+            summary {
+                span.number { (number) }
+                span.name title=(inert(name)) { (inert(name)) }
+                span { (badge(tone, &words(state))) }
+                span.track {
+                    @for bar in &row.bars {
+                        i class={ "bar " (bar.tone) } style=(extent(bar.from, bar.to, scale)) role="img" title=(bar.label) {}
+                    }
+                    @if let About::NotUndone(_, why) = row.about { span.facts { (why) } }
+                }
+                span.took { (took(row.about).map(duration).unwrap_or_default()) }
+            }
+            div.panel { (details::details(row.about)) }
+        }
+    }
+}
+
+fn took(about: About<'_>) -> Option<std::time::Duration> {
+    let effort = match about {
+        About::Call(call) => &call.effort,
+        About::Undo(_, undo) => undo,
+        About::Step(_) | About::NotUndone(..) => return None,
+    };
+    effort.record.as_ref().filter(|record| record.attempts() > 0).map(crate::Record::duration)
+}
+
+fn extent(from: Time, to: Time, scale: &Scale) -> String {
+    let (left, right) = (scale.place(from), scale.place(to));
+    format!("left:{left:.2}%;width:{:.2}%", right - left)
+}
+
+fn badge(tone: &str, text: &str) -> Markup {
+    html! { span class={ "badge " (tone) } { (text) } }
+}
+
+/// The time of day, such as `14:03:07.250`.
+fn clock(time: Time) -> String {
+    time.0.to_string().split(['T', 'Z']).nth(1).unwrap_or_default().to_owned()
+}

@@ -1,0 +1,117 @@
+//! The timeline's rows, in the order in which things happened, and the bars on each.
+
+use crate::Status;
+use crate::cli::runs::view::{CallView, EffortView, RunView, State, StepView, Time};
+use crate::cli::text::duration;
+use crate::journal::Ownership;
+
+pub(super) struct Group<'a> {
+    pub title: String,
+    pub rows: Vec<Row<'a>>,
+}
+
+pub(super) struct Row<'a> {
+    pub about: About<'a>,
+    pub bars: Vec<Bar>,
+}
+
+#[derive(Clone, Copy)]
+pub(super) enum About<'a> {
+    Step(&'a StepView),
+    Call(&'a CallView),
+    Undo(&'a CallView, &'a EffortView),
+    NotUndone(&'a CallView, &'static str),
+}
+
+pub(super) struct Bar {
+    pub from: Time,
+    pub to: Time,
+    /// A class of the style sheet.
+    pub tone: &'static str,
+    pub label: String,
+}
+
+impl Bar {
+    fn new(from: Time, to: Time, tone: &'static str, what: &str) -> Self {
+        let label = if to > from { format!("{what}, {}", duration(to.0.since(from.0))) } else { what.to_owned() };
+        Self { from, to: to.max(from), tone, label }
+    }
+}
+
+pub(super) fn tone(state: State, is_undo: bool) -> &'static str {
+    match state {
+        State::Ended(Status::Success) if is_undo => "undone",
+        State::Ended(Status::Success) => "good",
+        State::Ended(Status::Failed | Status::Timeout | Status::Invalid) => "bad",
+        State::Ended(Status::Denied | Status::Cancelled) | State::NotStarted => "idle",
+        State::Ended(Status::Unknown) | State::InDoubt => "doubt",
+        State::Waiting => "asked",
+        State::Started => "open",
+    }
+}
+
+pub(super) fn words(name: &str) -> String {
+    name.replace('_', " ")
+}
+
+pub(super) fn groups(run: &RunView) -> Vec<Group<'_>> {
+    let mut steps = run.steps.iter().peekable();
+    let step_row = |step| Row { about: About::Step(step), bars: vec![moment(step.stored_at, "step", "stored")] };
+    let mut groups = Vec::new();
+    for turn in run.calls.chunk_by(|a, b| a.slot.iteration == b.slot.iteration) {
+        let Some(first) = turn.first() else { continue };
+        let leading = std::iter::from_fn(|| steps.next_if(|step| step.stored_at <= first.received_at));
+        let rows = leading.map(step_row).chain(turn.iter().map(|call| call_row(call, run))).collect();
+        groups.push(Group { title: format!("Turn {}", first.slot.iteration), rows });
+    }
+    groups.push(Group { title: "Steps".into(), rows: steps.map(step_row).collect() });
+    groups.push(Group { title: "Rollback".into(), rows: undo_rows(run) });
+    groups.retain(|group| !group.rows.is_empty());
+    groups
+}
+
+fn moment(at: Time, tone: &'static str, what: &str) -> Bar {
+    Bar::new(at, at, tone, what)
+}
+
+fn call_row<'a>(call: &'a CallView, run: &RunView) -> Row<'a> {
+    let asked = call.approval.iter().map(|approval| {
+        let until = approval.closed_at.unwrap_or(run.read_at);
+        Bar::new(approval.asked_at, until, "asked", &format!("approval: {}", approval.state))
+    });
+    let mut bars: Vec<_> = asked.chain(effort_bars(&call.effort, false, run)).collect();
+    if bars.is_empty() {
+        bars.push(moment(call.received_at, "idle", "received"));
+    }
+    Row { about: About::Call(call), bars }
+}
+
+fn undo_rows(run: &RunView) -> Vec<Row<'_>> {
+    let rows = run.calls.iter().rev().filter_map(|call| match &call.undo {
+        Some(undo) => Some(Row { about: About::Undo(call, undo), bars: effort_bars(undo, true, run) }),
+        None => Some(Row { about: About::NotUndone(call, call.not_undone?), bars: Vec::new() }),
+    });
+    rows.collect()
+}
+
+fn effort_bars(effort: &EffortView, is_undo: bool, run: &RunView) -> Vec<Bar> {
+    let mut bars = Vec::<Bar>::new();
+    for (attempt, number) in effort.attempts.iter().zip(1..) {
+        if let Some(before) = bars.last() {
+            bars.push(Bar::new(before.to, attempt.started_at, "wait", "wait before the next attempt"));
+        }
+        // With no live owner it is not running, and nobody knows when it stopped.
+        let last_seen = if run.summary.ownership == Ownership::Held { run.read_at } else { run.summary.updated_at };
+        let what = format!("attempt {number}: {}", words(attempt.state.as_str()));
+        let until = attempt.ended_at.unwrap_or(last_seen);
+        bars.push(Bar::new(attempt.started_at, until, tone(attempt.state, is_undo), &what));
+    }
+    if let Some(record) = &effort.record {
+        // No attempt tells of a refusal, a cache hit, or what a later lookup found.
+        if effort.attempts.last().is_none_or(|last| last.state != effort.state) {
+            let at = Time(record.ended_at().into());
+            bars.push(moment(at, tone(effort.state, is_undo), &words(effort.state.as_str())));
+        }
+    }
+    bars
+}

@@ -1,0 +1,84 @@
+//! `runs show`.
+
+use clap::Args;
+
+use super::view::{CallView, EffortView, RunView};
+use super::{Target, explain, list, page};
+use crate::RuntimeBuilder;
+use crate::cli::console::Console;
+use crate::cli::outcome::{Outcome, Verdict};
+use crate::cli::text::{self, inert, inert_json, shortened};
+
+#[derive(Args)]
+#[command(after_help = "Example:\n  toolwright runs show --journal runs.db order-1042 --html > timeline.html")]
+pub(in crate::cli) struct Show {
+    #[command(flatten)]
+    target: Target,
+    /// Print one self-contained page with a timeline
+    #[arg(long, conflicts_with = "json")]
+    html: bool,
+    /// Add step results and each call's argument text as it was sent. Both may hold secrets
+    #[arg(long)]
+    unmasked: bool,
+}
+
+impl Show {
+    pub async fn run(self, builder: &RuntimeBuilder, console: &Console) -> Outcome {
+        let journal = self.target.journal.existing(builder).await?;
+        let report = journal.report(self.target.id()).await.map_err(explain)?;
+        let run = RunView::new(&report, self.unmasked);
+        if self.html {
+            console.print(page::render(&run))?;
+        } else if self.target.json {
+            console.print_json(&run)?;
+        } else {
+            let heading = list::table(std::slice::from_ref(report.summary()));
+            console.print([heading].into_iter().chain(sections(&run)).collect::<Vec<_>>().join("\n\n"))?;
+        }
+        Ok(Verdict::Fine)
+    }
+}
+
+fn sections(run: &RunView) -> impl Iterator<Item = String> {
+    let headings = ["CALL", "TOOL", "STATE", "ATTEMPTS", "TOOK", "APPROVAL", "UNDO", "INPUT", "RESULT"];
+    let calls = (!run.calls.is_empty()).then(|| text::table(headings, run.calls.iter().map(row)));
+    let step = |step: &super::view::StepView| [step.key.clone(), step.stored_at.0.to_string()];
+    let steps = (!run.steps.is_empty()).then(|| text::table(["STEP", "STORED"], run.steps.iter().map(step)));
+
+    // Whoever answers must see all that they answer for, so nothing here is shortened.
+    let approvals = run.approvals.iter().map(|approval| {
+        let reason = approval.reason().map(|reason| format!(" ({reason})")).unwrap_or_default();
+        let heading = format!("Call {} of {} waits for approval{reason}:", approval.slot(), approval.tool());
+        format!("{}\n{}", inert(&heading), inert_json(&format!("{:#}", approval.arguments())))
+    });
+    let failed_undos = run.calls.iter().filter_map(|call| {
+        let error = call.undo.as_ref()?.record.as_ref()?.error()?;
+        Some(inert(&format!("The undo of call {}: {error}", call.slot)))
+    });
+    let sent = run.calls.iter().filter_map(|call| {
+        Some(format!("Call {} was sent as:\n{}", call.slot, inert(call.unmasked_arguments.as_ref()?)))
+    });
+    let results = run.steps.iter().filter_map(|step| {
+        let result = inert_json(&step.unmasked_result.as_ref()?.to_string());
+        Some(format!("Step {} stored:\n{result}", inert(&step.key)))
+    });
+    calls.into_iter().chain(steps).chain(approvals).chain(failed_undos).chain(sent).chain(results)
+}
+
+fn row(call: &CallView) -> [String; 9] {
+    let EffortView { state, attempts, record, .. } = &call.effort;
+    let undo = call.undo.as_ref().map(|undo| undo.state.as_str()).or(call.not_undone.map(|_| "skipped"));
+    let result = record.as_ref().map(|record| record.error().map_or_else(|| record.text().into_owned(), str::to_owned));
+    let result = result.unwrap_or_default().lines().collect::<Vec<_>>().join(" ");
+    [
+        call.slot.to_string(),
+        shortened(&call.name, 64),
+        state.as_str().to_owned(),
+        attempts.len().to_string(),
+        record.as_ref().map(|record| text::duration(record.duration())).unwrap_or_default(),
+        call.approval.as_ref().map_or("", |approval| approval.state).to_owned(),
+        undo.unwrap_or_default().to_owned(),
+        if call.input.is_null() { String::new() } else { shortened(&call.input.to_string(), 40) },
+        shortened(&result, 60),
+    ]
+}
