@@ -6,11 +6,12 @@ use std::sync::{Arc, OnceLock};
 
 use http::request::Parts;
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, Implementation, ListToolsResult, PaginatedRequestParams,
+    CallToolRequestParams, CallToolResponse, ErrorCode, Implementation, ListToolsResult, PaginatedRequestParams,
     ServerCapabilities, ServerConfig, SubscriptionFilter, ToolsCapability,
 };
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
+use serde_json::{Map, json};
 
 use super::Server;
 use crate::mcp::OwnedTask;
@@ -52,6 +53,24 @@ impl Handler {
             .map_err(|_| internal("the request could not be checked", "the `per_request` hook panicked"))?
             .map_err(|refusal| ErrorData::invalid_request(refusal.message().to_owned(), None))
     }
+
+    fn check_capabilities(&self, run: &RunBuilder, name: &str, request: &Request) -> Result<(), ErrorData> {
+        if self.server.requirements.is_empty() {
+            return Ok(());
+        }
+        let (tools, declared) = (run.offered(), json!(request.client_capabilities()));
+        let called = tools.resolve(name, true).map(|found| found.tool.name());
+        let is_missing =
+            |(tool, capability): &&(String, String)| called == Some(tool) && declared[capability].is_null();
+        let missing = self.server.requirements.iter().filter(is_missing);
+        let missing: Map<_, _> = missing.map(|(_, capability)| (capability.clone(), json!({}))).collect();
+        if missing.is_empty() {
+            return Ok(());
+        }
+        let data = json!({ "requiredCapabilities": missing });
+        let message = "the tool needs a capability that the client has not declared";
+        Err(ErrorData::new(ErrorCode::MISSING_REQUIRED_CLIENT_CAPABILITY, message, Some(data)))
+    }
 }
 
 impl ServerHandler for Handler {
@@ -90,7 +109,9 @@ impl ServerHandler for Handler {
     }
 
     async fn call_tool(&self, call: CallToolRequestParams, request: Request) -> Result<CallToolResponse, ErrorData> {
-        super::call::answer(&self.server.calls, self.describe_run(&request)?, call, &request).await
+        let run = self.describe_run(&request)?;
+        self.check_capabilities(&run, &call.name, &request)?;
+        super::call::answer(&self.server.calls, run, call, &request).await
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {

@@ -43,6 +43,8 @@ pub struct Server {
     instructions: Option<String>,
     upstream: Option<Client>,
     per_request: Option<PerRequest>,
+    /// Pairs of a tool and a capability that its callers must declare.
+    requirements: Vec<(String, String)>,
     hosts: Vec<String>,
     origins: Vec<String>,
     calls: Arc<Calls>,
@@ -67,6 +69,7 @@ impl Server {
             instructions: None,
             upstream: None,
             per_request: None,
+            requirements: Vec::new(),
             hosts: Vec::new(),
             origins: Vec::new(),
             calls: Arc::default(),
@@ -104,6 +107,13 @@ impl Server {
         adapt: impl Fn(RunBuilder, &Parts) -> Result<RunBuilder, ToolError> + Send + Sync + 'static,
     ) -> Self {
         Self { per_request: Some(Arc::new(adapt)), ..self }
+    }
+
+    /// Refuses calls to `tool` from a client that does not declare `capability`, with the protocol's
+    /// error that names it. With `elicitation`, a client learns why it cannot get a call approved.
+    pub fn require_capability(mut self, tool: impl Into<String>, capability: impl Into<String>) -> Self {
+        self.requirements.push((tool.into(), capability.into()));
+        self
     }
 
     /// Accepts this `Host` header beside the loopback names, as `example.com` or `example.com:8080`.

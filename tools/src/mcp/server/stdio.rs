@@ -5,13 +5,14 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll};
 
+use futures_util::FutureExt;
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::async_rw::AsyncRwTransport;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, ReadBuf};
 
 use super::Server;
 use super::handler::Handler;
-use crate::sync::{Signal, unless};
+use crate::sync::{BoxFuture, Signal, unless};
 
 impl Server {
     /// Serves the client that started this process, until its input ends and every call is recorded.
@@ -36,20 +37,24 @@ impl Server {
         served.unwrap_or(Ok(()))
     }
 
-    async fn converse(
+    fn converse(
         &self,
         input: Box<dyn AsyncRead + Send + Unpin>,
         output: Box<dyn AsyncWrite + Send + Unpin>,
-    ) -> io::Result<()> {
+    ) -> BoxFuture<'static, io::Result<()>> {
         let handler = Handler::new(Arc::new(self.clone()));
         // The last message may lack its line break.
         let input = input.chain(&b"\n"[..]).chain(EndOfInput(handler.hang_up()));
         let transport = AsyncRwTransport::new_server(input, output).with_max_line_length(self.longest_message());
-        match rmcp::serve_server(handler, transport).await {
-            Ok(connection) => connection.waiting().await.map(drop).map_err(io::Error::other),
-            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-            Err(error) => Err(io::Error::other(error.to_string())),
-        }
+        // Boxed out here, because inside an async block the compiler cannot prove that it is `Send`.
+        let starting = rmcp::serve_server(handler, transport).boxed();
+        Box::pin(async move {
+            match starting.await {
+                Ok(connection) => connection.waiting().await.map(drop).map_err(io::Error::other),
+                Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+                Err(error) => Err(io::Error::other(error.to_string())),
+            }
+        })
     }
 }
 
