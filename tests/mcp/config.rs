@@ -1,0 +1,84 @@
+use std::time::Duration;
+
+use serde_json::json;
+use toolwright::Effect;
+use toolwright::mcp::{Client, Endpoint};
+
+use crate::processes::FIXTURE;
+use crate::remote::runtime_of;
+
+#[tokio::test]
+async fn a_file_saved_by_another_program_connects() {
+    let file = json!({ "theme": "dark", "mcpServers": {
+        "child": {
+            "type": "stdio", "command": FIXTURE, "args": [], "autoApprove": ["crash"], "timeout": 60,
+            "env": { "MIXED": "${CARGO_PKG_NAME}/${env:CARGO_PKG_NAME}/${NEVER_SET_HERE:-none}/$5", "PORT": 80 },
+        },
+        "off": { "command": "/no/such/program", "disabled": true },
+        "unset": { "command": FIXTURE, "env": { "KEY": "${NEVER_SET_HERE}" } },
+        "events": { "type": "sse", "url": "unused" },
+        "typo": { "url": "no address" },
+    } });
+    let text = format!("\u{feff}{file:#}\n").replace('\n', "\r\n");
+    let client = Client::connect(Endpoint::parse_all(&text).unwrap()).await;
+
+    let (runtime, package) = (runtime_of(&client), env!("CARGO_PKG_NAME"));
+    assert_eq!(
+        runtime.call("child__variable", r#"{"name":"MIXED"}"#).await.text(),
+        format!("{package}/{package}/none/$5")
+    );
+    assert_eq!(runtime.call("child__variable", r#"{"name":"PORT"}"#).await.text(), "80");
+    let skipped = client.skipped();
+    assert_eq!(skipped.len(), 3);
+    for (server, reason) in
+        [("unset", "`NEVER_SET_HERE` is not set"), ("events", "`sse` is not supported"), ("typo", "URL")]
+    {
+        assert!(
+            skipped.iter().any(|skipped| skipped.server() == server && skipped.reason().contains(reason)),
+            "{skipped:?}"
+        );
+    }
+}
+
+#[tokio::test]
+async fn overrides_apply_in_the_order_written() {
+    let text = r#"{"servers": {"child": {"command": FIXTURE, "prefix": "", "trustHints": true, "overrides": {
+        "variable": {"timeout": "1s", "cacheFor": "5m"},
+        "*": {"timeout": "2m", "approval": true},
+        "process_*": {"approval": false, "effects": ["execute"], "tags": ["risky"], "maxAttempts": 1},
+        "crash": {"effects": ["write"], "cacheFor": "1s"}
+    }}}}"#;
+    let client =
+        Client::connect(Endpoint::parse_all(&text.replace("FIXTURE", &json!(FIXTURE).to_string())).unwrap()).await;
+    let tools = client.tools();
+    let (variable, process) = (tools.get("variable").unwrap(), tools.get("process_id").unwrap());
+    assert_eq!(
+        (variable.timeout(), variable.cache_ttl()),
+        (Some(Duration::from_secs(120)), Some(Duration::from_secs(300)))
+    );
+    assert!(variable.asks_approval() && variable.is_read_only() && !process.asks_approval());
+    assert_eq!((process.effects(), process.tags().last().unwrap().as_str()), (&[Effect::Execute][..], "risky"));
+    assert!(client.skipped()[0].reason().contains("cacheable tool cannot write"));
+}
+
+#[test]
+fn a_fault_is_named_with_its_place() {
+    let cases = [
+        ("", "line 1"),
+        ("{}", "missing field `mcpServers`"),
+        (r#"{"mcpServers": []}"#, "mcpServers: invalid type"),
+        (r#"{"mcpServers": {}} x"#, "trailing"),
+        (r#"{"mcpServers": {"a": {}}}"#, "mcpServers.a: expected either `command` or `url`"),
+        (r#"{"mcpServers": {"a": {"command": "x", "args": "-v"}}}"#, "mcpServers.a.args"),
+        (r#"{"mcpServers": {"a": {"command": "x"}, "a": {"command": "y"}}}"#, "`a` appears twice"),
+        (r#"{"mcpServers": {"a": {"command": "x", "startupTimeout": 5}}}"#, "with its unit"),
+        (
+            r#"{"mcpServers": {"a": {"command": "x", "overrides": {"b": {"aproval": true}}}}}"#,
+            "unknown field `aproval`",
+        ),
+    ];
+    for (text, expected) in cases {
+        let error = Endpoint::parse_all(text).unwrap_err().to_string();
+        assert!(error.contains(expected), "{error}");
+    }
+}

@@ -1,0 +1,91 @@
+//! A server on a handshake revision that answers as a test tells it to, wrongly if need be.
+
+use std::sync::{Arc, Mutex};
+
+use axum::http::{HeaderMap, StatusCode};
+use axum::response::{IntoResponse, Response};
+use serde_json::{Value, json};
+use toolwright::mcp::Endpoint;
+
+use crate::wire::OLD;
+
+pub enum Reply {
+    Result(Value),
+    Error(i32),
+    Status(StatusCode),
+    /// A result, after announcing that the list has changed.
+    Changed(Value),
+}
+
+pub fn said(text: &str) -> Value {
+    json!({ "content": [{ "type": "text", "text": text }] })
+}
+
+pub fn definition(name: &str) -> Value {
+    json!({ "name": name, "description": "A tool.", "inputSchema": { "type": "object" } })
+}
+
+#[derive(Clone, Default)]
+pub struct Scripted {
+    pages: Arc<Mutex<Vec<Value>>>,
+    calls: Arc<Mutex<Vec<(HeaderMap, Value)>>>,
+}
+
+impl Scripted {
+    pub fn listing(tools: impl IntoIterator<Item = Value>) -> Self {
+        let server = Self::default();
+        server.set_pages([json!({ "tools": Vec::from_iter(tools) })]);
+        server
+    }
+
+    /// A cursor is the number of a page.
+    pub fn set_pages(&self, pages: impl IntoIterator<Item = Value>) {
+        *self.pages.lock().unwrap() = pages.into_iter().collect();
+    }
+
+    pub fn calls(&self) -> Vec<(HeaderMap, Value)> {
+        self.calls.lock().unwrap().clone()
+    }
+
+    pub async fn start(&self, on_call: impl Fn(&Value) -> Reply + Clone + Send + Sync + 'static) -> Endpoint {
+        let server = self.clone();
+        let answer = move |headers, body: String| std::future::ready(server.answer(headers, &body, &on_call));
+        let address = crate::http::mount(axum::Router::new().route("/mcp", axum::routing::post(answer))).await;
+        Endpoint::url("far", format!("http://{address}/mcp"))
+    }
+
+    fn answer(&self, headers: HeaderMap, body: &str, on_call: &dyn Fn(&Value) -> Reply) -> Response {
+        let request: Value = serde_json::from_str(body).unwrap();
+        let (id, params) = (&request["id"], &request["params"]);
+        let reply = match request["method"].as_str().unwrap() {
+            _ if id.is_null() => Reply::Status(StatusCode::ACCEPTED),
+            "initialize" => Reply::Result(json!({
+                "protocolVersion": OLD,
+                "capabilities": { "tools": { "listChanged": true } },
+                "serverInfo": { "name": "scripted", "version": "1" },
+            })),
+            "tools/list" => {
+                let page: usize = params["cursor"].as_str().map_or(0, |cursor| cursor.parse().unwrap());
+                Reply::Result(self.pages.lock().unwrap()[page].clone())
+            }
+            "tools/call" => {
+                self.calls.lock().unwrap().push((headers, params.clone()));
+                on_call(params)
+            }
+            _ => Reply::Error(-32601),
+        };
+        let result = |result| json!({ "jsonrpc": "2.0", "id": id, "result": result });
+        let messages = match reply {
+            Reply::Status(status) => return status.into_response(),
+            Reply::Result(value) => vec![result(value)],
+            Reply::Error(code) => {
+                vec![json!({ "jsonrpc": "2.0", "id": id, "error": { "code": code, "message": "no" } })]
+            }
+            Reply::Changed(value) => {
+                vec![json!({ "jsonrpc": "2.0", "method": "notifications/tools/list_changed" }), result(value)]
+            }
+        };
+        let events: String = messages.iter().map(|message| format!("data: {message}\n\n")).collect();
+        ([("content-type", "text/event-stream")], events).into_response()
+    }
+}
