@@ -8,6 +8,8 @@ macro_rules! pages {
 
 pages! {
     readme: "README.md",
+    #[cfg(feature = "mcp")]
+    mcp: "docs/mcp.md",
     calling: "docs/calling.md",
     policy: "docs/policy.md",
     providers: "docs/providers.md",
