@@ -87,8 +87,8 @@ impl Draft {
         let name = name.unwrap_or_default();
         let mut call = SentCall { id, stand_in_id: None, name, arguments };
         if call.id.is_none() {
-            let response = self.response_id.as_deref().unwrap_or_default();
-            call.stand_in(response, self.calls.len());
+            let response: String = self.response_id.iter().flat_map(|id| id.chars()).take(256).collect();
+            call.stand_in(&response, self.calls.len());
         }
         self.calls.push(call.clone());
         call
@@ -101,11 +101,11 @@ impl Draft {
         }
     }
 
-    pub fn ending(&self) -> Ending {
+    pub fn ending(&self) -> &Ending {
         match &self.ending {
-            Some(ending) => ending.clone(),
-            None if self.is_stream => Ending::Unfinished,
-            None => Ending::Complete,
+            Some(ending) => ending,
+            None if self.is_stream => &Ending::Unfinished,
+            None => &Ending::Complete,
         }
     }
 }

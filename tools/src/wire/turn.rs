@@ -83,7 +83,7 @@ impl Turn {
     }
 
     pub(super) fn new(dialect: Dialect, draft: Draft, echo: Vec<Value>) -> Self {
-        Self { dialect, ending: draft.ending(), text: draft.text, calls: draft.calls, echo, model: draft.model }
+        Self { dialect, ending: draft.ending().clone(), text: draft.text, calls: draft.calls, echo, model: draft.model }
     }
 
     /// The dialect of the turn and of its reply.
