@@ -1,4 +1,32 @@
-//! Tools for LLM agents.
+//! Tools for LLM agents: checked, limited in time, retried when that is safe, recorded and undone.
+//!
+//! ```
+//! use toolwright::{Runtime, tool};
+//!
+//! /// Add two numbers.
+//! #[tool(effects(read))]
+//! async fn add(a: i64, b: i64) -> i64 {
+//!     a + b
+//! }
+//!
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! let runtime = Runtime::builder().tools([add_tool()]).build()?;
+//! assert_eq!(runtime.call("add", r#"{"a":2,"b":3}"#).await.text(), "5");
+//! # Ok(())
+//! # }
+//! ```
+//!
+//! | To | Start at |
+//! |---|---|
+//! | write a tool | [`#[tool]`](macro@tool), or [`Tool::builder`]; [`Context`], [`ToolError`], [`Output`] |
+//! | run a model's calls | [`Runtime`], [`Run`], [`Record`] |
+//! | talk to a provider | [`Runtime::export`], [`Runtime::read`], [`wire`] |
+//! | say what may run | [`policy`], [`Approval`] |
+//! | survive a crash | [`Journal`], [`testing`] |
+//! | let a model drive | [`agent`] |
+//!
+//! The features `sandbox`, `sqlite`, `postgres`, `redis`, `http`, `mcp`, `temporal` and `cli` are off by default.
 
 #![warn(missing_docs, missing_debug_implementations)]
 #![cfg_attr(docsrs, feature(doc_cfg))]

@@ -52,22 +52,7 @@ type AfterCall = Box<dyn Fn(Record) -> BoxFuture<'static, Option<Output>> + Send
 
 /// Runs tools for a model. Clones are cheap and share everything.
 ///
-/// ```
-/// use toolwright::{Runtime, tool};
-///
-/// /// Add two numbers.
-/// #[tool]
-/// async fn add(a: i64, b: i64) -> i64 {
-///     a + b
-/// }
-///
-/// # #[tokio::main(flavor = "current_thread")]
-/// # async fn main() -> Result<(), Box<dyn std::error::Error>> {
-/// let runtime = Runtime::builder().tools([add_tool()]).build()?;
-/// assert_eq!(runtime.call("add", r#"{"a":2,"b":3}"#).await.text(), "5");
-/// # Ok(())
-/// # }
-/// ```
+/// [`call`](Self::call) makes a single call; [`run`](Self::run) starts a task of several turns.
 #[derive(Clone)]
 pub struct Runtime {
     core: Arc<Core>,
