@@ -1,0 +1,143 @@
+//! Real signals against real processes. Every trial ends with an audit.
+
+mod audit;
+mod order;
+mod process;
+
+use std::cell::Cell;
+use std::time::{Duration, SystemTime};
+
+use anyhow::{Context, ensure};
+use futures_util::{StreamExt, TryStreamExt, stream};
+use toolwright::Journal;
+
+use self::audit::Tally;
+use self::order::Direction::{self, Back, Forward};
+use self::order::{Missed, Order};
+use self::process::Process;
+use crate::order::STEPS;
+use crate::services::Services;
+
+/// What is killed, and which way the next process then goes.
+const ROUTES: [(Direction, Direction); 3] = [(Forward, Forward), (Forward, Back), (Back, Back)];
+/// Trials spend most of their time waiting for a lease to expire.
+const AT_ONCE: usize = 12;
+
+#[derive(clap::Args)]
+pub struct Options {
+    /// A file, or a PostgreSQL URL. The orders stay in it.
+    #[arg(long)]
+    journal: String,
+    /// How many orders to kill at a random moment.
+    #[arg(long, default_value_t = 100)]
+    moments: u32,
+    /// Chooses those moments.
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    /// Do not store "started" before the mail is sent. The harness must then fail.
+    #[arg(long)]
+    without_started: bool,
+}
+
+struct Harness {
+    options: Options,
+    services: Services,
+    last_order: Cell<u128>,
+}
+
+pub async fn test(options: Options) -> anyhow::Result<()> {
+    let mut counter = Process::start(&["services".into()])?;
+    let services = Services(counter.line().await?.context("the services did not start")?.parse()?);
+    // Orders are numbered from the time, so that a journal can be used again.
+    let last_order = Cell::new(SystemTime::UNIX_EPOCH.elapsed()?.as_micros());
+    let harness = Harness { options, services, last_order };
+
+    // First, so that the processes also race to create the journal.
+    let journal = &harness.races().await?;
+    let undisturbed = harness.order();
+    let (forward, back) = (undisturbed.finish(Forward).await?, undisturbed.finish(Back).await?);
+    let boundaries = |direction| if direction == Forward { forward } else { back };
+
+    for (killed, then) in ROUTES {
+        let tally = harness.trials(1..=boundaries(killed), async |order, &boundary| {
+            if killed == Back {
+                order.finish(Forward).await?;
+            }
+            order.kill_at(killed, boundary).await?;
+            order.finish(then).await?;
+            order.audit(journal, then).await
+        });
+        println!("SIGKILL at every boundary going {killed:?}, then {then:?}: {}", tally.await?);
+    }
+
+    let mut random = fastrand::Rng::with_seed(harness.options.seed);
+    let moments = (0..harness.options.moments).map(|_| {
+        let (killed, then) = ROUTES[random.usize(..ROUTES.len())];
+        // Up to the last entry's write: after it, the process would be gone before most signals.
+        (killed, then, random.u32(1..boundaries(killed) - 2), Duration::from_micros(random.u64(..8_000)))
+    });
+    let tally = harness.trials(moments, async |order, &(killed, then, boundary, delay)| {
+        if killed == Back {
+            order.finish(Forward).await?;
+        }
+        let hit = order.kill_after(killed, boundary, delay).await;
+        order.finish(then).await?;
+        let tally = order.audit(journal, then).await?;
+        hit.map(|()| tally)
+    });
+    println!("SIGKILL at random moments: {}", tally.await?);
+
+    // From holding the lease up to the last entry. One at a time: a process that is paused inside
+    // a SQLite transaction would lock the others out.
+    let mut tallies = Vec::new();
+    for boundary in 2..forward - 2 {
+        let pause = async |order: Order<'_>, &boundary: &u32| {
+            order.pause_at(journal, boundary).await?;
+            order.audit(journal, Forward).await
+        };
+        tallies.push(harness.trials([boundary], pause).await?);
+    }
+    println!("SIGSTOP past the lease, then woken: {}", tallies.into_iter().sum::<Tally>());
+    Ok(())
+}
+
+impl Harness {
+    fn order(&self) -> Order<'_> {
+        self.last_order.update(|number| number + 1);
+        Order { harness: self, id: self.last_order.get().to_string() }
+    }
+
+    async fn races(&self) -> anyhow::Result<Journal> {
+        let orders: Vec<_> = (0..5).map(|_| self.order()).collect();
+        for order in &orders {
+            order.race().await?;
+        }
+        let (journal, mut tallies) = (crate::connect(&self.options.journal).await?, Vec::new());
+        for order in &orders {
+            let records = journal.report(&order.id).await?.records();
+            let once = records.iter().filter(|record| record.is_success() && record.attempts() == 1).count();
+            ensure!(once == STEPS.len(), "racing processes did not make each call once: {records:?}");
+            tallies.push(order.audit(&journal, Forward).await?);
+        }
+        println!("Eight processes racing for each order: {}", tallies.into_iter().sum::<Tally>());
+        Ok(journal)
+    }
+
+    /// Gives each case an order of its own, and another one if the signal missed.
+    async fn trials<C: std::fmt::Debug>(
+        &self,
+        cases: impl IntoIterator<Item = C>,
+        trial: impl AsyncFn(Order<'_>, &C) -> anyhow::Result<Tally>,
+    ) -> anyhow::Result<Tally> {
+        let tallies = stream::iter(cases).map(async |case| {
+            let mut chances = 0..20;
+            loop {
+                match trial(self.order(), &case).await {
+                    Err(error) if error.is::<Missed>() && chances.next().is_some() => {}
+                    outcome => return outcome.with_context(|| format!("the trial at {case:?} failed")),
+                }
+            }
+        });
+        Ok(tallies.buffer_unordered(AT_ONCE).try_collect::<Vec<_>>().await?.into_iter().sum())
+    }
+}

@@ -1,0 +1,103 @@
+//! One order under test, and the ways in which it is mistreated.
+
+use std::time::Duration;
+
+use anyhow::{Context, bail, ensure};
+use futures_util::future::try_join_all;
+use rustix::process::Signal;
+use serde_json::json;
+use toolwright::Journal;
+
+use super::Harness;
+use super::audit::{Tally, audit};
+use super::process::{Exit, Process};
+
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Direction {
+    Forward,
+    Back,
+}
+
+/// Short, since the harness must wait it out after each kill.
+const DOOMED_LEASE_MS: &str = "2000";
+
+pub struct Order<'a> {
+    pub harness: &'a Harness,
+    pub id: String,
+}
+
+impl Order<'_> {
+    fn start(&self, direction: Direction, more: &[&str]) -> anyhow::Result<Process> {
+        let Harness { options, services, .. } = self.harness;
+        let address = services.0.to_string();
+        let mut arguments = vec!["order", &self.id, "--journal", &options.journal, "--services", &address];
+        arguments.extend((direction == Direction::Back).then_some("--roll-back"));
+        arguments.extend(options.without_started.then_some("--without-started"));
+        Process::start(&arguments.iter().chain(more).map(ToString::to_string).collect::<Vec<_>>())
+    }
+
+    fn start_doomed(&self, direction: Direction, more: &[&str]) -> anyhow::Result<Process> {
+        self.start(direction, &[&["--lease-ms", DOOMED_LEASE_MS], more].concat())
+    }
+
+    /// Runs it undisturbed, and returns the number of journal boundaries that it passed.
+    pub async fn finish(&self, direction: Direction) -> anyhow::Result<u32> {
+        match self.start(direction, &[])?.exit().await? {
+            Exit::Finished { boundaries } => Ok(boundaries),
+            other => bail!("the order did not finish: {other:?}"),
+        }
+    }
+
+    pub async fn kill_at(&self, direction: Direction, boundary: u32) -> anyhow::Result<()> {
+        self.start_doomed(direction, &["--kill-at", &boundary.to_string()])?.exit().await?.expect_killed()
+    }
+
+    /// Kills it some time after a boundary, wherever it is by then.
+    pub async fn kill_after(&self, direction: Direction, boundary: u32, delay: Duration) -> anyhow::Result<()> {
+        let mut process = self.start_doomed(direction, &[])?;
+        process.reach(boundary).await?;
+        tokio::time::sleep(delay).await;
+        process.signal(Signal::KILL)?;
+        process.exit().await?.expect_killed()
+    }
+
+    /// Starts it in eight processes at once.
+    pub async fn race(&self) -> anyhow::Result<()> {
+        try_join_all((0..8).map(|_| self.finish(Direction::Forward))).await.map(drop)
+    }
+
+    /// Pauses its owner at a boundary, lets another finish it, and wakes the first.
+    pub async fn pause_at(&self, journal: &Journal, boundary: u32) -> anyhow::Result<()> {
+        let mut paused = self.start_doomed(Direction::Forward, &["--stop-at", &boundary.to_string()])?;
+        paused.reach(boundary).await?;
+        self.finish(Direction::Forward).await?;
+        let stored = async || journal.report(&self.id).await.map(|run| (run.summary().clone(), json!(run.records())));
+        let before = stored().await?;
+        paused.signal(Signal::CONT)?;
+        let exit = paused.exit().await?;
+        ensure!(matches!(&exit, Exit::Failed(why) if why.contains("lease")), "the woken owner went on: {exit:?}");
+        ensure!(stored().await? == before, "the woken owner wrote to the journal");
+        Ok(())
+    }
+
+    pub async fn audit(&self, journal: &Journal, last: Direction) -> anyhow::Result<Tally> {
+        let (report, effects) = (journal.report(&self.id).await?, self.harness.services.effects(&self.id).await?);
+        audit(&report, &effects, last == Direction::Back).with_context(|| format!("order {}", self.id))
+    }
+}
+
+/// The signal did not hit as planned, so the trial shows nothing and is made again.
+#[derive(Debug)]
+pub struct Missed(Exit);
+
+impl std::fmt::Display for Missed {
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(f, "the process ended before the signal: {:?}", self.0)
+    }
+}
+
+impl Exit {
+    fn expect_killed(self) -> anyhow::Result<()> {
+        if self == Self::Killed { Ok(()) } else { Err(anyhow::Error::msg(Missed(self))) }
+    }
+}
