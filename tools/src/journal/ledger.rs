@@ -1,5 +1,6 @@
 //! An open run's history and, with a journal, the lease under which it is stored.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, Weak};
 
 use super::clock::Clock;
@@ -32,12 +33,15 @@ struct Lease {
     store: Arc<dyn Store>,
     claim: Claim,
     heartbeat: tokio::task::AbortHandle,
+    is_released: AtomicBool,
 }
 
 impl Drop for Lease {
     fn drop(&mut self) {
         self.heartbeat.abort();
-        drop(self.store.release(&self.claim));
+        if !*self.is_released.get_mut() {
+            drop(self.store.release(&self.claim));
+        }
     }
 }
 
@@ -55,7 +59,8 @@ impl Ledger {
             let (claim, stored) = acquired.await?;
             let ledger = Arc::new_cyclic(|ledger| {
                 let heartbeat = tokio::spawn(beat(Weak::clone(ledger), Arc::downgrade(&store), claim.clone()));
-                let lease = Some(Lease { store, claim, heartbeat: heartbeat.abort_handle() });
+                let lease =
+                    Some(Lease { store, claim, heartbeat: heartbeat.abort_handle(), is_released: false.into() });
                 Self {
                     book: Mutex::default(),
                     lease,
@@ -160,9 +165,10 @@ impl Ledger {
     /// Writes what is left and waits until the lease is given up. Later writes fail.
     pub async fn close(self: &Arc<Self>) -> Result<(), JournalError> {
         let flushed = self.flush().await;
-        let Some(Lease { store, claim, heartbeat }) = &self.lease else { return flushed };
+        let Some(Lease { store, claim, heartbeat, is_released }) = &self.lease else { return flushed };
         heartbeat.abort();
         let released = store.release(claim).await;
+        is_released.store(released.is_ok(), Ordering::Relaxed);
         flushed.and(released)
     }
 

@@ -70,7 +70,12 @@ impl Order<'_> {
     pub async fn pause_at(&self, journal: &Journal, boundary: u32) -> anyhow::Result<()> {
         let mut paused = self.start_doomed(Direction::Forward, &["--stop-at", &boundary.to_string()])?;
         paused.reach(boundary).await?;
-        self.finish(Direction::Forward).await?;
+        match self.start(Direction::Forward, &[])?.exit().await? {
+            Exit::Finished { .. } => {}
+            // It was paused while renewing its lease, and holds SQLite's lock.
+            Exit::Failed(why) if why.contains("locked") => bail!(Missed(Exit::Failed(why))),
+            other => bail!("the successor did not finish: {other:?}"),
+        }
         let stored = async || journal.report(&self.id).await.map(|run| (run.summary().clone(), json!(run.records())));
         let before = stored().await?;
         paused.signal(Signal::CONT)?;
@@ -92,12 +97,12 @@ pub struct Missed(Exit);
 
 impl std::fmt::Display for Missed {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "the process ended before the signal: {:?}", self.0)
+        write!(f, "the signal keeps missing: {:?}", self.0)
     }
 }
 
 impl Exit {
     fn expect_killed(self) -> anyhow::Result<()> {
-        if self == Self::Killed { Ok(()) } else { Err(anyhow::Error::msg(Missed(self))) }
+        if self == Self::Killed { Ok(()) } else { bail!(Missed(self)) }
     }
 }
