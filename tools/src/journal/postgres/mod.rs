@@ -27,9 +27,18 @@ impl Journal {
     ///
     /// A server that is away now is an error. Later, writes wait for it while their lease lasts.
     pub async fn postgres(url: &str) -> Result<Self, JournalError> {
+        Self::connect(url, true).await
+    }
+
+    /// As [`postgres`](Self::postgres), but a mistyped database or schema is an error and not a new journal.
+    pub async fn postgres_existing(url: &str) -> Result<Self, JournalError> {
+        Self::connect(url, false).await
+    }
+
+    async fn connect(url: &str, may_create: bool) -> Result<Self, JournalError> {
         let invalid = |cause| JournalError::storage(format!("the PostgreSQL URL is not valid: {cause}"));
         let database = Database::new(Address::parse(url).map_err(invalid)?)?;
-        tokio::time::timeout(SILENCE, format::prepare(&database)).await.map_err(Fault::from)??;
+        tokio::time::timeout(SILENCE, format::prepare(&database, may_create)).await.map_err(Fault::from)??;
         Ok(Self::new(PostgresStore::new(database)))
     }
 }
