@@ -22,7 +22,9 @@ fn each_call_gets_a_line_and_any_fault_exits_1() {
     let arguments = json!({ "city": "Oslo", "days": 3 });
     assert_eq!(
         lines[0],
-        json!({ "id": "toolu_0", "name": "forecast", "ok": true, "arguments": arguments, "repairs": repairs, "problems": [] })
+        json!({
+            "id": "toolu_0", "name": "forecast", "ok": true, "arguments": arguments, "repairs": repairs, "problems": [],
+        })
     );
     let mut places: Vec<_> = lines[1]["problems"].as_array().unwrap().iter().map(|p| p["pointer"].as_str()).collect();
     places.sort();
@@ -41,7 +43,7 @@ fn repair_can_be_switched_off() {
 #[test]
 fn arguments_keep_every_digit_and_stay_on_one_line() {
     for name in ["anything", "unknown"] {
-        let body = chat_response(name, "{\n  \"n\": 123456789012345678901234567890,\n  \"s\": \"a b\"\n}");
+        let body = chat_response(name, "{\n  \"n\": 123456789012345678901234567890,\n  \"s\": \"a \\u0062\"\n}");
         check("--dialect openai-chat", body).prints(r#""arguments":{"n":123456789012345678901234567890,"s":"a b"},"#);
     }
     let unparsable = check("--dialect openai-chat", chat_response("unknown", "{\"a\":")).exits(1);

@@ -72,6 +72,9 @@ fn doubt_is_settled_and_then_undone_with_the_given_output() {
     desk.runs("settle r 1.2 --happened --output p7").refuses("not valid JSON");
     desk.runs(r#"settle r 1.2 --happened --output "p7""#).exits(0);
 
+    let ship = &desk.runs("show r --json").json()["calls"][2];
+    assert_eq!(json!([ship["attempts"][0]["state"], ship["state"]]), json!(["in_doubt", "success"]));
+
     let report = desk.shop("runs rollback r --journal runs.db --json").exits(0).json();
     assert_eq!(report["compensated"].as_array().unwrap().len(), 2);
     assert_eq!(desk.effects(), ["reserve 1 tea", "mail a", "ship Oslo", "release tea", "recall p7"]);

@@ -20,8 +20,8 @@ fn log(letters: &str) -> Value {
 #[test]
 fn sequences_patterns_and_scores_match_the_format_s_own() {
     let all = ["multiple_reads", "search_then_edit", "iterative_refinement", "code_execution"];
-    let vectors: [(&str, u32, u32, &str, &[&str], f64); 8] = [
-        ("", 0, 0, "", &[], 0.35),
+    let vectors = [
+        ("", 0, 0, "", [].as_slice(), 0.35),
         ("RRRE", 1, 100, "RE", &[], 0.75),
         ("CRE", 1, 99, "CRE", &["search_then_edit"], 0.6),
         ("RGRCR", 0, 500, "RGRCR", &["multiple_reads", "exploration"], 0.65),

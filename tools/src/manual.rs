@@ -11,6 +11,8 @@ pages! {
     #[cfg(feature = "mcp")]
     mcp: "docs/mcp.md",
     calling: "docs/calling.md",
+    #[cfg(feature = "cli")]
+    command_line: "docs/command-line.md",
     policy: "docs/policy.md",
     providers: "docs/providers.md",
     #[cfg(feature = "http")]

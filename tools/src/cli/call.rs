@@ -103,6 +103,9 @@ impl TurnOptions {
     ) -> Outcome {
         let id = self.run.clone().unwrap_or_else(|| format!("call-{}", unique_token(16)));
         let run = runtime.run(id).scope(&self.scope).open().await?;
+        if self.run.is_none() && runtime.journal().is_some() {
+            console.tell(format_args!("this is run `{}`", run.id()));
+        }
         let turn = async {
             if self.append
                 && let waiting @ Dispatched::Waiting(_) = run.resume().await?

@@ -1,7 +1,10 @@
 //! `check`: what would become of the calls in a response.
 
+use std::borrow::Cow;
+
 use clap::Args;
 use serde::Serialize;
+use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::console::Console;
@@ -74,7 +77,12 @@ fn arguments(call: &Call, preview: &Preview, runtime: &Runtime) -> Option<Box<Ra
     let may_hold_secret = runtime.tools().get(preview.name()).is_some_and(|tool| tool.schemas().has_secrets());
     let sent = Some(call.arguments()).filter(|sent| !may_hold_secret && sent.len() <= runtime.limits().argument_bytes);
     let text = preview.arguments_text().or(sent).filter(|text| Tape::validate(text).is_ok())?;
-    RawValue::from_string(lexemes(text).map(|(_, lexeme)| lexeme).collect()).ok()
+    let plainly = |lexeme: &str| serde_json::from_str::<String>(lexeme).map(|text| Value::from(text).to_string());
+    let compact = lexemes(text).map(|(_, lexeme)| match lexeme.contains('\\') {
+        true => plainly(lexeme).map_or(Cow::from(lexeme), Cow::from),
+        false => Cow::from(lexeme),
+    });
+    RawValue::from_string(compact.collect()).ok()
 }
 
 /// A refusal that is about no place in the arguments is a problem with the call as a whole.

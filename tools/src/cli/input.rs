@@ -10,8 +10,9 @@ use serde::de::DeserializeOwned;
 
 use super::console::Console;
 use super::outcome::Stop;
-use crate::Limits;
+use crate::json::Tape;
 use crate::wire::Turn;
+use crate::{Dialect, Limits};
 
 /// A path, or `-`.
 #[derive(Clone)]
@@ -40,7 +41,7 @@ impl Input {
         format!("{self}: {cause}").into()
     }
 
-    pub fn text(&self, console: &Console, limits: &Limits) -> Result<String, Stop> {
+    fn text(&self, console: &Console, limits: &Limits) -> Result<String, Stop> {
         self.read(console, limits.response_bytes, "response_bytes")
     }
 
@@ -48,13 +49,20 @@ impl Input {
         self.read(console, limits.argument_bytes, "argument_bytes")
     }
 
-    pub fn json<T: DeserializeOwned>(&self, console: &Console, limits: &Limits) -> Result<T, Stop> {
-        serde_json::from_str(&self.text(console, limits)?).map_err(|error| {
-            self.fault(if error.is_data() { error.to_string() } else { format!("not valid JSON: {error}") })
-        })
+    /// Text that is one JSON value.
+    pub fn json_text(&self, console: &Console, limits: &Limits) -> Result<String, Stop> {
+        let text = self.text(console, limits)?;
+        match Tape::validate(&text) {
+            Ok(()) => Ok(text),
+            Err(error) => Err(self.fault(format_args!("not valid JSON: {error}{}", culprit(&text, &error)))),
+        }
     }
 
-    pub fn turn(&self, dialect: crate::Dialect, console: &Console, limits: &Limits) -> Result<Turn, Stop> {
+    pub fn json<T: DeserializeOwned>(&self, console: &Console, limits: &Limits) -> Result<T, Stop> {
+        serde_json::from_str(&self.json_text(console, limits)?).map_err(|error| self.fault(error))
+    }
+
+    pub fn turn(&self, dialect: Dialect, console: &Console, limits: &Limits) -> Result<Turn, Stop> {
         let body = self.text(console, limits)?;
         let turn = Turn::read(dialect, body.as_bytes(), limits).map_err(|error| self.fault(error))?;
         if let Some(reason) = turn.cut_off_reason() {
@@ -81,6 +89,13 @@ impl Input {
         let text = text.trim_start_matches('\u{feff}');
         if text.trim().is_empty() { Err(self.fault("it is empty")) } else { Ok(text.to_owned()) }
     }
+}
+
+/// Enough to recognise a comment, a code fence or `NaN`, and too little to give a token away.
+fn culprit(text: &str, error: &serde_json::Error) -> String {
+    let line = text.lines().nth(error.line().saturating_sub(1)).filter(|_| error.is_syntax());
+    let rest = line.and_then(|line| line.get(error.column().saturating_sub(1)..));
+    rest.map(|rest| format!(", where it has {:?}", rest.chars().take(3).collect::<String>())).unwrap_or_default()
 }
 
 /// The text, or the number of the first line that is none. No JSON or event stream holds a NUL.

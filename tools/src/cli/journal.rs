@@ -49,7 +49,7 @@ impl JournalOption {
 async fn open(location: &OsString, if_missing: IfMissing) -> Result<Journal, Stop> {
     let text = location.to_string_lossy();
     if text.starts_with("postgres://") || text.starts_with("postgresql://") {
-        return postgres(&text).await;
+        return postgres(&text, if_missing).await;
     }
     // Not quoted, and not made the name of a file: a mistyped URL still holds its password.
     if text.contains("://") || super::console::may_hold_password(&text) || matches!(&*text, "" | "-") {
@@ -63,11 +63,14 @@ async fn open(location: &OsString, if_missing: IfMissing) -> Result<Journal, Sto
 }
 
 #[cfg(feature = "postgres")]
-async fn postgres(url: &str) -> Result<Journal, Stop> {
-    Ok(Journal::postgres(url).await?)
+async fn postgres(url: &str, if_missing: IfMissing) -> Result<Journal, Stop> {
+    Ok(match if_missing {
+        IfMissing::Create => Journal::postgres(url).await?,
+        IfMissing::Refuse => Journal::postgres_existing(url).await?,
+    })
 }
 
 #[cfg(not(feature = "postgres"))]
-async fn postgres(_url: &str) -> Result<Journal, Stop> {
+async fn postgres(_url: &str, _if_missing: IfMissing) -> Result<Journal, Stop> {
     Err("this binary was built without PostgreSQL: build it with the features `cli` and `postgres`".into())
 }

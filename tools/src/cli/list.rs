@@ -52,7 +52,7 @@ fn row(tool: &Tool, permission: Permission) -> [String; 6] {
         (tool.ends_run(), "ends_run"),
     ];
     let values = [
-        tool.cache_ttl().map(|ttl| format!("cacheable={}", duration(ttl))),
+        tool.cache_ttl().map(|ttl| format!("cacheable={}", duration(ttl).replace(' ', ""))),
         tool.max_concurrency().map(|cap| format!("max_concurrency={cap}")),
         tool.max_output().map(|characters| format!("max_output={characters}")),
         tool.version().map(|version| format!("version={version}")),

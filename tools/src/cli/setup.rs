@@ -125,7 +125,7 @@ impl Common {
         }
         let Some(file) = &self.servers else { return Ok((builder, None)) };
 
-        let endpoints = Endpoint::parse_all(&file.text(console, &limits)?).map_err(|error| file.fault(error))?;
+        let endpoints = Endpoint::parse_all(&file.json_text(console, &limits)?).map_err(|error| file.fault(error))?;
         let client = Client::connect(endpoints).await;
         let closing = client.clone();
         console.at_exit(async move { closing.close().await });

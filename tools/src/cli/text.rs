@@ -51,13 +51,17 @@ pub(super) fn shortened(text: &str, limit: usize) -> String {
     text.chars().take(limit.saturating_sub(1)).chain(['…']).collect()
 }
 
-/// The two largest units, such as `1s 250ms` or `2days 3h`.
+/// Such as `250ms`, `1.2s` or, with the two largest units, `2days 3h`.
 pub(super) fn duration(duration: Duration) -> String {
-    if duration < Duration::from_millis(1) {
-        return "<1ms".into();
+    match duration.as_millis() {
+        0 => "<1ms".into(),
+        millis @ ..1000 => format!("{millis}ms"),
+        millis @ ..60_000 => format!("{}s", (millis / 100) as f64 / 10.0),
+        _ => {
+            let units = humantime::format_duration(Duration::from_secs(duration.as_secs())).to_string();
+            units.split(' ').take(2).collect::<Vec<_>>().join(" ")
+        }
     }
-    let whole_millis = Duration::new(duration.as_secs(), duration.subsec_millis() * 1_000_000);
-    humantime::format_duration(whole_millis).to_string().split(' ').take(2).collect::<Vec<_>>().join(" ")
 }
 
 pub(super) fn counted(count: usize, noun: &str) -> String {

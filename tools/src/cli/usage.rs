@@ -80,7 +80,7 @@ impl Usage {
             (None, Some("-")) => &Input::Stdin,
             (None, json) => return Ok(UsageLog::parse(json.unwrap_or_default())?),
         };
-        let text = file.text(console, &self.limits.over(*builder.given_limits()))?;
+        let text = file.json_text(console, &self.limits.over(*builder.given_limits()))?;
         UsageLog::parse(&text).map_err(|error| file.fault(error))
     }
 }

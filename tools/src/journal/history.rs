@@ -66,6 +66,8 @@ pub(crate) struct AttemptLog {
     pub deadline: Option<Timestamp>,
     /// Set if another attempt was to follow.
     pub failed: Option<FailedAttempt>,
+    /// Set if the effort ended with it, unsuccessfully. It outlasts a settlement or a retry.
+    pub gave_up: Option<FailedAttempt>,
 }
 
 #[derive(Clone)]
@@ -161,7 +163,7 @@ impl History {
                     .ok_or_else(|| format!("call {slot} was answered and never asked about"))?;
             }
             Fact::Started { slot, phase, attempt: _, deadline } => {
-                let attempt = AttemptLog { started_at: at, deadline, failed: None };
+                let attempt = AttemptLog { started_at: at, deadline, failed: None, gave_up: None };
                 self.update(slot, |log| log.effort_mut(phase).attempts.push(attempt))?;
             }
             Fact::Retrying { slot, phase, failure, in_doubt } => {
@@ -176,6 +178,11 @@ impl History {
                 }
                 self.update(slot, |log| {
                     let effort = log.effort_mut(phase);
+                    if let (Some(last), Some(failure)) = (effort.attempts.last_mut(), ending.failure.clone()) {
+                        let (at, in_doubt) =
+                            (ending.started_at.after(ending.duration), ending.impact == Impact::InDoubt);
+                        last.gave_up.get_or_insert(FailedAttempt { at, failure, in_doubt });
+                    }
                     if effort.ending.replace(ending).is_none() {
                         effort.ended_as = length;
                     }

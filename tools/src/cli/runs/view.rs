@@ -5,7 +5,7 @@ use serde::{Serialize, Serializer};
 use serde_json::Value;
 
 use crate::journal::{CallLog, Phase, RunReport, RunStatus, RunSummary};
-use crate::record::{Failure, Impact, Secrets, Timestamp};
+use crate::record::{Impact, Secrets, Timestamp};
 use crate::{Approval, Decision, Record, Slot, Status};
 
 /// Serialises in RFC 3339.
@@ -257,24 +257,17 @@ impl EffortView {
             None if effort.is_under_way() => State::Started,
             None => State::NotStarted,
         };
-        let scrubbed = |failure: &Failure| {
-            let mut failure = failure.clone();
-            secrets.scrub_failure(&mut failure);
-            (Some(failure.message), failure.causes)
-        };
         let attempts = effort.attempts.iter().zip(1..).map(|(attempt, number)| {
-            let (ended_at, state, (error, causes)) = match (&attempt.failed, &effort.ending) {
-                (Some(failed), _) => {
-                    (Some(failed.at), State::of(failed.failure.status, failed.in_doubt), scrubbed(&failed.failure))
-                }
-                (None, Some(ending)) if number == effort.count() => {
-                    let words = ending.failure.as_deref().map(scrubbed).unwrap_or_default();
-                    (Some(ending.started_at.after(ending.duration)), state, words)
-                }
-                (None, None) if number == effort.count() && effort.is_under_way() => (None, state, Default::default()),
-                // The host made the call again, which replaced how this attempt ended.
-                (None, _) => (Some(attempt.started_at), State::Ended(Status::Failed), Default::default()),
+            let failed = attempt.failed.as_ref().or(attempt.gave_up.as_ref());
+            let (ended_at, state) = match failed {
+                Some(failed) => (Some(failed.at), State::of(failed.failure.status, failed.in_doubt)),
+                None if number == effort.count() => (record.as_ref().map(|record| record.ended_at().into()), state),
+                // A read whose process died is simply made again.
+                None => (Some(attempt.started_at), State::Ended(Status::Unknown)),
             };
+            let mut failure = failed.map(|failed| failed.failure.clone());
+            failure.iter_mut().for_each(|failure| secrets.scrub_failure(failure));
+            let (error, causes) = failure.map(|failure| (Some(failure.message), failure.causes)).unwrap_or_default();
             AttemptView {
                 started_at: Time(attempt.started_at),
                 ended_at: ended_at.map(|at| Time(at.max(attempt.started_at))),

@@ -62,7 +62,7 @@ fn input(call: &CallView) -> Markup {
         @if !call.input.is_null() {
             (json("Input", &call.input))
         } @else if call.unmasked_arguments.is_none() {
-            p.facts { "No schema has vouched for its arguments, so they are shown only with " code { "--unmasked" } "." }
+            p.facts { "Its arguments passed no schema, and are shown only with " code { "--unmasked" } "." }
         }
         @if let Some(sent) = &call.unmasked_arguments { (block("As sent, not masked", sent)) }
     }
@@ -105,10 +105,11 @@ fn attempts(effort: &EffortView, is_undo: bool) -> Markup {
                 h3 { "Attempts" }
                 table {
                     @for (attempt, number) in effort.attempts.iter().zip(1..) {
+                        @let took = attempt.ended_at.map(|end| end.0.since(attempt.started_at.0));
                         tr {
                             td { (number) }
                             td { (clock(attempt.started_at)) }
-                            td { @if let Some(end) = attempt.ended_at { (duration(end.0.since(attempt.started_at.0))) } }
+                            td { (took.map(duration).unwrap_or_default()) }
                             td { (badge(tone(attempt.state, is_undo), &words(attempt.state.as_str()))) }
                             td.why {
                                 @for why in attempt.error.iter().chain(&attempt.causes) {

@@ -20,7 +20,7 @@ const LEGEND: [(&str, &str); 7] = [
     ("good", "succeeded"),
     ("bad", "failed"),
     ("wait", "waiting to retry"),
-    ("asked", "waiting for approval"),
+    ("asked", "approval"),
     ("doubt", "in doubt"),
     ("undone", "undone"),
     ("open", "not ended"),
@@ -54,7 +54,7 @@ pub(super) fn render(run: &RunView) -> String {
                         span { i class={ "bar " (tone) } {} (meaning) }
                     }
                     @if !scale.folds.is_empty() { span { i.fold {} "long gap, drawn short" } }
-                    span.hint { "Times are in UTC. Click a row for its input and output." }
+                    span.hint { "Click a row for more. Times are UTC." }
                 }
             }
         }
@@ -123,10 +123,11 @@ fn row(row: &Row<'_>, scale: &Scale) -> Markup {
             summary {
                 span.number { (number) }
                 span.name title=(inert(name)) { (inert(name)) }
-                span { (badge(tone, &words(state))) }
+                (badge(tone, &words(state)))
                 span.track {
                     @for bar in &row.bars {
-                        i class={ "bar " (bar.tone) } style=(extent(bar.from, bar.to, scale)) role="img" title=(bar.label) {}
+                        @let place = extent(bar.from, bar.to, scale);
+                        i class={ "bar " (bar.tone) } style=(place) role="img" title=(bar.label) {}
                     }
                     @if let About::NotUndone(_, why) = row.about { span.facts { (why) } }
                 }

@@ -104,6 +104,8 @@ fn effort_bars(effort: &EffortView, is_undo: bool, run: &RunView) -> Vec<Bar> {
         let last_seen = if run.summary.ownership == Ownership::Held { run.read_at } else { run.summary.updated_at };
         let what = format!("attempt {number}: {}", words(attempt.state.as_str()));
         let until = attempt.ended_at.unwrap_or(last_seen);
+        // A lost attempt is recorded when its run is reopened, which may be days later.
+        let until = attempt.deadline.map_or(until, |deadline| until.min(deadline));
         bars.push(Bar::new(attempt.started_at, until, tone(attempt.state, is_undo), &what));
     }
     if let Some(record) = &effort.record {
