@@ -233,12 +233,26 @@ fn branches_that_share_a_recursive_type_are_not_walked_again_and_again() {
     schema["$defs"] = json!({ "T": { "anyOf": [branch("boolean"), branch("array"), branch("integer")] } });
     let chain = |end| json!({ "v": (0..90).fold(json!({ "tag": end }), |next, _| json!({ "next": next, "tag": 1 })) });
     assert_eq!(received(&echo(schema.clone()), &chain(json!("1")).to_string()), chain(json!(1)));
-    assert!(!problems(&echo(schema), &chain(json!("one")).to_string()).is_empty());
+    assert!(!problems(&echo(schema.clone()), &chain(json!("one")).to_string()).is_empty());
+    schema["$defs"]["T"]["not"] = json!({ "properties": { "tag": { "const": 2 } } });
+    assert!(!problems(&echo(schema), &chain(json!(2)).to_string()).is_empty());
 }
 
 #[track_caller]
 fn fault(schema: Value) -> String {
     ToolSet::from([echo(schema)]).check().unwrap_err().faults().join("\n")
+}
+
+#[test]
+fn the_usual_spellings_of_a_draft_are_known() {
+    let drafts = [
+        "https://json-schema.org/draft-07/schema",
+        "http://json-schema.org/draft/2020-12/schema#",
+        "http://json-schema.org/schema#",
+    ];
+    for draft in drafts {
+        assert!(call(&echo(json!({ "$schema": draft, "type": "object" })), "{}").is_success(), "{draft}");
+    }
 }
 
 #[test]
@@ -285,6 +299,11 @@ fn references_that_would_explode_or_run_too_deep_are_refused() {
         json!({ "$ref": "#/$defs/0", "$defs": definitions })
     };
     assert!(fault(linked(70, &["a", "b"])).contains("would expand"));
+    // Here each union is met while the one that it multiplies is still being read.
+    let link = |n: usize| json!({ "$ref": format!("#/$defs/{n}") });
+    let level = |n: usize| json!({ "anyOf": vec![if n > 0 { link(n - 1) } else { json!({}) }; 9], "additionalProperties": link((n + 1) % 20) });
+    let definitions: Value = (0..20).map(|n| (n.to_string(), level(n))).collect();
+    assert!(fault(json!({ "$ref": "#/$defs/0", "$defs": definitions })).contains("would expand"));
     assert!(fault(linked(3000, &["a"])).contains("nest more than"));
     let deepest = echo(linked(78, &["a"]));
     assert!(call(&deepest, "{}").is_success());

@@ -1,7 +1,8 @@
 //! The way of a text through checking: the shortcut, then syntax, repair and the validator.
 
 use super::document::Document;
-use super::inspect::{Finding, inspect};
+use super::inspect::{Finding, Note, inspect};
+use super::keywords::all_schemas;
 use super::kinds::Kinds;
 use super::shape::Shape;
 use super::{Problem, Repair, RepairKind, compile, explain, mend, quick, secrets};
@@ -21,6 +22,8 @@ pub(crate) struct Schema {
     json: Value,
     shape: Shape,
     validator: jsonschema::Validator,
+    /// For text that nests deeper, the validator is asked only for its verdict.
+    explained_nesting: usize,
 }
 
 /// Arguments that fit their schema.
@@ -57,7 +60,8 @@ impl Schema {
             vec![Problem::new(error.instance_path().as_str(), format!("not a valid schema: {error}"))]
         })?;
         let shape = compile::shape_of(&document);
-        Ok(Self { json, shape, validator })
+        let explained_nesting = explained_nesting(&document);
+        Ok(Self { json, shape, validator, explained_nesting })
     }
 
     pub fn json(&self) -> &Value {
@@ -131,7 +135,8 @@ impl Schema {
         let tape =
             Tape::parse(text).map_err(|error| vec![Problem::new("", format!("not readable as JSON: {error}"))])?;
         let mut findings = inspect(&self.shape, &tape, false);
-        findings.retain(Finding::is_fault);
+        // `flatten` can write a key twice, and the effect is made by now; each value was checked.
+        findings.retain(|finding| finding.is_fault() && !matches!(finding.note, Note::Repeated | Note::Conflict));
         self.judge(&tape, &findings)
     }
 
@@ -147,6 +152,10 @@ impl Schema {
         let errors: Vec<_> = match self.validator.is_valid(&value) {
             true if own.is_empty() => return Ok(()),
             true => Vec::new(),
+            false if nests_deeper(tape.root().text(), self.explained_nesting) => {
+                let unplaced = || vec![Problem::new("", "some value breaks a rule of the schema")];
+                return Err(if own.is_empty() { unplaced() } else { own });
+            }
             false if is_small => self.validator.iter_errors(&value).collect(),
             false => self.validator.validate(&value).err().into_iter().collect(),
         };
@@ -163,6 +172,20 @@ impl Schema {
     pub fn secret_pointers(&self, text: &str) -> Vec<String> {
         if self.has_secrets() { secrets::pointers(&self.shape, text) } else { Vec::new() }
     }
+}
+
+/// The validator's error for a union holds those of every branch. Under recursion they multiply
+/// with each level of the value.
+fn explained_nesting(document: &Document<'_>) -> usize {
+    const MOST_ERRORS: usize = 50_000;
+    if document.kept.is_empty() && !document.has_scoped_references {
+        return MAX_NESTING;
+    }
+    let branches = |schema: &Value| {
+        ["anyOf", "oneOf", "allOf"].iter().filter_map(|key| schema[key].as_array()).map(Vec::len).sum()
+    };
+    let widest = all_schemas(document.root).map(|(_, schema)| branches(schema)).max().unwrap_or(0);
+    MOST_ERRORS.checked_ilog(widest).map_or(MAX_NESTING, |levels| levels.max(2) as usize)
 }
 
 fn within_nesting(text: &str, nesting: usize) -> Result<(), Problem> {

@@ -10,6 +10,8 @@ use std::collections::HashMap;
 const MAX_DEPTH: usize = 160;
 /// How many schemas may apply to one value through each other.
 const MAX_CHAIN: usize = 48;
+/// How many schemas may apply to one value in all, counting each way of getting there.
+const MAX_APPLYING: usize = 50_000;
 /// References may not multiply a schema by more than `MAX_GROWTH` to more than `MAX_WEIGHT`.
 const MAX_WEIGHT: usize = 4 << 20;
 const MAX_GROWTH: usize = 4;
@@ -115,12 +117,19 @@ struct Extent {
     height: usize,
 }
 
+impl Extent {
+    fn add(&mut self, part: Self) {
+        self.weight = self.weight.saturating_add(part.weight);
+        self.height = self.height.max(part.height + 1);
+    }
+}
+
 /// One pass over all that the root reaches, visiting each schema once.
 struct Survey<'d, 's> {
     document: &'d Document<'s>,
     /// `None` while a schema's own parts are being visited.
     extents: HashMap<Address, Option<Extent>>,
-    chains: HashMap<Address, usize>,
+    chains: HashMap<Address, Extent>,
     /// Every target of a reference, and whether it leads back to itself.
     targets: Vec<(&'s Value, String, bool)>,
     target_index: HashMap<Address, usize>,
@@ -168,8 +177,7 @@ impl<'d, 's> Survey<'d, 's> {
                 let part =
                     self.visit(child, depth + 1).map_err(|problem| problem.under(&format!("/{keyword}{step}")))?;
                 own_weight += step.len();
-                extent.weight = extent.weight.saturating_add(part.weight);
-                extent.height = extent.height.max(part.height + 1);
+                extent.add(part);
             }
         }
         self.written_weight += own_weight;
@@ -178,19 +186,19 @@ impl<'d, 's> Survey<'d, 's> {
         Ok(extent)
     }
 
-    /// Measures the longest run of schemas that apply to one value; a cycle has no end.
-    fn chain(&mut self, schema: &'s Value, before: usize) -> Result<usize, Problem> {
+    /// Measures the schemas that apply to one value, each with a weight of one. A cycle has no end.
+    fn chain(&mut self, schema: &'s Value, before: usize) -> Result<Extent, Problem> {
         let known = self.chains.get(&Address::from(schema)).copied();
-        if before + known.unwrap_or(0) > MAX_CHAIN {
+        if before + known.unwrap_or_default().height > MAX_CHAIN {
             let message = format!(
                 "references go round in a circle, or on for over {MAX_CHAIN} steps, without reaching a property or an item"
             );
             return Err(Problem::new("", message));
         }
-        if let Some(length) = known {
-            return Ok(length);
+        if let Some(extent) = known {
+            return Ok(extent);
         }
-        let mut length = 0;
+        let mut extent = Extent { weight: 1, height: 0 };
         for (keyword, value) in self.document.keywords(schema) {
             if keyword == "$ref" || IN_PLACE.contains(&keyword) {
                 // A broken reference is reported by `visit`, which knows its place.
@@ -198,12 +206,18 @@ impl<'d, 's> Survey<'d, 's> {
                     let placed = |problem: Problem| {
                         if before == 0 { problem.under(&format!("/{keyword}{step}")) } else { problem }
                     };
-                    length = length.max(1 + self.chain(child, before + 1).map_err(placed)?);
+                    extent.add(self.chain(child, before + 1).map_err(placed)?);
                 }
             }
         }
-        self.chains.insert(schema, length);
-        Ok(length)
+        if extent.weight > MAX_APPLYING {
+            return Err(Problem::new(
+                "",
+                format!("the references would expand to over {MAX_APPLYING} schemas for one value"),
+            ));
+        }
+        self.chains.insert(schema, extent);
+        Ok(extent)
     }
 
     fn below(&self, keyword: &str, value: &'s Value) -> Result<Vec<(String, &'s Value)>, Problem> {

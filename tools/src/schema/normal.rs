@@ -10,6 +10,9 @@ use std::collections::{HashMap, HashSet};
 /// How the references that remain begin.
 pub(crate) const DEFINITIONS: &str = "#/$defs/";
 
+/// Each merge copies what was merged before it, so a longer `allOf` stays as it is.
+const MOST_MERGED: usize = 64;
+
 /// Keywords that are read together, so two schemas cannot each bring some.
 const GROUPS: &[&[&str]] =
     &[&["items", "prefixItems"], &["if", "then", "else"], &["contains", "minContains", "maxContains"]];
@@ -72,8 +75,9 @@ impl<'s> Inliner<'_, 's> {
             }
         }
         let mut apart = Vec::new();
+        let merging = parts.len() <= MOST_MERGED;
         for part in parts.into_iter().filter(|part| *part != true) {
-            match part.as_object().and_then(|part| conjoin(&own, part)) {
+            match part.as_object().filter(|_| merging).and_then(|part| conjoin(&own, part)) {
                 Some(both) => own = both,
                 None => apart.push(part),
             }
