@@ -72,7 +72,9 @@ impl Definitions {
         }
         let is_other_kind = entry["type"].as_str().is_some_and(|kind| !matches!(kind, "function" | "object"));
         let is_bare_switch = !fields.is_empty() && fields.values().all(Value::is_object);
-        if first(&INPUTS).is_none() && (is_other_kind || is_bare_switch) {
+        // A provider's own tool may have a name or parameters, and does not have both.
+        let is_nameless_kind = is_other_kind && first(&["name"]).is_none();
+        if is_nameless_kind || (first(&INPUTS).is_none() && (is_other_kind || is_bare_switch)) {
             self.skipped.push(Problem::new(place, "not a function tool"));
             return Ok(());
         }
