@@ -106,7 +106,7 @@ fn a_saved_export_in_another_dialect_is_refused() {
 fn every_broken_definition_is_named_and_can_be_skipped() {
     let desk = Desk::new();
     let dangling = json!({ "name": "dangling", "parameters": { "properties": { "a": { "$ref": "#/nowhere" } } } });
-    let search = json!({ "type": "web_search" });
+    let search = json!({ "type": "tool_search", "parameters": {} });
     desk.save("tools.json", &json!([forecast(), { "description": "nameless" }, dangling, forecast(), search]));
     desk.toolwright("schema --dialect mcp --tools tools.json")
         .refuses("tools.json: 3 faults")

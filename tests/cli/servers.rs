@@ -53,7 +53,10 @@ fn the_guard_forwards_denies_and_journals() {
         writeln!(stdin, "{request}").unwrap();
         answers.next().unwrap().unwrap()
     };
-    let call = |id: u32, name: &str, arguments: Value| json!({ "jsonrpc": "2.0", "id": id, "method": "tools/call", "params": { "name": name, "arguments": arguments } });
+    let call = |id: u32, name: &str, arguments: Value| {
+        let params = json!({ "name": name, "arguments": arguments });
+        json!({ "jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params })
+    };
     ask(initialize().to_string());
     let ready = json!({ "jsonrpc": "2.0", "method": "notifications/initialized" });
     assert!(ask(format!("{ready}\n{}", call(1, "shop__reserve", json!({ "sku": "tea" })))).contains("h_tea"));
