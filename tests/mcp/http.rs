@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::net::{TcpListener, TcpStream};
 use toolwright::mcp::Server;
-use toolwright::{Context, Runtime, Status, ToolError, tool};
+use toolwright::{Context, Limits, Runtime, Status, ToolError, tool};
 
 use crate::approval::refund_again;
 use crate::shop::Shop;
@@ -126,6 +126,17 @@ async fn hanging_up_cancels_the_call() {
     while !lines.next_line().await.unwrap().unwrap().contains("started") {}
     drop(lines);
     assert_eq!(shop.next_record().await.status(), Status::Cancelled);
+}
+
+#[tokio::test]
+async fn arguments_past_a_limit_are_refused_in_its_name() {
+    let mut limits = Limits::default();
+    limits.argument_bytes = 1000;
+    let address = listen(Server::new(Shop::open().0.limits(limits).build().unwrap())).await;
+    let stock = |sku| post(address, &[], json!({ "name": "stock", "arguments": { "sku": sku } }));
+    assert!(text(&stock((0..200).fold(json!(1), |inner, _| json!([inner]))).await.1).contains("nesting"));
+    assert!(text(&stock(json!("x".repeat(2000))).await.1).contains("argument_bytes"));
+    assert_eq!(stock(json!("x".repeat(1000 + 64 * 1024))).await.0, 413);
 }
 
 #[tokio::test]

@@ -1,10 +1,10 @@
 use std::time::Duration;
 
-use serde_json::json;
+use serde_json::{Value, json};
 use toolwright::journal::RunQuery;
 use toolwright::mcp::Server;
 use toolwright::policy::{Policy, Rule};
-use toolwright::{Journal, Limits, Output, Status};
+use toolwright::{Journal, Limits, Output, Runtime, Status, Tool};
 
 use crate::shop::Shop;
 use crate::wire::{NEW, OLD, Wire, names, text};
@@ -16,7 +16,7 @@ async fn every_revision_lists_and_calls() {
         assert_eq!(names(&wire.list().await), ["photo", "refund", "stock", "stocktake", "tidy", "trip"]);
         let answer = wire.call("stock", json!({ "sku": "lamp", "boxes": "2" })).await;
         assert_eq!(answer["result"]["structuredContent"], json!({ "sku": "lamp", "count": 24 }), "{revision}");
-        assert_eq!(serde_json::from_str::<serde_json::Value>(text(&answer)).unwrap()["count"], 24);
+        assert_eq!(serde_json::from_str::<Value>(text(&answer)).unwrap()["count"], 24);
     }
 }
 
@@ -47,6 +47,29 @@ async fn a_cut_result_still_fits_its_output_schema() {
     let answer = Wire::connect(Server::new(Shop::runtime().0), OLD).await.call("stock", json!({ "sku": sku })).await;
     assert!(text(&answer).contains("characters omitted"));
     assert_eq!(answer["result"]["structuredContent"]["sku"], sku);
+}
+
+#[tokio::test]
+async fn a_cut_result_without_a_listed_schema_is_not_sent_whole() {
+    let echo = Tool::builder("echo", "Echo.", |input: Value, _| async { Ok(input) }).max_output(100).build();
+    let mut wire = Wire::connect(Server::new(Runtime::builder().tools([echo]).build().unwrap()), NEW).await;
+    assert_eq!(wire.call("echo", json!({ "a": 1 })).await["result"]["structuredContent"], json!({ "a": 1 }));
+    assert_eq!(wire.call("echo", json!({ "a": "x".repeat(500) })).await["result"].get("structuredContent"), None);
+}
+
+#[tokio::test]
+async fn a_schema_that_names_its_dialect_is_listed_as_written_unless_clients_would_refuse_it() {
+    let schema = |property: Value| {
+        let dialect = "https://json-schema.org/draft/2020-12/schema";
+        json!({ "$schema": dialect, "type": "object", "properties": { "a": property }, "$defs": { "id": { "type": "string" } } })
+    };
+    let (by_reference, anything) = (schema(json!({ "$ref": "#/$defs/id" })), schema(json!(true)));
+    let tool =
+        |name, schema| Tool::builder(name, "Echo.", |input: Value, _| async { Ok(input) }).input_schema(schema).build();
+    let runtime = Runtime::builder().tools([tool("a.kept", by_reference.clone()), tool("rewritten", anything)]).build();
+    let list = Wire::connect(Server::new(runtime.unwrap()), OLD).await.list().await;
+    assert_eq!(list["result"]["tools"][0]["inputSchema"], by_reference);
+    assert_eq!(list["result"]["tools"][1]["inputSchema"]["properties"]["a"], json!({}));
 }
 
 #[tokio::test]
@@ -115,7 +138,7 @@ async fn a_cancelled_call_is_stopped_recorded_and_not_answered() {
         wire.cancel_last().await;
         let record = shop.next_record().await;
         assert_eq!((record.status(), record.is_in_doubt()), (Status::Cancelled, true));
-        assert_eq!(wire.hang_up().await, [] as [serde_json::Value; 0]);
+        assert_eq!(wire.hang_up().await, [] as [Value; 0]);
     }
 }
 
@@ -148,18 +171,37 @@ async fn shutdown_returns_once_calls_are_recorded() {
 }
 
 #[tokio::test]
-async fn untidy_input_does_not_end_the_session() {
-    let mut limits = Limits::default();
-    limits.argument_bytes = 100;
-    let mut wire = Wire::connect(Server::new(Shop::open().0.limits(limits).build().unwrap()), OLD).await;
-    assert!(text(&wire.call("stock", json!({ "sku": "x".repeat(200) })).await).contains("argument_bytes"));
-    assert!(wire.call("stock", json!({ "sku": "x".repeat(200_000) })).await["error"].is_object());
-    assert_eq!(wire.call("stock", json!([1])).await["error"]["code"], -32602);
+async fn arguments_reach_the_runtime_as_they_were_written() {
+    let mut wire = Wire::connect(Server::new(Shop::runtime().0), OLD).await;
+    let nested = |depth| format!(r#"{{"sku":{}{}}}"#, "[".repeat(depth), "]".repeat(depth));
+    let hard =
+        [r#"{"sku":"a","sku":"b"}"#, r#"{"sku":"\ud800"}"#, r#"{"sku":"a","boxes":1e999}"#, "{}"].map(str::to_owned);
+    for arguments in hard.into_iter().chain((120..130).chain([5000]).map(nested)) {
+        let params = format!(r#"{{"arguments": {arguments}, "name": "stock"}}"#);
+        wire.write(&format!("{{\"jsonrpc\":\"2.0\",\"method\":\"tools/call\",\"params\":{params},\"id\":0}}\n")).await;
+        assert_eq!(text(&wire.next().await), Shop::runtime().0.call("stock", &arguments).await.text());
+    }
+    assert_eq!(text(&wire.call("tidy", Value::Null).await), "tidy");
+    assert_eq!(wire.call("tidy", json!([1])).await["error"]["code"], -32602);
+}
 
-    wire.write("\r\nnot json\n\u{feff}{\"jsonrpc\":\"2.0\",\"id\":\"crlf\",\"method\":\"ping\"}\r\n").await;
+#[tokio::test]
+async fn untidy_input_is_answered_and_does_not_end_the_session() {
+    let mut limits = Limits::default();
+    (limits.argument_bytes, limits.response_bytes) = (100, 100_000);
+    let mut wire = Wire::connect(Server::new(Shop::open().0.limits(limits).build().unwrap()), OLD).await;
+    assert!(text(&wire.call("stock", json!({ "sku": "x".repeat(90_000) })).await).contains("argument_bytes"));
+    assert!(wire.call("stock", json!({ "sku": "x".repeat(300_000) })).await.to_string().contains("response_bytes"));
+    for (line, code, id) in
+        [("not json", -32700, json!(null)), ("[]", -32600, json!(null)), (r#"{"id":9,"method":7}"#, -32600, json!(9))]
+    {
+        wire.write(&format!("\r\n{line}\n")).await;
+        let answer = wire.next().await;
+        assert_eq!((&answer["error"]["code"], &answer["id"]), (&json!(code), &id));
+    }
+    wire.write("\u{feff}{\"jsonrpc\":\"2.0\",\"id\":\"crlf\",\"method\":\"ping\"}\r\n").await;
     wire.write(r#"{"jsonrpc":"2.0","id":"unended","method":"ping"}"#).await;
-    let answered: Vec<_> = wire.hang_up().await.into_iter().filter(|answer| answer["result"].is_object()).collect();
-    assert_eq!(answered.len(), 2, "{answered:?}");
+    assert_eq!(wire.hang_up().await.iter().filter(|answer| answer["result"].is_object()).count(), 2);
 }
 
 #[tokio::test]

@@ -4,17 +4,17 @@ use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
 
 use crate::{Audio, Image, Output, Part, Record, Resource};
 
-/// The result that a client gets. `has_schema` says that the client was promised structured content.
-pub(super) fn result_of(record: &Record, has_schema: bool, has_links: bool) -> CallToolResult {
+/// The result that a client gets. `is_promised` says whether the list promised structured content.
+pub(super) fn result_of(record: &Record, has_links: bool, is_promised: impl FnOnce() -> bool) -> CallToolResult {
     let parts = record.shown();
-    // Without a promise to keep, what was cut from the text is not sent another way.
-    let is_due = has_schema || parts.iter().any(|part| matches!(part, Part::Json(_)));
+    let shows_data = parts.iter().any(|part| matches!(part, Part::Json(_)));
     let content = parts.into_iter().map(|part| block_of(part, has_links)).collect();
     if !record.is_success() {
         return CallToolResult::error(content);
     }
     let mut result = CallToolResult::success(content);
-    result.structured_content = record.structured().filter(|data| is_due && data.is_object());
+    // Without a promise to keep, what was cut from the text is not sent another way.
+    result.structured_content = record.structured().filter(|data| data.is_object() && (shows_data || is_promised()));
     result
 }
 

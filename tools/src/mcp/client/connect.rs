@@ -87,7 +87,8 @@ fn over_http(endpoint: &Endpoint, url: &str) -> Result<StreamableHttpClientTrans
         let is_safe = keeps_body && next.url().origin() == origin && next.previous().len() <= MOST_REDIRECTS;
         if is_safe { next.follow() } else { next.stop() }
     });
-    let tls = crate::tls::client_config().map_err(|error| format!("TLS could not be set up: {error}"))?;
+    let tls = if url.scheme() == "http" { crate::tls::distrustful_config() } else { crate::tls::client_config() };
+    let tls = tls.map_err(|error| format!("TLS could not be set up: {error}"))?;
     // A call sent on a connection that the server has just closed would be in doubt for nothing.
     let client =
         reqwest::Client::builder().tls_backend_preconfigured(tls).redirect(redirects).pool_max_idle_per_host(0);

@@ -61,6 +61,8 @@ struct Source {
     reading: tokio::sync::Mutex<()>,
 }
 
+pub(super) type Changes = watch::Receiver<Offer>;
+
 /// The listings of all servers together.
 #[derive(Default)]
 pub(super) struct Offer {
@@ -113,7 +115,7 @@ impl Client {
         join_all(self.catalog.sources.iter().map(|source| source.link.close())).await;
     }
 
-    pub(super) fn changes(&self) -> watch::Receiver<Offer> {
+    pub(super) fn changes(&self) -> Changes {
         self.catalog.offer.subscribe()
     }
 }

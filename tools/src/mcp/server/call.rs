@@ -10,11 +10,12 @@ use serde_json::Value;
 use tokio::sync::mpsc;
 use tokio::task::JoinHandle;
 
-use super::Calls;
 use super::approval::{self, Question, Resumed};
 use super::handler::{Request, internal};
+use super::intake::WrittenArguments;
 use super::progress::Meter;
-use crate::json::{canonical, fingerprint};
+use super::{Calls, list};
+use crate::json::{canonical_text, fingerprint};
 use crate::mcp::{content, is_stateless};
 use crate::sync::unless;
 use crate::{Call, Event, Events, Record, Run, RunBuilder, RunError};
@@ -35,11 +36,13 @@ pub(super) async fn answer(
     sent: CallToolRequestParams,
     request: &Request,
 ) -> Result<CallToolResponse, ErrorData> {
-    let arguments = Value::Object(sent.arguments.unwrap_or_default());
-    let identity = fingerprint(&[run.id().scope(), &sent.name, &canonical(&arguments)]);
+    let parsed = || Value::Object(sent.arguments.unwrap_or_default()).to_string();
+    let arguments = WrittenArguments::of(request).map_or_else(parsed, |written| written.0.to_string());
+    let identity =
+        fingerprint(&[run.id().scope(), &sent.name, canonical_text(&arguments).as_ref().unwrap_or(&arguments)]);
     let running = match &sent.request_state {
         None => {
-            let call = Call::new(sent.name, arguments.to_string()).with_id(request.id.to_string());
+            let call = Call::new(sent.name, arguments).with_id(request.id.to_string());
             Running::start(calls, run, call, identity, approval::can_ask(request)).await?
         }
         Some(state) => match calls.suspended.resume(state, &identity, sent.input_responses.as_ref())? {
@@ -112,7 +115,7 @@ impl Running {
             return Err(ErrorData::invalid_params(record.error().unwrap_or_default().to_owned(), None));
         };
         let has_links = request.protocol_version().is_some_and(|revision| revision >= ProtocolVersion::V_2025_06_18);
-        Ok(content::result_of(record, found.tool.output_schema().is_some(), has_links).into())
+        Ok(content::result_of(record, has_links, || list::promises_data(found.tool)).into())
     }
 }
 

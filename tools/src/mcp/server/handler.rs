@@ -13,11 +13,12 @@ use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Map, json};
 
-use super::Server;
-use crate::mcp::OwnedTask;
+use super::{Server, list};
+use crate::RunBuilder;
+use crate::mcp::client::Changes;
+use crate::mcp::{Client, OwnedTask};
 use crate::sync::{Signal, unless};
 use crate::tool::unique_token;
-use crate::{Dialect, Export, ExportOptions, RunBuilder};
 
 pub(super) type Request = RequestContext<RoleServer>;
 
@@ -25,6 +26,8 @@ pub(super) type Request = RequestContext<RoleServer>;
 pub(super) struct Handler {
     server: Arc<Server>,
     hung_up: Arc<Signal>,
+    /// Taken before the client is told that it will hear of changes, so that it misses none.
+    changes: Option<Changes>,
     announcer: OnceLock<OwnedTask>,
 }
 
@@ -36,7 +39,8 @@ pub(super) fn internal(what: &'static str, cause: impl Display) -> ErrorData {
 
 impl Handler {
     pub fn new(server: Arc<Server>) -> Self {
-        Self { server, hung_up: Arc::default(), announcer: OnceLock::new() }
+        let changes = server.upstream.as_ref().map(Client::changes);
+        Self { server, changes, hung_up: Arc::default(), announcer: OnceLock::new() }
     }
 
     /// To be raised when the client will send no more.
@@ -94,10 +98,7 @@ impl ServerHandler for Handler {
         }
         let run = self.describe_run(&request)?;
         // A client rejects a result that breaks the schema, as the host's replacement might.
-        let options = ExportOptions::new(Dialect::Mcp).output_schemas(!run.may_replace_results());
-        let unlistable = "the tools could not be listed";
-        let export = Export::new(&run.offered(), options).map_err(|error| internal(unlistable, error))?;
-        let tools = serde_json::from_value(export.tools()).map_err(|error| internal(unlistable, error))?;
+        let tools = list::describe(&run.offered(), !run.may_replace_results())?;
         Ok(ListToolsResult::with_all_items(tools))
     }
 
@@ -115,7 +116,7 @@ impl ServerHandler for Handler {
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
-        let Some(mut changes) = self.server.upstream.as_ref().map(|upstream| upstream.changes()) else { return };
+        let Some(mut changes) = self.changes.clone() else { return };
         self.announcer.get_or_init(|| {
             OwnedTask::spawn(async move {
                 while changes.changed().await.is_ok() && context.peer.notify_tool_list_changed().await.is_ok() {}
@@ -129,7 +130,7 @@ impl ServerHandler for Handler {
 
     async fn listen(&self, subscription: SubscriptionContext) -> Result<(), ErrorData> {
         let is_wanted = subscription.accepted().tools_list_changed == Some(true);
-        let changes = self.server.upstream.as_ref().filter(|_| is_wanted).map(|upstream| upstream.changes());
+        let changes = self.changes.clone().filter(|_| is_wanted);
         let announce = async {
             if let Some(mut changes) = changes {
                 while changes.changed().await.is_ok() && subscription.sink().notify_tool_list_changed().await.is_ok() {}

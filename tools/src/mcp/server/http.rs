@@ -7,17 +7,17 @@ use std::sync::Arc;
 use std::task::{Context, Poll};
 use std::{fmt, io};
 
+use axum::response::IntoResponse;
 use bytes::Bytes;
-use http::{Request, Response};
+use http::{Request, Response, StatusCode};
 use http_body::{Body, Frame, SizeHint};
+use rmcp::transport::StreamableHttpService;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
-use rmcp::transport::{StreamableHttpServerConfig, StreamableHttpService};
 use tokio::net::TcpListener;
 use url::Url;
 
-use super::Server;
 use super::handler::Handler;
-use crate::mcp::OwnedTask;
+use super::{Server, intake};
 use crate::sync::unless;
 
 const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
@@ -41,29 +41,20 @@ impl Server {
     /// The endpoint as a service to mount in a router, such as axum's with `nest_service`.
     ///
     /// It answers 403 to a `Host` or `Origin` that is neither loopback nor allowed.
-    ///
-    /// # Panics
-    ///
-    /// Outside a tokio runtime.
     pub fn http_service(&self) -> HttpService {
         let hosts = LOOPBACK.into_iter().chain(self.hosts.iter().map(String::as_str));
         let local_pages = LOOPBACK.iter().flat_map(|host| [format!("http://{host}:*"), format!("https://{host}:*")]);
-        let config = StreamableHttpServerConfig::default()
+        let config = self
+            .calls
+            .http
+            .clone()
             .with_allowed_hosts(hosts)
             .with_allowed_origins(local_pages.chain(self.origins.iter().map(|origin| with_port(origin))))
             .with_max_request_body_bytes(self.longest_message());
-
-        let (server, sessions) = (Arc::new(self.clone()), config.cancellation_token.clone());
-        let stopping = Arc::clone(&self.calls);
-        let closer = OwnedTask::spawn(async move {
-            stopping.stop.raised().await;
-            sessions.cancel();
-        });
+        let server = Arc::new(self.clone());
         let handler = move || Ok(Handler::new(Arc::clone(&server)));
-        HttpService(Arc::new(Mounted {
-            endpoint: StreamableHttpService::new(handler, Arc::default(), config),
-            _closer: closer,
-        }))
+        let endpoint = Arc::new(StreamableHttpService::new(handler, Arc::default(), config));
+        HttpService { endpoint, argument_bytes: self.runtime.limits().argument_bytes }
     }
 }
 
@@ -76,11 +67,26 @@ fn with_port(origin: &str) -> String {
 
 /// A [`Server`] as a tower service. Clones share their sessions.
 #[derive(Clone)]
-pub struct HttpService(Arc<Mounted>);
+pub struct HttpService {
+    endpoint: Arc<StreamableHttpService<Handler, LocalSessionManager>>,
+    argument_bytes: usize,
+}
 
-struct Mounted {
-    endpoint: StreamableHttpService<Handler, LocalSessionManager>,
-    _closer: OwnedTask,
+impl HttpService {
+    async fn respond(self, request: Request<axum::body::Body>) -> Response<axum::body::Body> {
+        let (mut head, body) = request.into_parts();
+        // The only other way to fail is a connection that broke, and then nobody reads the answer.
+        let Ok(body) = axum::body::to_bytes(body, self.endpoint.config.max_request_body_bytes).await else {
+            let why = format!("the request is too long: the limit `argument_bytes` is {}", self.argument_bytes);
+            return (StatusCode::PAYLOAD_TOO_LARGE, why).into_response();
+        };
+        let (plain, arguments) = intake::split(&body, self.argument_bytes);
+        if let Some(arguments) = arguments {
+            head.extensions.insert(arguments);
+        }
+        let request = Request::from_parts(head, axum::body::Body::from(plain.into_owned()));
+        self.endpoint.handle(request).await.into_response()
+    }
 }
 
 impl<B> tower_service::Service<Request<B>> for HttpService
@@ -97,20 +103,20 @@ where
     }
 
     fn call(&mut self, request: Request<B>) -> Self::Future {
-        let (mounted, request) = (Arc::clone(&self.0), request.map(axum::body::Body::new));
-        Box::pin(async move { Ok(mounted.endpoint.handle(request).await.map(|body| HttpBody(Box::pin(body)))) })
+        let responding = self.clone().respond(request.map(axum::body::Body::new));
+        Box::pin(async move { Ok(responding.await.map(HttpBody)) })
     }
 }
 
 /// The body of a response from an [`HttpService`].
-pub struct HttpBody(Pin<Box<dyn Body<Data = Bytes, Error = Infallible> + Send + Sync>>);
+pub struct HttpBody(axum::body::Body);
 
 impl Body for HttpBody {
     type Data = Bytes;
-    type Error = Infallible;
+    type Error = io::Error;
 
-    fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<Result<Frame<Bytes>, Infallible>>> {
-        self.0.as_mut().poll_frame(cx)
+    fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<io::Result<Frame<Bytes>>>> {
+        Pin::new(&mut self.0).poll_frame(cx).map_err(io::Error::other)
     }
 
     fn is_end_stream(&self) -> bool {

@@ -4,6 +4,8 @@ mod approval;
 mod call;
 mod handler;
 mod http;
+mod intake;
+mod list;
 mod progress;
 mod stdio;
 
@@ -11,6 +13,7 @@ use std::fmt;
 use std::sync::Arc;
 
 use ::http::request::Parts;
+use rmcp::transport::StreamableHttpServerConfig;
 use tokio::sync::RwLock;
 
 use self::approval::Suspended;
@@ -57,6 +60,8 @@ struct Calls {
     /// Each call holds this for reading until it is recorded.
     running: Arc<RwLock<()>>,
     suspended: Suspended,
+    /// The settings that every HTTP service starts from. Their token ends all sessions.
+    http: StreamableHttpServerConfig,
 }
 
 impl Server {
@@ -134,6 +139,7 @@ impl Server {
     pub async fn shutdown(&self) {
         self.calls.stop.raise();
         drop(self.calls.running.write().await);
+        self.calls.http.cancellation_token.cancel();
     }
 
     fn tools(&self) -> ToolSet {
