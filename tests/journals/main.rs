@@ -3,6 +3,8 @@
 #[macro_use]
 mod contract;
 mod crashes;
+#[cfg(feature = "sqlite")]
+mod format;
 mod shop;
 mod site;
 #[cfg(feature = "sqlite")]

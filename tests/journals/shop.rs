@@ -37,6 +37,12 @@ impl Shop {
         self.world().failures.insert(action, error);
     }
 
+    /// As if an effect had been made under this idempotency key.
+    #[cfg(feature = "sqlite")]
+    pub fn remember(&self, key: &str) {
+        self.world().keys.insert(key.to_owned());
+    }
+
     pub fn builder(&self, journal: Journal) -> RuntimeBuilder {
         self.builder_with(journal, tools())
     }

@@ -1,0 +1,138 @@
+//! `format-1.journal` was written once and never changes. Every later version must open it whole.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+use toolwright::journal::{RunQuery, RunStatus};
+use toolwright::{Call, Decision, Journal, Output, Resource, RunError, RunId, Runtime, Slot, ToolError, tool};
+
+use crate::shop::{FIRST, RUN, Shop, calls, done, outcomes, payment, tools, waiting};
+use crate::site::Site;
+
+/// The key under which the lost charge was sent. With another, `reconcile` would not find it.
+const LOST_KEY: &str = "25ab1bb1541bc8efcabbad16dda7caedce76330497de5c01f5b5c4b6c1aac6b6";
+const CENTURY: Duration = Duration::from_secs(100 * 365 * 86_400);
+
+/// Draw a label.
+#[tool(cacheable, version = "3")]
+async fn label() -> Output {
+    let resource = Resource::new("file:///label.txt").with_text("fragile");
+    Output::new().text("a label").json(json!([1])).image("image/png", [1, 2, 3]).resource(resource).with_details(7)
+}
+
+fn runtime(shop: &Shop, journal: Journal) -> Runtime {
+    let tools = tools().into_iter().chain([label_tool()]);
+    shop.builder_with(journal, tools).agent_id("clerk").approval_expiry(CENTURY).build().unwrap()
+}
+
+fn mixed_turn() -> Vec<Call> {
+    let mut turn = calls(&["reserve", "ship", "nonsense", "pay"]);
+    turn.push(Call::new("mail", "{").refused("cut off"));
+    turn.push(Call::new("label", "{}").with_id("call_1").with_timeout(Duration::from_secs(9)));
+    turn
+}
+
+async fn write_every_kind_of_entry(path: &Path) {
+    let (shop, journal) = (Shop::default(), Journal::sqlite(path).await.unwrap());
+    let runtime = runtime(&shop, journal.clone());
+
+    let run = runtime.run("finished").scope("acme").request(&json!({ "order": 1 })).open().await.unwrap();
+    run.step("plan", || async { Ok::<_, RunError>(json!({ "say": "héllo" })) }).await.unwrap();
+    shop.fail_next("reserve", ToolError::unknown("no reply"));
+    shop.fail_next("ship", ToolError::permanent("no address").with_cause("an empty field"));
+    done(run.dispatch(mixed_turn()).await);
+    done(run.retry(Slot { iteration: 1, position: 1 }).await);
+    done(run.dispatch(calls(&["label"])).await);
+
+    let run = runtime.run("undone").open().await.unwrap();
+    done(run.dispatch(calls(&["reserve", "charge", "mail"])).await);
+    shop.fail_next("refund", ToolError::permanent("the bank is closed"));
+    run.rollback().await.unwrap();
+
+    let run = runtime.run("waiting").open().await.unwrap();
+    let turn =
+        [payment(1), Call::new("sign_in", r#"{"password":"open sesame"}"#), Call::new("pay", r#"{"amount":"3"}"#)];
+    let asked = waiting(run.dispatch(turn).await);
+    runtime.decide(&asked[0], Decision::deny("too little")).await.unwrap();
+    waiting(run.resume().await);
+    runtime.decide(&asked[1], Decision::Approve).await.unwrap();
+
+    let run = runtime.run("aborted").open().await.unwrap();
+    runtime.decide(&waiting(run.dispatch([payment(9)]).await)[0], Decision::abort("fraud")).await.unwrap();
+    run.resume().await.unwrap_err();
+
+    runtime.run("pruned").open().await.unwrap().close().await.unwrap();
+    journal.prune("pruned").await.unwrap();
+
+    let site = Site::new(move || std::future::ready(journal.clone()));
+    shop.interrupt(site.losing("ended 1.0").await, &["charge"]).await;
+}
+
+fn kinds_of_entry(path: &Path) -> BTreeSet<String> {
+    let db = rusqlite::Connection::open(path).unwrap();
+    let mut select = db.prepare("SELECT coalesce(key, value) FROM entries, json_each(entries.json, '$.fact')").unwrap();
+    select.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
+}
+
+async fn read_and_carry_on(path: &Path) {
+    let kinds =
+        "answered asked ended opened reopened retrying rollback_begun rollback_ended screened started step turn";
+    assert_eq!(Vec::from_iter(kinds_of_entry(path)).join(" "), kinds);
+    let (shop, journal) = (Shop::default(), Journal::sqlite_existing(path).await.unwrap());
+    let runtime = runtime(&shop, journal.clone());
+    let runs = journal.runs(RunQuery::new()).await.unwrap();
+    let listed: Vec<_> = runs.iter().map(|run| format!("{} {}", run.id(), run.status())).collect();
+    assert_eq!(
+        listed,
+        ["order-1 unfinished", "aborted aborted", "waiting waiting", "undone undo_failed", "acme/finished settled"]
+    );
+    assert_eq!(journal.runs(RunQuery::new().status(RunStatus::Pruned)).await.unwrap()[0].id().id(), "pruned");
+
+    let finished = RunId::new("finished").in_scope("acme");
+    let run = runtime.run(finished).request(&json!({ "order": 1 })).open().await.unwrap();
+    assert_eq!(run.stored_step::<Value>("plan").unwrap(), Some(json!({ "say": "héllo" })));
+    let records = done(run.dispatch(mixed_turn()).await);
+    assert_eq!(outcomes(&records), ["success", "success", "invalid", "invalid", "invalid", "success"]);
+    assert_eq!((records[0].attempts(), records[1].attempts(), records[3].problems().len()), (2, 2, 1));
+    assert_eq!((records[5].tool_version(), records[5].shown()), (Some("3"), label().await.parts().to_vec()));
+    assert!(done(run.resume().await)[0].is_cache_hit());
+
+    let run = runtime.run("undone").open().await.unwrap();
+    assert_eq!(run.rollback().await.unwrap().compensated.len(), 2);
+
+    let run = runtime.run("waiting").open().await.unwrap();
+    let asked = waiting(run.resume().await);
+    assert_eq!((asked.len(), asked[0].arguments(), asked[0].agent_id()), (1, &json!({ "amount": 3 }), Some("clerk")));
+    runtime.decide(&asked[0], Decision::Approve).await.unwrap();
+    let records = done(run.resume().await);
+    assert_eq!((outcomes(&records), records[2].repairs().len()), (vec!["denied", "success", "success"], 1));
+    assert!(!json!(records).to_string().contains("open sesame"));
+
+    let aborted = runtime.run("aborted").open().await.unwrap().resume().await.unwrap_err();
+    assert!(matches!(aborted.error(), RunError::Aborted(reason) if reason == "fraud"));
+
+    shop.remember(LOST_KEY);
+    let records = done(runtime.run(RUN).open().await.unwrap().resume().await);
+    assert_eq!((records[0].slot(), records[0].output()), (FIRST, Some(json!("charge done"))));
+    assert_eq!(shop.effects(), ["refund", "pay 3"]);
+}
+
+#[tokio::test]
+async fn a_journal_of_format_1_opens_whole_and_carries_on() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    std::fs::write(&file, include_bytes!("format-1.journal")).unwrap();
+    read_and_carry_on(file.path()).await;
+}
+
+/// For the fixture of a new format, set `TOOLWRIGHT_SAVE_JOURNAL` to its path.
+#[tokio::test]
+async fn todays_format_holds_the_same() {
+    let file = tempfile::NamedTempFile::new().unwrap();
+    write_every_kind_of_entry(file.path()).await;
+    if let Some(fixture) = std::env::var_os("TOOLWRIGHT_SAVE_JOURNAL") {
+        std::fs::copy(&file, fixture).unwrap();
+    }
+    read_and_carry_on(file.path()).await;
+}
