@@ -10,6 +10,8 @@ pages! {
     readme: "README.md",
     #[cfg(feature = "mcp")]
     mcp: "docs/mcp.md",
+    #[cfg(feature = "sqlite")]
+    durability: "docs/durability.md",
     calling: "docs/calling.md",
     #[cfg(feature = "cli")]
     command_line: "docs/command-line.md",

@@ -94,7 +94,7 @@ async fn rate(folder: &Path) -> anyhow::Result<()> {
     Ok(())
 }
 
-/// Writes one real run and copies its rows: a million durable commits would take an hour.
+/// Writes one real run and copies its rows: a million durable commits would take hours.
 async fn fill(path: &Path, runs: u32) -> anyhow::Result<()> {
     write(&runtime(path).await?, "1".into(), CALLS_PER_RUN).await?;
     Ok(Connection::open(path)?.execute_batch(&format!(
