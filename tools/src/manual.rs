@@ -13,6 +13,8 @@ pages! {
     #[cfg(feature = "sqlite")]
     durability: "docs/durability.md",
     calling: "docs/calling.md",
+    arguments: "docs/arguments.md",
+    schemas: "docs/schemas.md",
     #[cfg(feature = "cli")]
     command_line: "docs/command-line.md",
     policy: "docs/policy.md",

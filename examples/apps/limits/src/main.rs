@@ -1,13 +1,13 @@
 //! Measures what input past a limit costs to refuse, and how cost grows below the limits.
 //!
 //! `cargo run --release -p toolwright-limits` prints two tables, and fails if a refusal takes over
-//! a second or 256 MB. Peak memory is read from `/proc`, so it needs Linux.
+//! a second or 256 MB. Processor time and peak memory are read from `/proc`, so it needs Linux.
 
 mod workloads;
 
 use std::error::Error;
 use std::process::{Command, ExitCode};
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use workloads::{GROWING, REFUSED};
 
@@ -33,9 +33,9 @@ fn main() -> Outcome<ExitCode> {
         let mut best = [f64::MAX; 2];
         for _ in 0..ROUNDS {
             for (work, best) in works.iter_mut().zip(&mut best) {
-                let start = Instant::now();
+                let start = cpu_time()?;
                 work().map_err(|error| format!("{name}: {error:.300}"))?;
-                *best = best.min(start.elapsed().as_secs_f64() * 1e3);
+                *best = best.min((cpu_time()? - start).as_secs_f64() * 1e3);
             }
         }
         println!("{name:<44} {:>9.2} {:>9.2} {:>6.1}", best[0], best[1], best[1] / best[0]);
@@ -47,15 +47,23 @@ fn refuse(name: &str) -> Outcome<ExitCode> {
     let (_, reason, prepare) =
         REFUSED.iter().find(|(known, ..)| *known == name).ok_or("this command takes no arguments")?;
     let mut work = prepare();
-    let start = Instant::now();
+    let start = cpu_time()?;
     let refusal = work().err().unwrap_or_default();
-    let (time, megabytes) = (start.elapsed(), peak_megabytes()?);
+    let (time, megabytes) = (cpu_time()? - start, peak_megabytes()?);
     if !refusal.contains(reason) {
         return Err(format!("{name}: expected a refusal that says {reason:?}, got {refusal:.300}").into());
     }
     let within = time <= MOST_TIME && megabytes <= MOST_MEGABYTES;
     println!("{name:<44} {:>9.2} {megabytes:>8}{}", time.as_secs_f64() * 1e3, if within { "" } else { "  too costly" });
     Ok(if within { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// How long this thread has run. The work never waits, and a busy machine would blur the clock.
+fn cpu_time() -> Outcome<Duration> {
+    // The kernel brings the count up to date when it is asked to schedule.
+    std::thread::yield_now();
+    let counts = std::fs::read_to_string("/proc/thread-self/schedstat")?;
+    Ok(Duration::from_nanos(counts.split(' ').next().unwrap_or_default().parse()?))
 }
 
 /// The most that this process has held, the input included.
