@@ -64,7 +64,7 @@ def runs(*arguments: str) -> Any:
 
 
 def check_journal() -> None:
-    calls = [call for run in runs("list") for call in runs("show", run["id"])["calls"]]
+    calls = [call["record"] for run in runs("list") for call in runs("show", run["id"])["calls"]]
     endings = {call["name"]: (call["status"], call["inDoubt"]) for call in calls}
     assert len(calls) == 5, calls
     assert endings["py__wipe"] == ("denied", False)

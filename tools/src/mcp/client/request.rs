@@ -99,7 +99,9 @@ impl RemoteTool {
             return Ok(output);
         }
         let said = Some(crate::output::join(output.parts())).filter(|text| !text.trim().is_empty());
-        let error = ToolError::permanent(said.as_deref().unwrap_or("the tool failed and gave no reason"));
+        let said = said.as_deref().unwrap_or("the tool failed and gave no reason");
+        // The record puts that word in front again.
+        let error = ToolError::permanent(said.strip_prefix("Error: ").unwrap_or(said));
         // The protocol does not say whether a writer failed before its effect or after.
         Err(if self.is_read_only.load(Ordering::Relaxed) { error } else { error.with_kind(ErrorKind::Unclassified) })
     }

@@ -9,7 +9,7 @@ use std::{fmt, io};
 
 use axum::response::IntoResponse;
 use bytes::Bytes;
-use http::{Request, Response, StatusCode};
+use http::{Method, Request, Response, StatusCode};
 use http_body::{Body, Frame, SizeHint};
 use rmcp::transport::StreamableHttpService;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
@@ -85,7 +85,13 @@ impl HttpService {
             head.extensions.insert(arguments);
         }
         let request = Request::from_parts(head, axum::body::Body::from(plain.into_owned()));
-        self.endpoint.handle(request).await.into_response()
+        let ends_session = request.method() == Method::DELETE;
+        let mut response = self.endpoint.handle(request).await.into_response();
+        // The official Python client warns about a 202 here.
+        if ends_session && response.status() == StatusCode::ACCEPTED {
+            *response.status_mut() = StatusCode::NO_CONTENT;
+        }
+        response
     }
 }
 
