@@ -11,7 +11,7 @@ use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::{ErrorData, RoleServer};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, BufReader, Empty};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader, DuplexStream, Empty};
 use tokio::task::JoinHandle;
 
 use super::handler::Handler;
@@ -21,13 +21,27 @@ use crate::sync::{BoxFuture, Signal, unless};
 type Input = Box<dyn AsyncRead + Send + Unpin>;
 type Output = Box<dyn AsyncWrite + Send + Unpin>;
 
+/// Not tokio's `stdin`: a runtime waits for that read when it shuts down, so a server that was told
+/// to stop would live on until its client wrote or left.
+fn detached_stdin() -> io::Result<DuplexStream> {
+    const PIECE_BYTES: usize = 64 * 1024;
+    let (mut writer, reader) = tokio::io::duplex(PIECE_BYTES);
+    let runtime = tokio::runtime::Handle::current();
+    std::thread::Builder::new().name("toolwright-stdin".into()).spawn(move || {
+        let mut piece = vec![0; PIECE_BYTES];
+        while let Ok(length @ 1..) = io::Read::read(&mut io::stdin(), &mut piece)
+            && runtime.block_on(writer.write_all(&piece[..length])).is_ok()
+        {}
+    })?;
+    Ok(reader)
+}
+
 impl Server {
     /// Serves the client that started this process, until its input ends and every call is recorded.
     ///
     /// Standard output belongs to the protocol: a tool that prints there corrupts it.
     pub async fn serve_stdio(&self) -> io::Result<()> {
-        let (input, output) = rmcp::transport::io::stdio_pipes();
-        self.serve_streams(input, output).await
+        self.serve_streams(detached_stdin()?, tokio::io::stdout()).await
     }
 
     /// Serves one client over any pair of streams, as [`serve_stdio`](Self::serve_stdio) does.
