@@ -98,6 +98,19 @@ fn http_is_served_on_loopback_until_a_signal() {
     called.exits(0).prints("5");
 }
 
+#[cfg(unix)]
+#[test]
+fn a_signal_ends_a_server_whose_client_keeps_its_input_open() {
+    let desk = Desk::new();
+    let mut server = desk.command(SHOP, "mcp").spawn().unwrap();
+    let mut stdin = server.stdin.take().unwrap();
+    writeln!(stdin, "{}", initialize()).unwrap();
+    let mut answers = BufReader::new(server.stdout.take().unwrap()).lines();
+    assert!(answers.next().unwrap().unwrap().contains("serverInfo"));
+    crate::desk::signal(&server, "-TERM");
+    assert!(server.wait().unwrap().success());
+}
+
 #[test]
 fn an_address_that_cannot_be_used_is_refused() {
     let desk = Desk::new();

@@ -14,7 +14,7 @@ use crate::cli::text::{counted, duration, inert};
 use crate::journal::{Ownership, RunStatus};
 
 /// The room that a time on the axis needs, in percent.
-const TICK_SPACING: f64 = 14.0;
+const TICK_SPACING: f64 = 16.0;
 
 const LEGEND: [(&str, &str); 7] = [
     ("good", "succeeded"),
