@@ -124,8 +124,19 @@ impl<'a> Object<'a> {
     /// The objects of an array, parsed one at a time so that a limit can stop the reading early.
     pub fn objects(&self, key: &str) -> Result<impl Iterator<Item = Result<Self, ReadError>> + use<'a>, ReadError> {
         let document = self.document;
-        let items: Vec<&RawValue> = self.get(key)?.unwrap_or_default();
-        Ok(items.into_iter().map(move |item| document.object(item.get())))
+        let array = self.raw(key).unwrap_or("[]");
+        if !array.starts_with('[') {
+            document.parse::<Vec<&RawValue>>(array)?;
+        }
+        // The array is valid JSON already. Listing its items first could take several times its size.
+        let mut rest = array;
+        Ok(std::iter::from_fn(move || {
+            let after_mark = rest.trim_start().strip_prefix(['[', ','])?;
+            let mut items = serde_json::Deserializer::from_str(after_mark).into_iter::<&RawValue>();
+            let item = items.next()?.ok()?;
+            rest = after_mark.get(items.byte_offset()..)?;
+            Some(document.object(item.get()))
+        }))
     }
 
     /// Argument text, whether it was sent inside a string or as JSON.
