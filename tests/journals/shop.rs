@@ -78,7 +78,7 @@ impl Shop {
     fn act(&self, action: &str, context: &Context) -> Result<String, ToolError> {
         self.check(action)?;
         let mut world = self.world();
-        world.keys.insert(context.idempotency_key().to_string());
+        world.keys.insert(context.idempotency_key().to_owned());
         world.effects.push(action.to_owned());
         Ok(format!("{action} done"))
     }
@@ -88,7 +88,7 @@ impl Shop {
     }
 
     fn has_seen(&self, context: &Context) -> bool {
-        self.world().keys.contains(&*context.idempotency_key())
+        self.world().keys.contains(context.idempotency_key())
     }
 }
 

@@ -14,7 +14,7 @@ pub fn all() -> Vec<Tool> {
 /// Hold the order's stock.
 #[tool(idempotent, compensate = release, timeout = "2s", retry(base_delay = "10ms"))]
 async fn reserve(order: &str, #[state] services: &Services, #[context] context: &Context) -> io::Result<String> {
-    services.act(order, "reserve", &context.idempotency_key()).await
+    services.act(order, "reserve", context.idempotency_key()).await
 }
 
 async fn release(arguments: &ReserveArgs, _receipt: &str, context: &Context) -> Result<(), ToolError> {
@@ -25,11 +25,11 @@ async fn release(arguments: &ReserveArgs, _receipt: &str, context: &Context) -> 
 /// Charge the customer's card.
 #[tool(reconcile = find_charge, compensate = refund, timeout = "2s", retry(base_delay = "10ms"))]
 async fn charge(order: &str, #[state] services: &Services, #[context] context: &Context) -> io::Result<String> {
-    services.act(order, "charge", &context.idempotency_key()).await
+    services.act(order, "charge", context.idempotency_key()).await
 }
 
 async fn find_charge(arguments: &ChargeArgs, context: &Context) -> Result<Reconciled<String>, ToolError> {
-    let receipt = context.state::<Services>()?.find(&arguments.order, &context.idempotency_key()).await?;
+    let receipt = context.state::<Services>()?.find(&arguments.order, context.idempotency_key()).await?;
     Ok(receipt.map_or(Reconciled::Absent, Reconciled::Committed))
 }
 
@@ -41,7 +41,7 @@ async fn refund(arguments: &ChargeArgs, _receipt: &str, context: &Context) -> Re
 /// Hand the parcel to the carrier.
 #[tool(compensate = recall)]
 async fn ship(order: &str, #[state] services: &Services, #[context] context: &Context) -> io::Result<String> {
-    services.act(order, "ship", &context.idempotency_key()).await
+    services.act(order, "ship", context.idempotency_key()).await
 }
 
 async fn recall(arguments: &ShipArgs, _receipt: &str, context: &Context) -> Result<(), ToolError> {
@@ -51,7 +51,7 @@ async fn recall(arguments: &ShipArgs, _receipt: &str, context: &Context) -> Resu
 /// Tell the customer that the parcel is on its way.
 #[tool(irreversible)]
 async fn send_mail(order: &str, #[state] services: &Services, #[context] context: &Context) -> io::Result<String> {
-    services.act(order, "send_mail", &context.idempotency_key()).await
+    services.act(order, "send_mail", context.idempotency_key()).await
 }
 
 // What not to do. A read-only tool runs without a stored "started", which the harness must catch.
@@ -66,6 +66,6 @@ pub async fn mislabelled_mail(
 }
 
 async fn undo(order: &str, action: &str, context: &Context) -> Result<(), ToolError> {
-    context.state::<Services>()?.act(order, action, &context.idempotency_key()).await?;
+    context.state::<Services>()?.act(order, action, context.idempotency_key()).await?;
     Ok(())
 }

@@ -57,7 +57,7 @@ impl Process {
         } else if output.status.signal() == Some(Signal::KILL.as_raw()) {
             Exit::Killed
         } else {
-            Exit::Failed(String::from_utf8_lossy(&output.stderr).trim().to_owned())
+            Exit::Failed(format!("{}: {}", output.status, String::from_utf8_lossy(&output.stderr).trim()))
         })
     }
 }
