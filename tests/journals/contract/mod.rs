@@ -67,6 +67,7 @@ macro_rules! contract {
                 a_tool_does_not_run_unless_its_start_is_stored,
                 a_step_stores_its_first_success_only,
                 a_run_id_is_bound_to_its_request,
+                taking_over_an_empty_run_leaves_its_id_free_for_the_request,
                 a_position_is_bound_to_its_call_whatever_the_provider_id,
                 ids_are_exact_and_scopes_never_meet,
                 a_run_that_must_exist_is_not_created,

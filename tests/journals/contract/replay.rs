@@ -55,6 +55,19 @@ pub async fn a_run_id_is_bound_to_its_request(site: Site, shop: Shop) {
     reopen(json!({ "b": 1, "a": 9_007_199_254_740_993_u64 })).await.unwrap();
 }
 
+pub async fn taking_over_an_empty_run_leaves_its_id_free_for_the_request(site: Site, shop: Shop) {
+    let runtime = shop.runtime(site.connect().await);
+    // Dropped before its first write.
+    drop(runtime.run(RUN).open().await.unwrap());
+    let passer_by = runtime.run(RUN).existing().open().await.unwrap();
+    assert!(done(passer_by.resume().await).is_empty());
+    passer_by.close().await.unwrap();
+
+    runtime.run(RUN).request("the first").open().await.unwrap().close().await.unwrap();
+    let changed = runtime.run(RUN).request("another").open().await;
+    assert!(matches!(changed, Err(RunError::RequestChanged(_))), "{changed:?}");
+}
+
 pub async fn a_position_is_bound_to_its_call_whatever_the_provider_id(site: Site, shop: Shop) {
     let run = shop.open(site.connect().await).await;
     done(run.dispatch([Call::new("mail", "{}").with_id("old")]).await);

@@ -123,6 +123,8 @@ impl RunBuilder {
             None => return Err(RunError::NoJournal),
         };
         match ledger.read(|history| (history.length > 0).then(|| history.request.clone())) {
+            // Its creator died before the first write. A passer-by must not bind the id to no request.
+            None if request.is_none() && !create => {}
             None if request.is_none() => ledger.note(Fact::Opened { request }),
             None => {
                 // Stored at once: the id is bound to this request even if no call follows.
