@@ -14,3 +14,5 @@ mod waiting;
 contract!(in_memory, Site::memory());
 #[cfg(feature = "sqlite")]
 contract!(in_sqlite, Site::sqlite());
+#[cfg(feature = "services")]
+contract!(in_postgres, Site::postgres());

@@ -30,6 +30,20 @@ impl Site {
         Self::new(move || Journal::sqlite(folder.path().join("runs.journal")).map(Result::unwrap))
     }
 
+    /// A schema of its own in the database that `TOOLWRIGHT_POSTGRES_URL` names.
+    #[cfg(feature = "services")]
+    pub fn postgres() -> Self {
+        use std::hash::{BuildHasher, RandomState};
+
+        let server = std::env::var("TOOLWRIGHT_POSTGRES_URL").expect("TOOLWRIGHT_POSTGRES_URL names a database");
+        let separator = if server.contains('?') { '&' } else { '?' };
+        let url = format!("{server}{separator}schema=test_{:x}", RandomState::new().hash_one(()));
+        Self::new(move || {
+            let url = url.clone();
+            async move { Journal::postgres(&url).await.unwrap() }
+        })
+    }
+
     pub async fn connect(&self) -> Journal {
         self.0().await
     }
