@@ -60,6 +60,8 @@ pub mod sandbox;
 pub mod schema;
 pub mod sink;
 mod sync;
+#[cfg(feature = "temporal")]
+pub mod temporal;
 pub mod testing;
 #[cfg(any(feature = "http", feature = "mcp", feature = "postgres"))]
 mod tls;

@@ -93,7 +93,7 @@ impl Failure {
         let status = match mishap {
             Mishap::Undecodable(problem) => return Self::invalid_arguments(vec![problem.clone()]),
             Mishap::Error(error) if error.kind() == ErrorKind::Unknown => Status::Unknown,
-            Mishap::Error(_) | Mishap::Unencodable(_) | Mishap::Panic(_) => Status::Failed,
+            Mishap::Error(_) | Mishap::Unencodable(_) | Mishap::Undeliverable(_) | Mishap::Panic(_) => Status::Failed,
             Mishap::Timeout(_) => Status::Timeout,
             Mishap::Cancelled => Status::Cancelled,
             Mishap::ProcessDied => Status::Unknown,

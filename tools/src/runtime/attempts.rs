@@ -45,7 +45,7 @@ fn verdict(safety: Safety, mishap: &Mishap) -> Verdict {
             (ErrorKind::Unknown, _) => (true, true),
         },
         Mishap::Timeout(_) | Mishap::ProcessDied => (true, true),
-        Mishap::Panic(_) | Mishap::Cancelled | Mishap::Unencodable(_) => (true, false),
+        Mishap::Panic(_) | Mishap::Cancelled | Mishap::Unencodable(_) | Mishap::Undeliverable(_) => (true, false),
         Mishap::Undecodable(_) => (false, false),
     };
     Verdict { may_have_had_effect: may_have_had_effect && safety != Safety::ReadOnly, may_retry }
@@ -194,9 +194,21 @@ impl Job {
 
     async fn take_over(&self, inherited: Inherited, tally: &mut Tally) -> ControlFlow<Ending, Box<Failure>> {
         match inherited {
-            Inherited::Lost(doubt) => self.after_failure(Mishap::ProcessDied, doubt, tally).await,
+            Inherited::Lost(doubt) => self.pick_up(doubt, tally).await,
             Inherited::Failed(failure) if tally.made < tally.last_allowed => ControlFlow::Continue(failure),
             Inherited::Failed(failure) => ControlFlow::Break(self.give_up(failure, tally).await),
+        }
+    }
+
+    /// An attempt died with its process, unless it runs elsewhere and can still be waited for.
+    async fn pick_up(&self, doubt: Doubt, tally: &mut Tally) -> ControlFlow<Ending, Box<Failure>> {
+        let Some(attach) = &self.tool().hooks().attach else {
+            return self.after_failure(Mishap::ProcessDied, doubt, tally).await;
+        };
+        match self.hook(tally.made, self.pipeline.cancel(), |context| attach(context)).await {
+            Ok(output) => ControlFlow::Break(self.confirm(output, tally.made).await),
+            Err(mishap) if self.timeout.is_none() => self.after_failure(mishap, self.doubt_until(None), tally).await,
+            Err(mishap) => self.after_failure(mishap, doubt, tally).await,
         }
     }
 
@@ -209,7 +221,9 @@ impl Job {
     ) -> ControlFlow<Ending, Box<Failure>> {
         let (safety, mut failure) = (self.safety(), Failure::of(&mishap));
         match mishap {
-            Mishap::Unencodable(_) => return ControlFlow::Break(Ending::new(self.impact(), None, Some(failure))),
+            Mishap::Unencodable(_) | Mishap::Undeliverable(_) => {
+                return ControlFlow::Break(Ending::new(self.impact(), None, Some(failure)));
+            }
             Mishap::Undecodable(_) if self.pipeline.run.is_none() => tally.made -= 1,
             _ => {}
         }

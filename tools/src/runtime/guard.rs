@@ -14,7 +14,7 @@ use crate::sync::{Signal, unless};
 use crate::tool::{Mishap, Pending};
 
 #[derive(Clone, Copy)]
-pub(super) struct Bounds<'a> {
+pub(crate) struct Bounds<'a> {
     /// Only for the message: the deadline itself is the context's.
     pub timeout: Option<Duration>,
     pub cancel: Option<&'a Signal>,
@@ -61,7 +61,7 @@ impl<T> Drop for Work<'_, T> {
     }
 }
 
-pub(super) async fn guarded<T>(
+pub(crate) async fn guarded<T>(
     start: impl FnOnce() -> Pending<T>,
     context: &Context,
     bounds: Bounds<'_>,

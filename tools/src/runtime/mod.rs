@@ -32,6 +32,8 @@ pub use self::builder::RuntimeBuilder;
 pub use self::dispatch::Dispatched;
 pub use self::error::{DispatchError, RunError};
 pub use self::events::{Event, Events};
+#[cfg(feature = "temporal")]
+pub(crate) use self::guard::{Bounds, guarded};
 pub use self::open::RunBuilder;
 use self::pipeline::{Pipeline, Progress, Request};
 pub use self::preview::Preview;

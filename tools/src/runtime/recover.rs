@@ -89,7 +89,13 @@ impl Job {
         tally.started_at = self.pipeline.began(effort);
         tally.spent = now.since(tally.started_at);
         tally.inherited = Some(Box::new(match &last.failed {
-            None => Inherited::Lost(doubt),
+            None => {
+                // Whatever is learnt about the lost attempt, it does not clear the one before it.
+                let before = effort.attempts.iter().skip(effort.forgiven as usize).nth_back(1);
+                let was_in_doubt = before.is_some_and(|it| it.failed.as_ref().is_none_or(|failed| failed.in_doubt));
+                tally.doubt = was_in_doubt.then_some(doubt);
+                Inherited::Lost(doubt)
+            }
             Some(failed) => {
                 tally.doubt = failed.in_doubt.then_some(doubt);
                 Inherited::Failed(failed.failure.clone())

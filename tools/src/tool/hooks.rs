@@ -33,6 +33,9 @@ pub(crate) enum Mishap {
     Error(ToolError),
     /// The function succeeded and its output cannot be written as JSON.
     Unencodable(String),
+    /// The function succeeded elsewhere and its output cannot be sent here. The text follows "its output".
+    #[cfg_attr(not(feature = "temporal"), expect(dead_code))]
+    Undeliverable(String),
     Panic(String),
     Timeout(Duration),
     Cancelled,
@@ -52,12 +55,15 @@ pub(crate) struct Hooks {
     pub verify: Option<OutputHook>,
     pub compensate: Option<OutputHook>,
     pub reconcile: Option<InputHook<Reconciled<Payload>>>,
+    /// For attempts that outlive their caller: waits for the one with this context's key and number.
+    pub attach: Option<Arc<dyn Fn(Context) -> Pending<Payload> + Send + Sync>>,
 }
 
 impl Hooks {
     pub fn new<A: DeserializeOwned>(run: InputHook<Payload>) -> Self {
         let decodes = |text: &str| decode::<A>(text).map(drop);
-        Self { run, decodes, validate: None, approval_if: None, verify: None, compensate: None, reconcile: None }
+        let (validate, approval_if, verify, compensate, reconcile, attach) = Default::default();
+        Self { run, decodes, validate, approval_if, verify, compensate, reconcile, attach }
     }
 }
 
@@ -142,6 +148,7 @@ impl std::fmt::Display for Mishap {
             Self::Undecodable(problem) => write!(f, "invalid arguments: {problem}"),
             Self::Error(error) => error.fmt(f),
             Self::Unencodable(_) => f.write_str("the tool ran, but its output cannot be written as JSON"),
+            Self::Undeliverable(why) => write!(f, "the tool ran, but its output {why}"),
             Self::Panic(_) => f.write_str("the tool crashed"),
             Self::Timeout(limit) => write!(f, "timed out after {}", humantime::format_duration(*limit)),
             Self::Cancelled => f.write_str("cancelled while running"),
@@ -157,7 +164,9 @@ impl Mishap {
             Self::Error(error) => error.causes(),
             Self::Unencodable(text) => vec![text.clone()],
             Self::Panic(text) => vec![format!("panicked: {text}")],
-            Self::Undecodable(_) | Self::Timeout(_) | Self::Cancelled | Self::ProcessDied => Vec::new(),
+            Self::Undecodable(_) | Self::Undeliverable(_) | Self::Timeout(_) | Self::Cancelled | Self::ProcessDied => {
+                Vec::new()
+            }
         }
     }
 

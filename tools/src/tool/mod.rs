@@ -27,6 +27,8 @@ pub(crate) use self::context::{Attempt, Environment, Progress};
 pub use self::context::{Context, ContextBuilder};
 pub use self::hooks::Reconciled;
 pub(crate) use self::hooks::{Hooks, Mishap, Pending};
+#[cfg(feature = "temporal")]
+pub(crate) use self::hooks::{InputHook, OutputHook};
 pub(crate) use self::key::{KeySeed, unique_token};
 pub use self::retry::{Backoff, Retry};
 pub(crate) use self::schemas::{Schemas, list_problems};
@@ -256,6 +258,14 @@ impl Tool {
 
     pub(crate) fn permits(&self) -> Option<&Arc<Semaphore>> {
         self.0.permits.as_ref()
+    }
+
+    /// The same tool with functions that run in another process, where its state is too.
+    #[cfg(feature = "temporal")]
+    pub(crate) fn running_elsewhere(&self, hooks: Hooks) -> Self {
+        let mut definition = Definition { hooks, ..Definition::clone(&self.0) };
+        definition.settings.requires.clear();
+        Self(Arc::new(definition))
     }
 
     fn renamed(&self, name: String) -> Self {
