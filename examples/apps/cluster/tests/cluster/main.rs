@@ -1,0 +1,10 @@
+//! Real processes against real servers. `.ci/cluster` puts PostgreSQL and Temporal on `PATH`.
+
+mod connecting;
+mod outages;
+mod remote_calls;
+mod remote_failures;
+mod replicas;
+mod soak;
+mod support;
+mod workers;

@@ -1,0 +1,27 @@
+mod postgres;
+mod process;
+mod temporal;
+
+use std::time::Duration;
+
+use tokio::time::{Instant, sleep};
+
+pub use self::postgres::{Gate, Postgres};
+pub use self::process::{Process, Replica};
+pub use self::temporal::Temporal;
+
+/// Looks until there is something to see. The limit is only there to end a test that has failed.
+pub async fn eventually<T>(what: &str, mut look: impl AsyncFnMut() -> Option<T>) -> T {
+    let limit = Instant::now() + Duration::from_secs(120);
+    loop {
+        if let Some(found) = look().await {
+            return found;
+        }
+        assert!(Instant::now() < limit, "gave up waiting for {what}");
+        sleep(Duration::from_millis(100)).await;
+    }
+}
+
+fn free_port() -> u16 {
+    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+}

@@ -1,0 +1,54 @@
+use std::process::Stdio;
+use std::time::Duration;
+
+use tempfile::TempDir;
+use tokio::process::{Child, Command};
+use toolwright::temporal::{TaskQueue, TaskQueueBuilder};
+use toolwright::{Runtime, RuntimeBuilder, Tool};
+
+use super::{eventually, free_port};
+
+/// A server of the test's own.
+pub struct Temporal {
+    process: Option<Child>,
+    folder: TempDir,
+    port: u16,
+}
+
+impl Temporal {
+    pub async fn start() -> Self {
+        let mut server = Self { process: None, folder: tempfile::tempdir().unwrap(), port: free_port() };
+        server.restart().await;
+        server
+    }
+
+    pub async fn kill(&mut self) {
+        if let Some(mut process) = self.process.take() {
+            process.kill().await.unwrap();
+        }
+    }
+
+    pub async fn restart(&mut self) {
+        self.kill().await;
+        let mut command = Command::new("temporal");
+        command.args(["server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", &self.port.to_string()]);
+        command.arg("--db-filename").arg(self.folder.path().join("temporal.db"));
+        self.process = Some(command.stdout(Stdio::null()).stderr(Stdio::null()).kill_on_drop(true).spawn().unwrap());
+        eventually("Temporal", async || self.queue().connect().await.ok()).await;
+    }
+
+    pub fn url(&self) -> String {
+        format!("http://127.0.0.1:{}", self.port)
+    }
+
+    pub fn queue(&self) -> TaskQueueBuilder {
+        TaskQueue::builder(self.url(), "tests")
+    }
+
+    /// Serves the tools in this process, and starts a runtime that reaches them through the server.
+    pub async fn both_sides(&self, tools: &[Tool]) -> RuntimeBuilder {
+        let queue = self.queue().connect().await.unwrap();
+        tokio::spawn(queue.worker(tools.to_vec()).serve(std::future::pending()));
+        Runtime::builder().tools(queue.remote(tools.to_vec())).settling_time(Duration::ZERO)
+    }
+}
