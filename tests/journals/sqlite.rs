@@ -72,6 +72,15 @@ async fn a_mistyped_path_is_named_and_not_created() {
 }
 
 #[tokio::test]
+async fn many_may_create_the_same_file_at_once() {
+    for _ in 0..20 {
+        let (_folder, path) = vacant();
+        let opener = async |_| Journal::sqlite(&path).await?.runs(RunQuery::new()).await;
+        futures_util::future::try_join_all((0..8).map(opener)).await.unwrap();
+    }
+}
+
+#[tokio::test]
 async fn a_newer_format_is_refused() {
     let (_folder, path) = used().await;
     execute(&path, "PRAGMA user_version = 2");

@@ -111,8 +111,10 @@ fn check_format(db: &Connection) -> Result<(), Fault> {
     if format < 1 {
         return Err(Fault::damaged(format_args!("there is no format {format}")));
     }
+    // Asked in SQL: the connection's cached schema may date from before another process laid it out.
+    let mut lookup = db.prepare("SELECT 1 FROM sqlite_schema WHERE type = 'table' AND name = ?1")?;
     for table in ["runs", "entries", "answers"] {
-        if !db.table_exists(None, table)? {
+        if !lookup.exists([table])? {
             return Err(Fault::damaged(format_args!("the table `{table}` is missing")));
         }
     }
