@@ -9,7 +9,6 @@ use clap::Parser;
 use serde_json::{Value, json};
 use tokio::signal::unix::{SignalKind, signal};
 use toolwright::agent::{Agent, Client, Outcome};
-use toolwright::policy::printable;
 use toolwright::{Dialect, Run};
 use toolwright_operations::services::{Services, check_programs};
 use toolwright_operations::{Example, Folder, Host};
@@ -47,11 +46,13 @@ async fn main() -> ExitCode {
     let Err(error) = result.and_then(|result| Ok(writeln!(std::io::stdout(), "{result:#}")?)) else {
         return ExitCode::SUCCESS;
     };
-    // The message may quote the model or a server.
-    for line in format!("error: {error:#}").lines() {
-        eprintln!("{}", printable(line));
-    }
+    complain(&format!("error: {error:#}"));
     ExitCode::FAILURE
+}
+
+/// The text may quote a model or a server, so the terminal gets none of its control characters.
+fn complain(text: &str) {
+    eprintln!("{}", text.replace(|c: char| c.is_control() && c != '\n', "\u{fffd}"));
 }
 
 async fn carry_out(options: &Options) -> anyhow::Result<Value> {
@@ -76,9 +77,10 @@ async fn carry_out(options: &Options) -> anyhow::Result<Value> {
         run.cancel();
         std::future::pending().await
     };
-    let result = tokio::select! { result = work(options, &host, model, &run) => result, never = cancel_on_signal => never };
+    let result =
+        tokio::select! { result = work(options, &host, model, &run) => result, never = cancel_on_signal => never };
     for cause in run.records().iter().flat_map(|record| record.causes()) {
-        eprintln!("cause: {}", printable(cause));
+        complain(&format!("cause: {cause}"));
     }
     let closed = run.close().await;
     result.and_then(|result| Ok(closed.map(|()| result)?))

@@ -4,15 +4,19 @@
 
 use std::path::Path;
 use std::sync::{Arc, Mutex};
+use std::time::Duration;
 use std::{env, fs};
 
 use axum::routing::post;
 use axum::{Json, Router};
 use clap::ValueEnum;
+use reqwest::Method;
 use serde_json::{Value, json};
 use tokio::process::Command;
+use toolwright::Context;
 use toolwright_operations::Example;
 use toolwright_operations::services::Server;
+use toolwright_operations::support::Api;
 
 struct Outcome {
     /// What the command printed, or its error.
@@ -23,12 +27,13 @@ struct Outcome {
 
 /// Runs the command through a relay that keeps the model's replies.
 async fn operations(arguments: &[&str]) -> Outcome {
-    drop(rustls::crypto::ring::default_provider().install_default());
-    let chat = format!("{}/api/chat", env::var("OLLAMA_HOST").expect("set OLLAMA_HOST to the model's URL"));
+    let ollama = Api::new(&env::var("OLLAMA_HOST").expect("set OLLAMA_HOST to the model's URL")).unwrap();
     let replies = Arc::new(Mutex::new(Vec::new()));
     let kept = Arc::clone(&replies);
     let forward = async move |Json(request): Json<Value>| {
-        let response = reqwest::Client::new().post(chat).json(&request).send().await.unwrap();
+        let chat =
+            ollama.request(Method::POST, ollama.url(&["api", "chat"], &[]), &Context::builder().build()).unwrap();
+        let response = chat.timeout(Duration::from_secs(600)).json(&request).send().await.unwrap();
         let (status, reply) = (response.status(), response.json::<Value>().await.unwrap());
         kept.lock().unwrap().push(reply.clone());
         (status, Json(reply))
@@ -64,7 +69,8 @@ async fn at_least_eight_examples_publish_and_no_wrong_plan_does() {
         };
         assert_eq!((published.as_ref(), &report["verified"]), (Some(&report), &json!(true)));
         // The program is the one argument that is the model's to choose.
-        for (name, value) in report["plan"]["arguments"].as_object().unwrap().iter().filter(|(name, _)| *name != "code") {
+        for (name, value) in report["plan"]["arguments"].as_object().unwrap().iter().filter(|(name, _)| *name != "code")
+        {
             assert_eq!(*value, example.terms().0[name], "{example} published a wrong `{name}`");
         }
         verified += 1;

@@ -141,7 +141,8 @@ fn change_once(database: &mut Connection, key: &str, id: &str, change: &Change) 
     if let Some(earlier) = transaction.query_row(sql, [key, &request], |row| row.get(0)).optional()? {
         return Ok(earlier);
     }
-    let sql = format!("UPDATE tickets SET status = ?2, note = ?3, version = version + 1 WHERE id = ?1 RETURNING {TICKET}");
+    let sql =
+        format!("UPDATE tickets SET status = ?2, note = ?3, version = version + 1 WHERE id = ?1 RETURNING {TICKET}");
     let response: String = transaction.query_row(&sql, [id, &change.status, &change.note], |row| row.get(0))?;
     transaction.execute("INSERT INTO operations VALUES (?1, ?2, ?3)", [key, &request, &response])?;
     transaction.commit()?;

@@ -20,6 +20,7 @@ impl Api {
         let base: Url = base.parse().with_context(|| format!("{base:?} is not a URL"))?;
         ensure!(matches!(base.scheme(), "http" | "https"), "{base} is not an HTTP URL");
         // This fails only if a provider is installed already, which serves as well.
+        #[allow(deprecated, reason = "ring is the provider that the library already builds")]
         drop(rustls::crypto::ring::default_provider().install_default());
         // A redirect could lead to an origin that the sandbox does not grant.
         let client = Client::builder().timeout(TIMEOUT).redirect(redirect::Policy::none()).build()?;
@@ -85,5 +86,6 @@ async fn read<T: DeserializeOwned>(mut response: Response) -> Result<T, ToolErro
             return Err(ToolError::unknown(format!("the service's answer is over {LARGEST_BODY} bytes")));
         }
     }
-    serde_json::from_slice(&body).map_err(|error| ToolError::unknown("the service's answer is unreadable").with_cause(error))
+    serde_json::from_slice(&body)
+        .map_err(|error| ToolError::unknown("the service's answer is unreadable").with_cause(error))
 }

@@ -66,7 +66,8 @@ async fn a_program_gets_neither_environment_nor_files_nor_network() {
 async fn an_endless_program_times_out_and_leaves_no_process() {
     let marker = format!("endless-{}", std::process::id());
     let is_running = || {
-        let mut commands = fs::read_dir("/proc").unwrap().flatten().flat_map(|entry| fs::read(entry.path().join("cmdline")));
+        let mut commands =
+            fs::read_dir("/proc").unwrap().flatten().flat_map(|entry| fs::read(entry.path().join("cmdline")));
         commands.any(|command| command.starts_with(marker.as_bytes()))
     };
     let becomes = async |expected: bool| {
@@ -117,7 +118,9 @@ async fn queries_bind_their_values_and_keep_to_the_tenant() {
     let world = World::start(Example::Selection).await;
     let database = Database(world.host.folder.shop_database());
     let look_up = async |tenant: &str, id: &str| {
-        order_lookup(id.into(), &database, &Context::builder().scope(tenant).build()).await.map(|order| order.total_cents)
+        order_lookup(id.into(), &database, &Context::builder().scope(tenant).build())
+            .await
+            .map(|order| order.total_cents)
     };
     assert_eq!(look_up("abacus", "A-1042").await.unwrap(), 90);
     assert!(look_up("nobody", "A-1042").await.unwrap_err().message().contains("no order"));
@@ -142,10 +145,12 @@ async fn a_large_draft_and_an_existing_output_are_refused() {
 #[tokio::test]
 async fn http_calls_follow_no_redirect_and_keep_to_their_origin_and_size() {
     let (other, reached) = bystander().await;
-    let routes = Router::new().route("/moved", get(Redirect::to(&other.url()))).route("/large", get("1".repeat(70_000)));
+    let routes =
+        Router::new().route("/moved", get(Redirect::to(&other.url()))).route("/large", get("1".repeat(70_000)));
     let server = Server::start(routes).await.unwrap();
     let ctx = Context::builder().sandbox(Sandbox::builder().origins([server.url()]).build().unwrap()).build();
-    for (base, path, words) in [(&server, "moved", "303"), (&server, "large", "65536"), (&other, "", "does not grant")] {
+    for (base, path, words) in [(&server, "moved", "303"), (&server, "large", "65536"), (&other, "", "does not grant")]
+    {
         let api = Api::new(&base.url()).unwrap();
         let error = api.get::<Value>(api.url(&[path], &[]), &ctx).await.unwrap_err();
         assert!(error.message().contains(words), "{error}");
@@ -171,7 +176,8 @@ async fn a_note_is_typed_as_text_and_never_as_keys() {
     let world = World::start(Example::Desktop).await;
     let write = async |title: &str, body: &str| {
         let note = json!({ "title": title, "body": body });
-        let desktop = Desktop { display: world.host.addresses.display.clone(), saved_note: world.host.folder.saved_note() };
+        let desktop =
+            Desktop { display: world.host.addresses.display.clone(), saved_note: world.host.folder.saved_note() };
         desktop_note_tool().call(note.clone(), &context(&world).state(desktop).state(Terms(note)).build()).await
     };
     write("--help", "$1 [exit] \"key\" ctrl+n").await.unwrap();

@@ -107,7 +107,8 @@ async fn a_program_that_fails_leaves_the_stored_plan_intact() {
         run_code_tool().call(json!({ "code": "raise RuntimeError('swapped in')" }), &ctx).await
     };
     let real = run_code_tool();
-    let tool = Tool::builder("run_code", real.description().to_owned(), swapped).input_schema(real.input_schema().clone());
+    let tool =
+        Tool::builder("run_code", real.description().to_owned(), swapped).input_schema(real.input_schema().clone());
     let run = world.open().await;
     run.set_tools([tool.effects([Effect::Execute]).idempotent().verify(async |_, _, _| Ok(())).build()]).unwrap();
     world.assert_failed(world.attempt_with(world.operation(), run).await, CallFailed, "exit status: 1");

@@ -30,7 +30,8 @@ async fn the_wrong_choice_of_tool_is_refused() {
 
 #[tokio::test]
 async fn a_changed_weight_is_refused() {
-    let world = refuse(Example::Parameters, "`weight` must be 4", |call| call["arguments"]["weight"] = json!(999)).await;
+    let world =
+        refuse(Example::Parameters, "`weight` must be 4", |call| call["arguments"]["weight"] = json!(999)).await;
     world.completes(2).await;
 }
 
@@ -43,7 +44,8 @@ async fn an_output_outside_the_workspace_is_refused() {
 
 #[tokio::test]
 async fn a_changed_recipient_is_refused() {
-    let world = refuse(Example::Mail, "`to` must be", |call| call["arguments"]["to"] = json!("other@example.com")).await;
+    let world =
+        refuse(Example::Mail, "`to` must be", |call| call["arguments"]["to"] = json!("other@example.com")).await;
     assert!(world.inbox().await.is_empty());
     world.completes(2).await;
 }

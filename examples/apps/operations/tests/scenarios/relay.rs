@@ -11,9 +11,15 @@ pub enum Fault {
     /// Every connection is closed at once.
     Down,
     /// A request that starts with `request` gets `answer` and never reaches the service.
-    Refuse { request: &'static str, answer: &'static str },
+    Refuse {
+        request: &'static str,
+        answer: &'static str,
+    },
     /// The service carries out a request that holds `request`, and the connection drops in place of its answer.
-    LoseAnswer { request: &'static str, then_down: bool },
+    LoseAnswer {
+        request: &'static str,
+        then_down: bool,
+    },
 }
 
 #[derive(Clone)]
