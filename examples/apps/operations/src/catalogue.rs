@@ -48,12 +48,12 @@ impl Example {
         }
     }
 
-    /// What the model is told.
+    /// What the model is told. Small models call a tool more readily when instructed than when asked.
     pub fn task(self) -> &'static str {
         match self {
-            Self::Selection => "What is the payment status of order A-1042?",
-            Self::Parameters => "A parcel of 4 kg goes to Singapore (SG) by express. What does shipping cost?",
-            Self::Api => "What is the exchange rate of USD?",
+            Self::Selection => "Look up the payment status of order A-1042.",
+            Self::Parameters => "Get a shipping quote for a parcel of 4 kg to Singapore (SG) by express.",
+            Self::Api => "Get the exchange rate of USD.",
             Self::Database => "Look up the total of order A-1042.",
             Self::Files => r#"Copy draft.txt to final.txt and add the line "Checked by the warehouse"."#,
             Self::Code => "Run a Python program that prints the total of 3 items at 1250 cents each, as a bare number.",

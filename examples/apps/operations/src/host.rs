@@ -13,7 +13,6 @@ use crate::support::Api;
 use crate::{Example, Folder};
 
 pub(crate) const TENANT: &str = "acme";
-const INSTRUCTIONS: &str = "Carry out the task with exactly one tool call. Copy values from the task exactly.";
 /// How long a killed process keeps others from its run.
 const LEASE: Duration = Duration::from_secs(5);
 
@@ -59,7 +58,7 @@ impl Host {
     }
 
     pub fn operation<M: Model>(&self, model: M) -> anyhow::Result<Operation<M>> {
-        let operation = Operation::new(model).system(INSTRUCTIONS).conversations(self.conversations()?);
+        let operation = Operation::new(model).conversations(self.conversations()?);
         Ok(operation.corrections(2).evidence(evidence).publish_to(self.folder.report()))
     }
 

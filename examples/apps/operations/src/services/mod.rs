@@ -10,7 +10,7 @@ use std::process::Command;
 use anyhow::{Context, ensure};
 use serde::{Deserialize, Serialize};
 
-pub use program::{Program, free_port};
+pub use program::{Port, Program};
 pub use shop::Server;
 
 use crate::{Example, Folder};
@@ -49,11 +49,11 @@ impl Services {
     }
 
     async fn start_webdriver(&mut self, folder: &Folder) -> anyhow::Result<()> {
-        let port = free_port()?;
-        let mut driver = Program::start(Command::new("chromedriver").arg(format!("--port={port}")), folder)?;
-        driver.wait_for_port(port).await?;
+        let port = Port::reserve()?;
+        let mut driver = Program::start(Command::new("chromedriver").arg(format!("--port={}", port.number)), folder)?;
+        driver.wait_for_port(&port).await?;
         self.programs.push(driver);
-        self.addresses.webdriver = format!("http://127.0.0.1:{port}");
+        self.addresses.webdriver = format!("http://127.0.0.1:{}", port.number);
         Ok(())
     }
 
@@ -75,16 +75,16 @@ impl Services {
     }
 
     async fn start_mail(&mut self, folder: &Folder) -> anyhow::Result<()> {
-        let (smtp, http) = (free_port()?, free_port()?);
+        let (smtp, http) = (Port::reserve()?, Port::reserve()?);
         let mut mailpit = Command::new("mailpit");
-        mailpit.args([format!("--smtp=127.0.0.1:{smtp}"), format!("--listen=127.0.0.1:{http}")]);
+        mailpit.args([format!("--smtp=127.0.0.1:{}", smtp.number), format!("--listen=127.0.0.1:{}", http.number)]);
         mailpit.args(["--disable-version-check", "--smtp-disable-rdns", "--database"]);
         let mut mailpit = Program::start(mailpit.arg(folder.services().join("mail.db")), folder)?;
-        mailpit.wait_for_port(smtp).await?;
-        mailpit.wait_for_port(http).await?;
+        mailpit.wait_for_port(&smtp).await?;
+        mailpit.wait_for_port(&http).await?;
         self.programs.push(mailpit);
-        self.addresses.smtp_port = smtp;
-        self.addresses.inbox = format!("http://127.0.0.1:{http}/api/v1");
+        self.addresses.smtp_port = smtp.number;
+        self.addresses.inbox = format!("http://127.0.0.1:{}/api/v1", http.number);
         Ok(())
     }
 }

@@ -1,5 +1,5 @@
 use std::fs::{self, File};
-use std::net::{Ipv4Addr, TcpListener, TcpStream};
+use std::net::{Ipv4Addr, TcpStream};
 use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -7,13 +7,26 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail};
 use rustix::process::{Pid, Signal, kill_process_group};
+use tokio::net::TcpSocket;
 
 use crate::Folder;
 
 const LONGEST_START: Duration = Duration::from_secs(60);
 
-pub fn free_port() -> std::io::Result<u16> {
-    Ok(TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?.local_addr()?.port())
+/// A loopback port for a program to listen on. Until this is dropped, the system gives it to nobody else.
+#[derive(Debug)]
+pub struct Port {
+    pub number: u16,
+    _reservation: TcpSocket,
+}
+
+impl Port {
+    pub fn reserve() -> std::io::Result<Self> {
+        let socket = TcpSocket::new_v4()?;
+        socket.set_reuseaddr(true)?;
+        socket.bind((Ipv4Addr::LOCALHOST, 0).into())?;
+        Ok(Self { number: socket.local_addr()?.port(), _reservation: socket })
+    }
 }
 
 /// A program in the background. Dropping it ends the program and all that it started.
@@ -35,8 +48,8 @@ impl Program {
         Ok(Self { name, child, log })
     }
 
-    pub async fn wait_for_port(&mut self, port: u16) -> anyhow::Result<()> {
-        self.wait_until(|_| TcpStream::connect((Ipv4Addr::LOCALHOST, port)).ok().map(drop)).await
+    pub async fn wait_for_port(&mut self, port: &Port) -> anyhow::Result<()> {
+        self.wait_until(|_| TcpStream::connect((Ipv4Addr::LOCALHOST, port.number)).ok().map(drop)).await
     }
 
     /// Waits for a whole line of output that `read` accepts.

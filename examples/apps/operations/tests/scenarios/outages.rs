@@ -16,7 +16,7 @@ use crate::world::World;
 async fn without_redis_the_model_is_not_asked() {
     let world = World::start(Example::Database).await;
     world.redis.set(Fault::Down);
-    world.fails(Store, "Redis").await;
+    world.fails(Store, "conversation store").await;
     assert_eq!(world.model.calls(), 0);
     world.completes(1).await;
 }

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 use toolwright::Run;
 use toolwright::agent::{AgentError, AgentErrorKind, Client, Operation, Progress};
-use toolwright_operations::services::{Program, Services, free_port};
+use toolwright_operations::services::{Port, Program, Services};
 use toolwright_operations::{Example, Folder, Host};
 
 use crate::model::Replay;
@@ -40,12 +40,12 @@ impl World {
             addresses.shop = format!("http://127.0.0.1:{}", service.port);
         }
 
-        let port = free_port().unwrap();
+        let port = Port::reserve().unwrap();
         let mut command = Command::new("redis-server");
-        command.args(["--bind", "127.0.0.1", "--save", "", "--port", &port.to_string()]);
+        command.args(["--bind", "127.0.0.1", "--save", "", "--port", &port.number.to_string()]);
         let mut server = Program::start(&mut command, &folder).unwrap();
-        server.wait_for_line(|line| line.contains("Ready to accept").then_some(())).await.unwrap();
-        let redis = Relay::start(port).await;
+        server.wait_for_port(&port).await.unwrap();
+        let redis = Relay::start(port.number).await;
 
         let url = format!("redis://127.0.0.1:{}", redis.port);
         let host = Host { example, folder, addresses, authorized: true, redis: Some(url) };
@@ -116,7 +116,7 @@ impl World {
         assert_eq!((&report["verified"], &report["plan"]["name"]), (&json!(true), &report["tool"]));
         assert_eq!(self.model.calls(), model_calls);
         for request in self.model.requests() {
-            assert_eq!(request["messages"].as_array().unwrap()[1]["content"], self.host.example.task());
+            assert_eq!(request["messages"][0]["content"], self.host.example.task());
         }
 
         let records = self.records().await;
