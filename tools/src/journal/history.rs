@@ -25,6 +25,7 @@ pub(crate) struct History {
 
 #[derive(Clone)]
 pub(crate) struct StepLog {
+    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the timeline shows it"))]
     pub at: Timestamp,
     pub json: String,
 }
@@ -32,6 +33,7 @@ pub(crate) struct StepLog {
 #[derive(Clone)]
 pub(crate) struct CallLog {
     pub call: Call,
+    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the timeline shows it"))]
     pub received_at: Timestamp,
     pub subject: Option<Subject>,
     pub contract: Option<Contract>,
@@ -42,6 +44,7 @@ pub(crate) struct CallLog {
 
 #[derive(Clone)]
 pub(crate) struct ApprovalLog {
+    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the timeline shows it"))]
     pub asked_at: Timestamp,
     pub question: Question,
     pub answer: Option<Answer>,
@@ -72,6 +75,7 @@ pub(crate) struct AttemptLog {
 
 #[derive(Clone)]
 pub(crate) struct FailedAttempt {
+    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the timeline shows it"))]
     pub at: Timestamp,
     pub failure: Box<Failure>,
     pub in_doubt: bool,
