@@ -47,7 +47,10 @@ impl<'a> From<&'a Call> for Request<'a> {
     }
 }
 
-#[expect(clippy::large_enum_variant, reason = "nearly every call ends, and boxing its record would cost each an allocation")]
+#[expect(
+    clippy::large_enum_variant,
+    reason = "nearly every call ends, and boxing its record would cost each an allocation"
+)]
 pub(super) enum Progress {
     Ended(Record),
     Waiting(Box<Approval>),
