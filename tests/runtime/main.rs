@@ -18,4 +18,5 @@ mod rollback;
 mod sandbox;
 mod scripted;
 mod secrets;
+mod shortcut;
 mod turns;

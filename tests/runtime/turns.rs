@@ -142,7 +142,7 @@ async fn a_preview_runs_and_stores_nothing() {
 
 const NAMES: [&str; 6] = ["a", "b", "c", "d", "e", "missing"];
 
-fn act() -> impl Strategy<Value = Act> {
+pub fn act() -> impl Strategy<Value = Act> {
     let fixed = [
         Act::Succeed,
         Act::Permanent,

@@ -26,7 +26,6 @@ pub(crate) struct History {
 #[derive(Clone)]
 pub(crate) struct StepLog {
     #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the timeline shows it"))]
-    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the timeline shows it"))]
     pub at: Timestamp,
     pub json: String,
 }
@@ -34,7 +33,6 @@ pub(crate) struct StepLog {
 #[derive(Clone)]
 pub(crate) struct CallLog {
     pub call: Call,
-    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the timeline shows it"))]
     #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the timeline shows it"))]
     pub received_at: Timestamp,
     pub subject: Option<Subject>,
@@ -46,7 +44,6 @@ pub(crate) struct CallLog {
 
 #[derive(Clone)]
 pub(crate) struct ApprovalLog {
-    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the timeline shows it"))]
     #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the timeline shows it"))]
     pub asked_at: Timestamp,
     pub question: Question,
@@ -78,7 +75,6 @@ pub(crate) struct AttemptLog {
 
 #[derive(Clone)]
 pub(crate) struct FailedAttempt {
-    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the timeline shows it"))]
     #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the timeline shows it"))]
     pub at: Timestamp,
     pub failure: Box<Failure>,

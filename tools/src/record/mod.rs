@@ -93,28 +93,36 @@ fn parse(json: &str) -> Value {
     serde_json::from_str(json).unwrap_or_else(|_| json.into())
 }
 
-impl Record {
-    /// The one way to make a record, so that none escapes masking.
-    pub(crate) fn new(id: Option<String>, slot: Slot, mut subject: Subject, mut ending: Ending) -> Self {
-        if !subject.secrets.is_empty() {
-            let secrets = subject.secrets();
-            subject.input = subject.input.map(|input| secrets.mask_input(input));
-            for repair in &mut subject.repairs {
-                *repair = Repair::new(secrets.scrub(repair.pointer().into()), repair.kind());
-            }
-            if let Some(output) = &mut ending.output {
-                output.json = secrets.scrub_json(std::mem::take(&mut output.json));
-            }
-            if let Some(failure) = &mut ending.failure {
-                secrets.scrub_failure(failure);
-            }
+/// Masks secrets, and tells the model what a failed call may have left behind.
+fn prepare_for_readers(subject: &mut Subject, ending: &mut Ending) {
+    if !subject.secrets.is_empty() {
+        let secrets = subject.secrets();
+        subject.input = subject.input.take().map(|input| secrets.mask_input(input));
+        for repair in &mut subject.repairs {
+            *repair = Repair::new(secrets.scrub(repair.pointer().into()), repair.kind());
+        }
+        if let Some(output) = &mut ending.output {
+            output.json = secrets.scrub_json(std::mem::take(&mut output.json));
         }
         if let Some(failure) = &mut ending.failure {
-            match ending.impact {
-                Impact::None => {}
-                Impact::Made => failure.message.extend(["\n", ALREADY_MADE]),
-                Impact::InDoubt => failure.message.extend(["\n", CHECK_FIRST]),
-            }
+            secrets.scrub_failure(failure);
+        }
+    }
+    if let Some(failure) = &mut ending.failure {
+        match ending.impact {
+            Impact::None => {}
+            Impact::Made => failure.message.extend(["\n", ALREADY_MADE]),
+            Impact::InDoubt => failure.message.extend(["\n", CHECK_FIRST]),
+        }
+    }
+}
+
+impl Record {
+    /// The one way to make a record, so that none escapes masking.
+    #[inline]
+    pub(crate) fn new(id: Option<String>, slot: Slot, mut subject: Subject, mut ending: Ending) -> Self {
+        if !subject.secrets.is_empty() || ending.failure.is_some() {
+            prepare_for_readers(&mut subject, &mut ending);
         }
         Self { id, slot, subject, ending, replacement: None }
     }

@@ -8,6 +8,7 @@ use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::Instant;
 
 use super::Event;
+use super::direct::Begun;
 use super::doubt::Doubt;
 use super::guard::guarded;
 use super::job::Job;
@@ -63,6 +64,7 @@ pub(super) struct Tally {
     /// How the attempt before this process's first one ended, and whether that is still to be judged.
     pub inherited: Option<Box<Inherited>>,
     pub permit: Option<OwnedSemaphorePermit>,
+    begun: Option<Begun>,
     pub started_at: Timestamp,
     /// The time spent before `resumed_at`, by earlier processes.
     pub spent: Duration,
@@ -83,10 +85,15 @@ impl Tally {
             doubt: None,
             inherited: None,
             permit: None,
+            begun: None,
             started_at: job.pipeline.now(),
             spent: Duration::ZERO,
             resumed_at: Instant::now(),
         }
+    }
+
+    pub fn begun(job: &Job, begun: Begun, started_at: Timestamp, resumed_at: Instant) -> Self {
+        Self { made: 1, begun: Some(begun), started_at, resumed_at, ..Self::new(job, 0) }
     }
 
     pub fn stamp(&self, ending: &mut Ending) {
@@ -148,6 +155,9 @@ impl Job {
     }
 
     async fn attempt(&self, tally: &mut Tally) -> Attempted {
+        if let Some(Begun { context, work }) = tally.begun.take() {
+            return self.see_through(|| work, &context).await;
+        }
         let _permit = match tally.permit.take() {
             Some(permit) => Some(permit),
             None => self.permit().await,
@@ -174,7 +184,11 @@ impl Job {
         if self.undoes.is_none() {
             self.pipeline.announce(|| Event::Started { slot, tool: self.tool().name().to_owned(), attempt });
         }
-        match guarded(|| self.start(context.clone()), &context, self.bounds(self.pipeline.cancel())).await {
+        self.see_through(|| self.start(context.clone()), &context).await
+    }
+
+    async fn see_through(&self, start: impl FnOnce() -> Pending<Payload>, context: &Context) -> Attempted {
+        match guarded(start, context, self.bounds(self.pipeline.cancel())).await {
             Ok(output) => Attempted::Done(output),
             Err(mishap) => Attempted::Failed(mishap, context.deadline()),
         }

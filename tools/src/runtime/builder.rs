@@ -30,6 +30,7 @@ impl RuntimeBuilder {
     pub(super) fn new() -> Self {
         let core = Core {
             tools: ToolSet::new(),
+            plain: Vec::new(),
             environment: Environment::default(),
             limits: Limits::default(),
             policy: Policy::new(),

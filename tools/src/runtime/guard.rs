@@ -36,14 +36,24 @@ pub(super) async fn catching<F: Future>(start: impl FnOnce() -> F) -> Result<F::
 }
 
 /// A future of user code, which may panic when it is polled and when it is dropped.
-struct Work<'a, T> {
+pub(super) struct Work<'a, T> {
     future: Option<Pending<T>>,
     context: &'a Context,
     has_ended: bool,
 }
 
-impl<T> Work<'_, T> {
-    fn poll(&mut self, cx: &mut task::Context<'_>) -> Poll<Result<T, Mishap>> {
+impl<'a, T> Work<'a, T> {
+    pub fn new(future: Pending<T>, context: &'a Context) -> Self {
+        Self { future: Some(future), context, has_ended: false }
+    }
+
+    /// Lets the work go on elsewhere, without cancelling it.
+    pub fn into_future(mut self) -> Pending<T> {
+        self.has_ended = true;
+        self.future.take().unwrap_or_else(|| unreachable!("only `drop` takes the future"))
+    }
+
+    pub fn poll(&mut self, cx: &mut task::Context<'_>) -> Poll<Result<T, Mishap>> {
         let Some(future) = &mut self.future else { return Poll::Pending };
         let polled = caught(|| future.as_mut().poll(cx)).unwrap_or_else(|panic| Poll::Ready(Err(panic)));
         self.has_ended = polled.is_ready();
@@ -66,7 +76,7 @@ pub(crate) async fn guarded<T>(
     context: &Context,
     bounds: Bounds<'_>,
 ) -> Result<T, Mishap> {
-    let mut work = Work { future: Some(caught(start)?), context, has_ended: false };
+    let mut work = Work::new(caught(start)?, context);
     // Many tools end at their first poll, and then no timer is needed.
     match poll_fn(|cx| Poll::Ready(work.poll(cx))).await {
         Poll::Ready(result) => result,

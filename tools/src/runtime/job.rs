@@ -41,6 +41,16 @@ impl Job {
             _ => KeySeed::unique(),
         };
         let timeout = request.timeout.or(pipeline.tools.at(position).timeout());
+        Self::with_key(pipeline, position, case, timeout, key)
+    }
+
+    pub fn with_key(
+        pipeline: &Arc<Pipeline>,
+        position: usize,
+        case: Case,
+        timeout: Option<Duration>,
+        key: KeySeed,
+    ) -> Self {
         Self { pipeline: Arc::clone(pipeline), position, case, timeout, key, undoes: None }
     }
 
@@ -140,7 +150,7 @@ impl Job {
             Some(ttl) => Box::pin(self.through_cache(ttl, &mut tally).instrument(span.clone())).await,
             None => self.attempts(&mut tally).instrument(span.clone()).await,
         };
-        self.store(&tally, &mut ending).await;
+        self.store(&mut tally, &mut ending).await;
         self.pipeline.publish(self.case, ending, &span)
     }
 
@@ -154,7 +164,7 @@ impl Job {
     }
 
     /// Completes the ending with attempts and times, and makes it durable.
-    pub async fn store(&self, tally: &Tally, ending: &mut Ending) {
+    pub async fn store(&self, tally: &mut Tally, ending: &mut Ending) {
         tally.stamp(ending);
         if !self.tool().is_read_only() {
             for tag in self.tool().tags() {

@@ -5,6 +5,7 @@
 
 mod attempts;
 mod builder;
+mod direct;
 mod dispatch;
 mod doubt;
 mod error;
@@ -29,6 +30,7 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 pub use self::builder::RuntimeBuilder;
+use self::direct::Direct;
 pub use self::dispatch::Dispatched;
 pub use self::error::{DispatchError, RunError};
 pub use self::events::{Event, Events};
@@ -68,6 +70,8 @@ const LANES: usize = 16;
 /// What the builder was given.
 struct Core {
     tools: ToolSet,
+    /// For each tool, whether a call outside a run may take the shortcut.
+    plain: Vec<bool>,
     environment: Environment,
     limits: Limits,
     policy: Policy,
@@ -92,7 +96,8 @@ impl Runtime {
         RuntimeBuilder::new()
     }
 
-    fn new(core: Core) -> Self {
+    fn new(mut core: Core) -> Self {
+        core.plain = core.tools.iter().map(|tool| core.is_plain(tool)).collect();
         let core = Arc::new(core);
         let lanes = Arc::new(std::array::from_fn(|_| Arc::new(Pipeline::outside_runs(&core))));
         Self { core, lanes }
@@ -109,20 +114,27 @@ impl Runtime {
     /// With a journal, a tool that is not read-only gets a run of its own, named `call-…`. A call
     /// that needs approval is denied unless there is an approver, since nobody could resume it.
     pub async fn call(&self, name: &str, arguments: impl AsRef<str>) -> Record {
-        let (pipeline, arguments) = (self.lane(), arguments.as_ref());
+        let arguments = arguments.as_ref();
+        let rest: BoxFuture<'_, Record> = match self.lane().directly(name, arguments) {
+            Direct::Ended(record) if self.core.after_call.is_none() => return record,
+            Direct::Ended(record) => Box::pin(self.core.reviewed(record)),
+            Direct::HandedOver(rest) => Box::pin(async { self.core.reviewed(rest.await).await }),
+            Direct::NotTaken => Box::pin(self.call_in_full(name, arguments)),
+        };
+        rest.await
+    }
+
+    async fn call_in_full(&self, name: &str, arguments: &str) -> Record {
+        let pipeline = self.lane();
         let may_write = || pipeline.resolve(name).is_some_and(|found| !found.tool.is_read_only());
         if self.core.journal.is_some() && may_write() {
             return Box::pin(self.call_in_own_run(Call::new(name, arguments))).await;
         }
         let request = Request { id: None, name, arguments, refusal: None, timeout: None, stored: None };
-        let mut record = match pipeline.process(Slot::FIRST, request).await {
-            Progress::Ended(record) => record,
+        match pipeline.process(Slot::FIRST, request).await {
+            Progress::Ended(record) => self.core.reviewed(record).await,
             Progress::Waiting(_) => unreachable!("only a run with a journal lets a call wait"),
-        };
-        if self.core.after_call.is_some() {
-            Box::pin(self.core.review(&mut record)).await;
         }
-        record
     }
 
     async fn call_in_own_run(&self, call: Call) -> Record {
@@ -191,6 +203,11 @@ impl Core {
         if let Some(replacement) = guard::catching(|| hook(record.clone())).await.unwrap_or_else(withheld) {
             record.show_instead(replacement);
         }
+    }
+
+    async fn reviewed(&self, mut record: Record) -> Record {
+        self.review(&mut record).await;
+        record
     }
 
     /// The record of a call that was not even looked at.

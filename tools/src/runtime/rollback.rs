@@ -149,7 +149,7 @@ impl Pipeline {
                 let mut tally = job.tally_of(&log.undo);
                 run_on(async move {
                     let mut ending = job.attempts(&mut tally).await;
-                    job.store(&tally, &mut ending).await;
+                    job.store(&mut tally, &mut ending).await;
                 })
                 .await;
             }

@@ -75,17 +75,22 @@ impl Pipeline {
         }
     }
 
-    fn read_arguments(&self, tool: &Tool, request: Request<'_>) -> (Subject, Option<Box<Failure>>) {
-        let (settings, schemas) = (tool.settings(), tool.schemas());
-        let mut subject = Subject {
+    #[inline]
+    pub fn subject(&self, tool: &Tool, input: Option<String>) -> Subject {
+        let settings = tool.settings();
+        Subject {
             tool: settings.name.clone(),
             version: settings.version.clone(),
-            input: None,
+            input,
             repairs: Vec::new(),
             secrets: Vec::new(),
             shown_chars: settings.max_output.unwrap_or(self.core.limits.output_chars),
             ends_run: settings.ends_run,
-        };
+        }
+    }
+
+    fn read_arguments(&self, tool: &Tool, request: Request<'_>) -> (Subject, Option<Box<Failure>>) {
+        let (mut subject, schemas) = (self.subject(tool, None), tool.schemas());
         if let Some(reason) = request.refusal {
             return (subject, Some(Failure::new(Status::Invalid, reason)));
         }

@@ -71,14 +71,17 @@ impl Schema {
     /// Checks a call's arguments, mending what can be mended if `repair` is on.
     #[inline]
     pub fn admit<'t>(&self, text: &'t str, limits: &Limits, repair: bool) -> Result<Admitted<'t>, Rejected> {
-        let nesting = limits.nesting.min(MAX_NESTING);
-        if text.len() <= limits.argument_bytes
-            && text.trim_ascii_start().starts_with('{')
-            && quick::passes(&self.shape, text, nesting)
-        {
+        if self.surely_admits(text, limits) {
             return Ok(Admitted { text: text.into(), repairs: Vec::new() });
         }
-        self.admit_in_full(text, limits.argument_bytes, nesting, repair)
+        self.admit_in_full(text, limits.argument_bytes, limits.nesting.min(MAX_NESTING), repair)
+    }
+
+    #[inline]
+    pub fn surely_admits(&self, text: &str, limits: &Limits) -> bool {
+        text.len() <= limits.argument_bytes
+            && text.trim_ascii_start().starts_with('{')
+            && quick::passes(&self.shape, text, limits.nesting.min(MAX_NESTING))
     }
 
     fn admit_in_full<'t>(
