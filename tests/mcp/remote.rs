@@ -194,3 +194,14 @@ async fn a_server_that_is_down_is_skipped_without_its_url_and_found_by_a_refresh
     client.refresh().await;
     assert_eq!((client.tools().len(), client.skipped()), (6, vec![]));
 }
+
+#[tokio::test]
+async fn a_guard_that_requires_effects_leaves_out_only_the_tools_without_them() {
+    let server = Scripted::listing([definition("vague")]);
+    let client = Client::connect([server.start(|_| Reply::Changed(said("done"))).await]).await;
+    let clear = toolwright::Tool::builder("clear", "Reads.", |_: serde_json::Map<_, _>, _| async { Ok("read") });
+    let runtime = Runtime::builder().tools([clear.effects([toolwright::Effect::Read]).build()]).require_effects(true);
+    let mut guard = Wire::connect(Server::new(runtime.build().unwrap()).forwarding(client), NEW).await;
+    assert_eq!(names(&guard.list().await), ["clear"]);
+    assert_eq!(text(&guard.call("clear", json!({})).await), "read");
+}

@@ -282,10 +282,12 @@ pub(crate) fn join(parts: &[Part]) -> String {
 }
 
 /// Keeps the head and tail of `text` around a marker, in at most `limit` characters.
+#[inline]
 pub(crate) fn cut(text: Cow<'_, str>, limit: usize) -> Cow<'_, str> {
-    if text.len() <= limit {
-        return text;
-    }
+    if text.len() <= limit { text } else { cut_by_characters(text, limit) }
+}
+
+fn cut_by_characters(text: Cow<'_, str>, limit: usize) -> Cow<'_, str> {
     let length = text.chars().count();
     if length <= limit {
         return text;

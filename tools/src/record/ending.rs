@@ -1,9 +1,11 @@
 //! How a call ended, with its values whole. This is what a journal stores.
 
+use std::cell::Cell;
 use std::fmt;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use tokio::time::Instant;
 
 use crate::ErrorKind;
 use crate::output::Payload;
@@ -147,6 +149,20 @@ impl Timestamp {
 
     pub fn now() -> Self {
         Self::from(std::time::SystemTime::now())
+    }
+
+    /// The time at `now`, from a wall clock that each thread reads at most once a millisecond.
+    #[inline]
+    pub fn at(now: Instant) -> Self {
+        thread_local!(static LAST: Cell<Option<(Instant, Instant, Timestamp)>> = const { Cell::new(None) });
+        match LAST.get() {
+            Some((read_at, stale_at, time)) if (read_at..stale_at).contains(&now) => time,
+            _ => {
+                let time = Self::now();
+                LAST.set(Some((now, now + Duration::from_millis(1), time)));
+                time
+            }
+        }
     }
 
     pub fn millis(self) -> u64 {

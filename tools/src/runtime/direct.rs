@@ -23,6 +23,7 @@ use crate::{Context, Record, Slot, Tool};
 
 #[expect(clippy::large_enum_variant, reason = "the record is what the shortcut is for")]
 pub(super) enum Direct {
+    /// The sinks have yet to get it.
     Ended(Record),
     HandedOver(BoxFuture<'static, Record>),
     /// Nothing has run.
@@ -46,6 +47,7 @@ impl Core {
             || tool.permits().is_some()
             || tool.schemas().has_secrets()
             || self.before_call.is_some()
+            || self.after_call.is_some()
             || (!tool.is_read_only() && (self.journal.is_some() || !tool.tags().is_empty()));
         let is_free = self.policy.permission(tool) == Permission::Allow
             && self.policy.caps(tool).next().is_none()
@@ -63,7 +65,8 @@ impl Pipeline {
             return Direct::NotTaken;
         }
 
-        let (started_at, began, key) = (Timestamp::now(), Instant::now(), KeySeed::unique());
+        let (began, key) = (Instant::now(), KeySeed::unique());
+        let started_at = Timestamp::at(began);
         let context = Context::new(Attempt {
             environment: Arc::clone(&self.environment),
             iteration: Slot::FIRST.iteration,
@@ -72,21 +75,24 @@ impl Pipeline {
             key: key.clone(),
             progress: None,
         });
-        let case = || Case { slot: Slot::FIRST, id: None, subject: self.subject(tool, Some(arguments.to_owned())) };
         let work = match poll_once(|| (tool.hooks().run)(arguments, context.clone()), &context) {
             Ok(Ok(output)) if tool.schemas().check_output(&output).is_ok() => {
                 let impact = if tool.is_read_only() { Impact::None } else { Impact::Made };
                 let ending = Ending::new(impact, Some(output), None);
                 let ending = Ending { attempts: 1, started_at, duration: began.elapsed(), ..ending };
-                let record = Record::new(None, Slot::FIRST, case().subject, ending);
-                self.sink(&record);
-                return Direct::Ended(record);
+                return Direct::Ended(Record::new(
+                    None,
+                    Slot::FIRST,
+                    self.subject(tool, Some(arguments.to_owned())),
+                    ending,
+                ));
             }
             Ok(result) => Box::pin(std::future::ready(result)),
             Err(pending) => pending,
         };
 
-        let job = Job::with_key(self, position, case(), tool.timeout(), key);
+        let case = Case { slot: Slot::FIRST, id: None, subject: self.subject(tool, Some(arguments.to_owned())) };
+        let job = Job::with_key(self, position, case, tool.timeout(), key);
         let tally = Tally::begun(&job, Begun { context, work }, started_at, began);
         let rest = job.conclude(tally);
         Direct::HandedOver(if tool.is_read_only() { Box::pin(rest) } else { Box::pin(run_on(rest)) })
@@ -94,6 +100,7 @@ impl Pipeline {
 }
 
 /// Gives the future back if it is pending. Whoever polls it next registers a real waker.
+#[inline]
 fn poll_once(
     start: impl FnOnce() -> Pending<Payload>,
     context: &Context,

@@ -103,6 +103,7 @@ impl Runtime {
         Self { core, lanes }
     }
 
+    #[inline]
     fn lane(&self) -> &Arc<Pipeline> {
         static THREADS: AtomicUsize = AtomicUsize::new(0);
         thread_local!(static LANE: usize = THREADS.fetch_add(1, Ordering::Relaxed) % LANES);
@@ -116,9 +117,9 @@ impl Runtime {
     pub async fn call(&self, name: &str, arguments: impl AsRef<str>) -> Record {
         let arguments = arguments.as_ref();
         let rest: BoxFuture<'_, Record> = match self.lane().directly(name, arguments) {
-            Direct::Ended(record) if self.core.after_call.is_none() => return record,
-            Direct::Ended(record) => Box::pin(self.core.reviewed(record)),
-            Direct::HandedOver(rest) => Box::pin(async { self.core.reviewed(rest.await).await }),
+            Direct::Ended(record) if self.core.sinks.is_empty() => return record,
+            Direct::Ended(record) => return self.lane().sunk(record),
+            Direct::HandedOver(rest) => rest,
             Direct::NotTaken => Box::pin(self.call_in_full(name, arguments)),
         };
         rest.await
@@ -132,7 +133,10 @@ impl Runtime {
         }
         let request = Request { id: None, name, arguments, refusal: None, timeout: None, stored: None };
         match pipeline.process(Slot::FIRST, request).await {
-            Progress::Ended(record) => self.core.reviewed(record).await,
+            Progress::Ended(mut record) => {
+                self.core.review(&mut record).await;
+                record
+            }
             Progress::Waiting(_) => unreachable!("only a run with a journal lets a call wait"),
         }
     }
@@ -184,6 +188,11 @@ impl Runtime {
         self.core.journal.as_ref()
     }
 
+    #[cfg(feature = "mcp")]
+    pub(crate) fn requires_effects(&self) -> bool {
+        self.core.require_effects
+    }
+
     /// Forgets the cached results of a tool, in every scope.
     pub fn invalidate_tool(&self, name: &str) {
         self.core.cache.invalidate(Label::Tool(name.to_owned()));
@@ -203,11 +212,6 @@ impl Core {
         if let Some(replacement) = guard::catching(|| hook(record.clone())).await.unwrap_or_else(withheld) {
             record.show_instead(replacement);
         }
-    }
-
-    async fn reviewed(&self, mut record: Record) -> Record {
-        self.review(&mut record).await;
-        record
     }
 
     /// The record of a call that was not even looked at.

@@ -179,18 +179,19 @@ impl Pipeline {
     pub fn publish(&self, case: Case, ending: Ending, span: &Span) -> Record {
         let record = Record::new(case.id, case.slot, case.subject, ending);
         trace::finish(span, &record, self.core.trace_values);
-        self.sink(&record);
+        let record = self.sunk(record);
         self.announce(|| Event::Ended(Box::new(record.clone())));
         record
     }
 
-    pub fn sink(&self, record: &Record) {
+    pub fn sunk(&self, record: Record) -> Record {
         for sink in &self.core.sinks {
-            match super::guard::caught(|| sink.record(record)) {
+            match super::guard::caught(|| sink.record(&record)) {
                 Ok(Ok(())) => {}
                 Ok(Err(error)) => tracing::error!(target: "toolwright", %error, "a sink failed to take a record"),
                 Err(_) => tracing::error!(target: "toolwright", "a sink panicked"),
             }
         }
+        record
     }
 }

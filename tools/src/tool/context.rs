@@ -63,6 +63,7 @@ impl Context {
         }
     }
 
+    #[inline]
     pub(crate) fn new(attempt: Attempt) -> Self {
         let (key, cancel, listens) = Default::default();
         Self(Arc::new(Shared { attempt, key, cancel, listens }))

@@ -96,6 +96,7 @@ impl ToolSet {
         &self.0.tools[position]
     }
 
+    #[inline]
     pub(crate) fn resolve_exactly(&self, name: &str) -> Option<Resolved<'_>> {
         let position = *self.0.positions.get(name)?;
         Some(Resolved { tool: self.at(position), position, repaired: false })

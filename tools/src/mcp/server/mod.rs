@@ -97,7 +97,8 @@ impl Server {
     }
 
     /// Also offers the tools of other servers, under this runtime's policy and journal, and tells
-    /// clients when they change. A tool of the runtime hides one of the same name.
+    /// clients when they change. A tool of the runtime hides one of the same name, and a runtime that
+    /// requires effects leaves out those that declare none.
     pub fn forwarding(self, client: Client) -> Self {
         Self { upstream: Some(client), ..self }
     }
@@ -145,6 +146,9 @@ impl Server {
     fn tools(&self) -> ToolSet {
         let own = self.runtime.tools();
         let Some(upstream) = self.upstream.as_ref().map(Client::tools) else { return own.clone() };
+        // One tool that this runtime would refuse must not make every call fail.
+        let upstream =
+            if self.runtime.requires_effects() { upstream.filter(|tool| !tool.effects().is_empty()) } else { upstream };
         if own.is_empty() {
             return upstream;
         }
