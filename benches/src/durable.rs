@@ -1,11 +1,10 @@
-//! Journaled writes on SQLite with full sync, beside raw commits and the Python library dbos.
+//! Journaled writes on SQLite with full sync, beside the Python library dbos.
 
 use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
 
 use anyhow::{Context, ensure};
-use futures_util::future::try_join_all;
 use toolwright::{Call, Journal, Runtime, tool};
 
 use crate::timing::{least_of, one_thread};
@@ -24,49 +23,22 @@ pub fn report() -> anyhow::Result<()> {
     let fresh = |sample: &dyn Fn(&Path) -> anyhow::Result<f64>| {
         sample(&tempfile::tempdir_in(&beside_build)?.path().join("bench.db"))
     };
-    let seconds = least_of(
-        7,
-        [
-            &|| fresh(&raw_commit),
-            &|| fresh(&|path| journaled_write(path, 1)),
-            &|| fresh(&|path| journaled_write(path, 64)),
-            &|| fresh(&dbos_step),
-        ],
-    )?;
-    let [raw, one, many, dbos] = seconds.map(f64::recip);
-    println!("raw commits:      {raw:>7.0} a second");
-    println!("writes, one run:  {one:>7.0} a second, {:.2} of half the raw commits", one / (raw / 2.0));
-    println!("writes, 64 runs:  {many:>7.0} a second, {:.1} times one run", many / one);
-    println!("dbos steps:       {dbos:>7.0} a second; one run makes {:.1} times as many writes", one / dbos);
+    let [ours, dbos] = least_of(7, [&|| fresh(&journaled_write), &|| fresh(&dbos_step)])?.map(f64::recip);
+    println!("{ours:.0} writes a second, against {dbos:.0} dbos steps: {:.1} times", ours / dbos);
     Ok(())
 }
 
-fn raw_commit(path: &Path) -> anyhow::Result<f64> {
-    let database = rusqlite::Connection::open(path)?;
-    database.execute_batch("PRAGMA journal_mode = WAL; PRAGMA synchronous = FULL; CREATE TABLE rows (body)")?;
-    let mut insert = database.prepare("INSERT INTO rows VALUES (zeroblob(200))")?;
-    let began = Instant::now();
-    for _ in 0..2 * WRITES {
-        insert.execute([])?;
-    }
-    Ok(began.elapsed().as_secs_f64() / f64::from(2 * WRITES))
-}
-
-fn journaled_write(path: &Path, runs: u32) -> anyhow::Result<f64> {
+fn journaled_write(path: &Path) -> anyhow::Result<f64> {
     one_thread()?.block_on(async {
         let runtime = Runtime::builder().tools([write_tool()]).journal(Journal::sqlite(path).await?).build()?;
-        let opened = try_join_all((0..runs).map(|id| runtime.run(id.to_string()).open())).await?;
+        let run = runtime.run("bench").open().await?;
         let began = Instant::now();
-        try_join_all(opened.iter().map(async |run| {
-            for number in 0..WRITES {
-                let records =
-                    run.dispatch([Call::new("write", format!(r#"{{"number":{number}}}"#))]).await?.into_records();
-                ensure!(records[0].is_success(), "{records:?}");
-            }
-            Ok(())
-        }))
-        .await?;
-        Ok(began.elapsed().as_secs_f64() / f64::from(WRITES * runs))
+        for number in 0..WRITES {
+            let call = Call::new("write", format!(r#"{{"number":{number}}}"#));
+            let records = run.dispatch([call]).await?.into_records();
+            ensure!(records[0].is_success(), "{records:?}");
+        }
+        Ok(began.elapsed().as_secs_f64() / f64::from(WRITES))
     })
 }
 

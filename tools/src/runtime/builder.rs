@@ -51,7 +51,7 @@ impl RuntimeBuilder {
         Self { core, tools: Vec::new(), run_state: Vec::new() }
     }
 
-    /// Adds tools. They are exported in the order given.
+    /// Adds tools.
     pub fn tools(mut self, tools: impl IntoIterator<Item = Tool>) -> Self {
         self.tools.extend(tools);
         self
