@@ -113,3 +113,15 @@ async fn a_new_turn_after_a_dropped_one_waits_for_its_write_and_cancels_the_rest
     assert_eq!(log.times("read"), [10]);
     assert_eq!(statuses(&run.records()), [Status::Success, Status::Cancelled, Status::Success]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_interrupted_read_is_not_taken_over_by_a_tool_that_now_writes() {
+    let log = Log::new();
+    let run = open(with([log.reader("sync", [Act::Hang])]).journal(toolwright::Journal::memory())).await;
+    timeout(seconds(1), run.dispatch(calls(&["sync"]))).await.unwrap_err();
+    run.set_tools([log.writer("sync", [Act::Succeed]).idempotent().approval().build()]).unwrap();
+    for _ in 0..2 {
+        assert_eq!(statuses(&run.resume().await.unwrap().into_records()), [Status::Denied]);
+    }
+    assert_eq!(log.lines().len(), 1);
+}

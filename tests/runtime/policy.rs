@@ -129,3 +129,22 @@ async fn calls_per_run_are_still_counted_after_reopening() {
     assert_eq!(reopened.resume().await.unwrap().into_records().len(), 2);
     assert_eq!(statuses(&done(&reopened, calls(&["read_file"])).await), [Status::Denied]);
 }
+
+#[test]
+fn a_prefix_keeps_restrictions_and_gains_no_permission() {
+    let prefixed = toolwright::ToolSet::from(tools(&Log::new()).map(Draft::build)).prefixed("a_").prefixed("b_");
+    for (file, expected) in [
+        (
+            json!({ "shell": { "enabled": false }, "rules": [{ "permission": "ask", "pattern": "write_*" }] }),
+            [Allow, Ask, Deny],
+        ),
+        (json!({ "*": { "autoApprove": false }, "read_file": { "autoApprove": true } }), [Ask, Ask, Ask]),
+        (
+            json!({ "defaultPermission": "deny", "rules": [{ "permission": "allow", "pattern": "shell" }] }),
+            [Deny, Deny, Deny],
+        ),
+    ] {
+        let policy: Policy = serde_json::from_value(file).unwrap();
+        assert_eq!(prefixed.iter().map(|tool| policy.permission(tool)).collect::<Vec<_>>(), expected);
+    }
+}

@@ -170,3 +170,40 @@ async fn an_effect_is_still_undone_after_its_retry_was_refused() {
     assert_eq!(statuses(&run.retry(slot).await.unwrap().into_records()), [Status::Invalid]);
     assert_eq!(names(&run.rollback().await.unwrap().compensated), ["reserve"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_rolled_back_run_still_tells_what_its_calls_did() {
+    let log = Log::new();
+    let run = open(with([log.tool("mail", [Act::Succeed, Act::Hang]).irreversible()])).await;
+    done(&run, calls(&["mail"; 2])).await;
+    run.rollback().await.unwrap();
+    let records = run.resume().await.unwrap_err().into_records();
+    assert_eq!((records[0].is_success(), records[1].is_in_doubt()), (true, true));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_retry_does_not_move_an_effect_in_the_order_of_undoing() {
+    let log = Log::new();
+    let first = undoable(&log, "first", Act::BadOutput, [Act::Succeed]).idempotent();
+    let run = open(with([first, undoable(&log, "second", Act::Succeed, [Act::Succeed])])).await;
+    let slot = done(&run, calls(&["first", "second"])).await[0].slot();
+    drop(run.retry(slot).await.unwrap());
+    assert_eq!(names(&run.rollback().await.unwrap().compensated), ["second", "first"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn settling_a_lost_retry_keeps_the_effect_of_the_try_before() {
+    use toolwright::journal::Settlement;
+    let (log, journal) = (Log::new(), toolwright::Journal::memory());
+    let runtime_on =
+        |journal| with([undoable(&log, "hold", Act::BadOutput, [Act::Succeed]).idempotent()]).journal(journal);
+    let slot = done(&open(runtime_on(journal.clone())).await, calls(&["hold"])).await[0].slot();
+
+    let failing = toolwright::testing::intercept(&journal, |boundary| {
+        if boundary.to_string().ends_with("(ended 1.0)") { Err("cut".into()) } else { Ok(()) }
+    });
+    open(runtime_on(failing)).await.retry(slot).await.unwrap_err();
+    tokio::time::sleep(seconds(60)).await;
+    journal.settle("test", slot, Settlement::DidNotHappen).await.unwrap();
+    assert_eq!(names(&open(runtime_on(journal)).await.rollback().await.unwrap().compensated), ["hold"]);
+}

@@ -190,3 +190,33 @@ async fn every_secret_of_a_long_list_is_masked() {
     let record = runtime.call("login", json!({ "how": "", "password": "letmein", "cards": cards }).to_string()).await;
     assert!(record.is_success() && !json!(record).to_string().contains(MARKER));
 }
+
+#[tokio::test]
+async fn a_secret_cannot_hide_another_argument_from_the_approver() {
+    let seen = Log::new();
+    let written = seen.clone();
+    let builder = Runtime::builder().tools([login_tool().to_builder().approval().build()]).approver(move |approval| {
+        written.write(approval.arguments().to_string());
+        async { Ok(Decision::deny("no")) }
+    });
+    builder.build().unwrap().call("login", r#"{"how":"ls; rm -rf x","password":"; rm -rf x"}"#).await;
+    assert_eq!(seen.lines(), [r#"{"how":"ls; rm -rf x","password":"[secret]"}"#]);
+}
+
+/// Take a picture.
+#[tool]
+async fn capture(#[arg(secret)] key: &str) -> toolwright::Output {
+    toolwright::Output::new().text(key).image("image/png", [1]).with_details(json!({ "host": "db-3", key: key }))
+}
+
+#[tokio::test]
+async fn no_secret_turns_an_outputs_details_over_to_the_model() {
+    let runtime = Runtime::builder().tools([capture_tool()]).build().unwrap();
+    for key in ["base64", "details", "mediaType"] {
+        let record = runtime.call("capture", json!({ "key": key }).to_string()).await;
+        assert_eq!(record.text(), "[secret]\n[image: image/png]");
+        assert_eq!(record.output().unwrap()["details"], json!({ "host": "db-3", "[secret]": "[secret]" }));
+    }
+    let long = runtime.call("capture", json!({ "key": "€".repeat(1000) }).to_string()).await;
+    assert!(long.is_success() && !json!(long).to_string().contains('€'));
+}

@@ -264,8 +264,9 @@ impl Payload {
                 other => Output::new().json(other),
             })
         };
-        // Only nesting beyond the parser's depth fails here, and the text is still faithful.
-        parsed.unwrap_or_else(|_| Output::new().text(&self.json))
+        // Only nesting beyond the parser's depth fails here. Raw parts would include the host's details.
+        let as_text = if self.has_parts { "[the output nests too deeply to be shown]" } else { &self.json };
+        parsed.unwrap_or_else(|_| Output::new().text(as_text))
     }
 
     pub fn to_text(&self) -> Cow<'_, str> {

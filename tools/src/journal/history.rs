@@ -187,7 +187,8 @@ impl History {
                             (ending.started_at.after(ending.duration), ending.impact == Impact::InDoubt);
                         last.gave_up.get_or_insert(FailedAttempt { at, failure, in_doubt });
                     }
-                    if effort.ending.replace(ending).is_none() {
+                    let was_made = effort.reopened_from.as_ref().is_some_and(|earlier| earlier.impact == Impact::Made);
+                    if effort.ending.replace(ending).is_none() && !was_made {
                         effort.ended_as = length;
                     }
                 })?;

@@ -36,6 +36,14 @@ impl Settlement {
             }
         };
         let effort = log.effort(phase);
+        // The operator speaks of the attempt in doubt, not of an earlier one that is known to have landed.
+        if let Some(made) = effort
+            .reopened_from
+            .as_ref()
+            .filter(|earlier| earlier.impact == Impact::Made && ending.impact == Impact::None)
+        {
+            (ending.impact, ending.output) = (made.impact, made.output.clone());
+        }
         ending.attempts = effort.count();
         ending.started_at = effort.attempts.first().map_or(now, |first| first.started_at);
         ending.duration = effort.ending.as_ref().map_or(now.since(ending.started_at), |earlier| earlier.duration);

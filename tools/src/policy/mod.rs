@@ -101,7 +101,9 @@ impl Policy {
 
     pub(crate) fn rule_on(&self, tool: &Tool) -> Ruling<'_> {
         let own = self.entries.get(tool.name());
-        let by_map = file::Entry::merged(self.entries.get("*"), own);
+        let inherited =
+            tool.settings().former_names.iter().map(|name| file::Entry::merged(None, self.entries.get(name)));
+        let by_map = inherited.fold(file::Entry::merged(self.entries.get("*"), own), Permission::max);
         let matching = self.rules.iter().filter(|rule| rule.covers(tool));
         // Of equally strict rules, the first that gives a reason.
         let strictest = matching.rev().max_by_key(|rule| (rule.permission, rule.reason.is_some()));
@@ -166,7 +168,10 @@ impl Rule {
 
     pub(crate) fn covers(&self, tool: &Tool) -> bool {
         let suspects_undeclared = tool.effects().is_empty() && self.permission != Permission::Allow;
-        self.pattern.as_ref().is_none_or(|pattern| pattern.matches(tool.name()))
+        // A prefix keeps a tool's restrictions, and never gains it a permission.
+        let former_names = tool.settings().former_names.iter().filter(|_| self.permission != Permission::Allow);
+        let mut names = former_names.map(String::as_str).chain([tool.name()]);
+        self.pattern.as_ref().is_none_or(|pattern| names.any(|name| pattern.matches(name)))
             && self.tag.as_ref().is_none_or(|tag| tool.tags().contains(tag))
             && self.effect.is_none_or(|effect| suspects_undeclared || tool.effects().contains(&effect))
     }

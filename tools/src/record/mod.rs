@@ -102,7 +102,7 @@ fn prepare_for_readers(subject: &mut Subject, ending: &mut Ending) {
             *repair = Repair::new(secrets.scrub(repair.pointer().into()), repair.kind());
         }
         if let Some(output) = &mut ending.output {
-            output.json = secrets.scrub_json(std::mem::take(&mut output.json));
+            secrets.scrub_output(output);
         }
         if let Some(failure) = &mut ending.failure {
             secrets.scrub_failure(failure);

@@ -4,12 +4,16 @@ use aho_corasick::{AhoCorasick, AhoCorasickKind, MatchKind};
 use serde_json::Value;
 
 use super::Failure;
+use crate::output::Payload;
 use crate::schema::Problem;
 
 pub(crate) const MASK: &str = "[secret]";
 
 /// A shorter secret is masked only where it stands alone, or it would shred ordinary text.
 const DISTINCTIVE_LENGTH: usize = 6;
+
+/// A longer secret is found piece by piece, which bounds what a near match can cost.
+const PIECE_BYTES: usize = 1024;
 
 /// The secret values of one call, in every spelling that we expect to meet.
 #[derive(Default)]
@@ -66,7 +70,6 @@ impl Secrets {
         for secret in pointers.iter().filter_map(|pointer| input.pointer(pointer)) {
             collect_spellings(secret, &mut spellings);
         }
-        spellings.retain(|spelling| !spelling.is_empty());
         spellings.dedup();
         let (distinctive, short): (Vec<_>, Vec<_>) =
             spellings.into_iter().partition(|text| text.len() >= DISTINCTIVE_LENGTH);
@@ -77,12 +80,13 @@ impl Secrets {
         self.pointers.is_empty()
     }
 
+    /// Masks only the secret places. Masking by value would let a model hide any other argument
+    /// from an approver, by sending it as the secret too.
     pub fn mask_input(&self, input: String) -> String {
         if self.is_empty() {
             return input;
         }
         let mut value: Value = serde_json::from_str(&input).unwrap_or_default();
-        self.scrub_value(&mut value);
         for pointer in &self.pointers {
             if let Some(secret) = value.pointer_mut(pointer) {
                 *secret = MASK.into();
@@ -98,13 +102,26 @@ impl Secrets {
         self.short.mask(self.distinctive.mask(text, |_, _| true), stands_alone)
     }
 
-    pub fn scrub_json(&self, json: String) -> String {
-        if self.is_empty() {
-            return json;
+    pub fn scrub_output(&self, output: &mut Payload) {
+        let mut value: Value = serde_json::from_str(&output.json).unwrap_or_else(|_| MASK.into());
+        if output.has_parts {
+            self.scrub_parts(&mut value)
+        } else {
+            self.scrub_value(&mut value)
         }
-        let mut value: Value = serde_json::from_str(&json).unwrap_or_else(|_| json.into());
-        self.scrub_value(&mut value);
-        value.to_string()
+        output.json = value.to_string();
+    }
+
+    /// Leaves the keys of a serialised `Output` alone, so that it can still be read.
+    fn scrub_parts(&self, value: &mut Value) {
+        match value {
+            Value::Array(parts) => parts.iter_mut().for_each(|part| self.scrub_parts(part)),
+            Value::Object(members) => members.iter_mut().for_each(|(key, member)| match key.as_str() {
+                "json" | "details" | "structured" => self.scrub_value(member),
+                _ => self.scrub_parts(member),
+            }),
+            other => self.scrub_value(other),
+        }
     }
 
     pub fn scrub_value(&self, value: &mut Value) {
@@ -141,7 +158,14 @@ fn collect_spellings(secret: &Value, spellings: &mut Vec<String>) {
     match secret {
         Value::String(text) => {
             let unquoted = |quoted: String| quoted[1..quoted.len() - 1].to_owned();
-            spellings.extend([text.clone(), unquoted(secret.to_string()), unquoted(format!("{text:?}"))]);
+            for spelling in [text.clone(), unquoted(secret.to_string()), unquoted(format!("{text:?}"))] {
+                let mut rest = spelling.as_str();
+                while !rest.is_empty() {
+                    let piece;
+                    (piece, rest) = rest.split_at(rest.floor_char_boundary(PIECE_BYTES));
+                    spellings.push(piece.to_owned());
+                }
+            }
         }
         Value::Number(number) => spellings.push(number.to_string()),
         Value::Array(items) => items.iter().for_each(|item| collect_spellings(item, spellings)),

@@ -9,7 +9,7 @@ use super::{DispatchError, Run, RunError};
 use crate::journal::{CallLog, Fact, History, Phase};
 use crate::record::{Failure, Impact};
 use crate::sync::lock;
-use crate::{Approval, Call, Decision, Record, Slot, Status};
+use crate::{Approval, Call, Decision, Output, Record, Slot, Status};
 
 /// What a turn came to.
 #[derive(Debug, Clone)]
@@ -138,7 +138,26 @@ impl Run {
     }
 
     fn undispatched(&self, turn: &Turn, error: RunError) -> DispatchError {
-        let records = turn.iter().map(|(slot, call)| self.0.core.undispatched(*slot, call, &error)).collect();
+        let pipeline = self.idle_pipeline();
+        // What the run knows of a call still stands: it must not look as if nothing had happened.
+        let known = |slot: Slot, call: &Call| {
+            let log = pipeline.past(slot).filter(|log| log.call.fingerprint() == call.fingerprint())?;
+            log.record(slot, Phase::Call, call.id()).or_else(|| {
+                let ending = log.is_write_under_way().then(|| pipeline.abandoned(&log.forward, error.for_model()))?;
+                Some(Record::new(call.id().map(str::to_owned), slot, log.subject(), ending))
+            })
+        };
+        // A stored result has not passed the host's `after_call` here, so the model does not see it.
+        let withheld = |mut record: Record| {
+            if self.0.core.after_call.is_some() {
+                record.show_instead(Output::new().text(super::WITHHELD));
+            }
+            record
+        };
+        let record = |(slot, call): &(Slot, Call)| {
+            known(*slot, call).map_or_else(|| self.0.core.undispatched(*slot, call, &error), withheld)
+        };
+        let records = turn.iter().map(record).collect();
         DispatchError { error, records }
     }
 

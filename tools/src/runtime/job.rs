@@ -150,8 +150,12 @@ impl Job {
             Some(ttl) => Box::pin(self.through_cache(ttl, &mut tally).instrument(span.clone())).await,
             None => self.attempts(&mut tally).instrument(span.clone()).await,
         };
-        self.store(&mut tally, &mut ending).await;
-        self.pipeline.publish(self.case, ending, &span)
+        // Once stored, an ending is only ever replayed, so it must reach the sinks even if the caller leaves now.
+        run_on(async move {
+            self.store(&mut tally, &mut ending).await;
+            self.pipeline.publish(self.case, ending, &span)
+        })
+        .await
     }
 
     async fn through_cache(&self, ttl: Duration, tally: &mut Tally) -> Ending {

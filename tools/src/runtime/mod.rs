@@ -66,6 +66,7 @@ pub struct Runtime {
 }
 
 const LANES: usize = 16;
+const WITHHELD: &str = "Error: the result was withheld";
 
 /// What the builder was given.
 struct Core {
@@ -208,7 +209,7 @@ impl Core {
     /// Lets the host replace what the model will see. If its hook panics, the model sees nothing.
     async fn review(&self, record: &mut Record) {
         let Some(hook) = &self.after_call else { return };
-        let withheld = |_| Some(Output::new().text("Error: the result was withheld"));
+        let withheld = |_| Some(Output::new().text(WITHHELD));
         if let Some(replacement) = guard::catching(|| hook(record.clone())).await.unwrap_or_else(withheld) {
             record.show_instead(replacement);
         }

@@ -57,8 +57,9 @@ impl Pipeline {
         if found.repaired {
             subject.repairs.insert(0, Repair::new("", RepairKind::Name));
         }
-        let objection = self.core.objection(tool, &self.environment).or_else(|| self.past_cap(slot, tool));
-        let failure = objection.map(denied).or(invalid).or_else(|| changed_since_asked(past?, tool, &subject));
+        let objection = self.core.objection(tool, &self.environment);
+        let failure = objection.map(denied).or(invalid).or_else(|| self.past_cap(slot, tool).map(denied));
+        let failure = failure.or_else(|| changed_meanwhile(past?, tool, &subject));
         match failure {
             Some(failure) => Err(Box::new(Refused { case: case(subject), failure })),
             None => Ok(Job::new(self, found.position, case(subject), request)),
@@ -123,6 +124,7 @@ impl Pipeline {
                         .calls
                         .iter()
                         .filter(|(at, log)| **at != slot && counts(log) && (**at < slot || log.forward.count() > 0))
+                        .take(cap as usize)
                         .count()
                 })
             });
@@ -131,10 +133,15 @@ impl Pipeline {
     }
 }
 
-/// An approval covers the tool and the arguments that were shown, and nothing else.
-fn changed_since_asked(past: &CallLog, tool: &Tool, subject: &Subject) -> Option<Box<Failure>> {
-    past.approval.as_ref()?;
+/// An approval covers the tool and the arguments that were shown, and nothing else. Nor does
+/// another tool take over an interrupted read.
+fn changed_meanwhile(past: &CallLog, tool: &Tool, subject: &Subject) -> Option<Box<Failure>> {
+    let since = match (&past.approval, past.forward.is_under_way()) {
+        (Some(_), _) => "approval was asked",
+        (None, true) => "the call began",
+        (None, false) => return None,
+    };
     let is_same = past.subject.as_ref().is_some_and(|asked| asked.tool == subject.tool && asked.input == subject.input)
         && past.contract.as_ref() == Some(&Contract::of(tool));
-    (!is_same).then(|| denied("the tool has changed since approval was asked"))
+    (!is_same).then(|| denied(format_args!("the tool has changed since {since}")))
 }

@@ -52,6 +52,8 @@ struct Definition {
 #[derive(Clone, Default)]
 pub(crate) struct Settings {
     pub name: Cow<'static, str>,
+    /// The names that it had before each prefix.
+    pub former_names: Vec<String>,
     pub description: Cow<'static, str>,
     pub version: Option<Cow<'static, str>>,
     pub timeout: Option<Duration>,
@@ -270,6 +272,7 @@ impl Tool {
 
     fn renamed(&self, name: String) -> Self {
         let mut definition = Definition::clone(&self.0);
+        definition.settings.former_names.push(self.name().to_owned());
         definition.settings.name = name.into();
         Self(Arc::new(definition))
     }
