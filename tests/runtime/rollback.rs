@@ -207,3 +207,20 @@ async fn settling_a_lost_retry_keeps_the_effect_of_the_try_before() {
     journal.settle("test", slot, Settlement::DidNotHappen).await.unwrap();
     assert_eq!(names(&open(runtime_on(journal)).await.rollback().await.unwrap().compensated), ["hold"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn settling_with_an_output_corrects_the_call_and_does_not_count_as_its_undo() {
+    use toolwright::journal::Settlement;
+    let (log, journal) = (Log::new(), toolwright::Journal::memory());
+    let tool = undoable(&log, "charge", Act::Hang, [Act::Permanent, Act::Succeed]);
+    let runtime = with([tool]).journal(journal.clone()).build().unwrap();
+    let reopen = async || runtime.run("test").open().await.unwrap();
+    let slot = done(&reopen().await, calls(&["charge"])).await[0].slot();
+    for (output, is_complete) in [("mistyped", false), ("ch_1", true)] {
+        journal.settle("test", slot, Settlement::Happened(json!(output))).await.unwrap();
+        let run = reopen().await;
+        assert_eq!(run.rollback().await.unwrap().is_complete(), is_complete);
+        assert_eq!(run.records()[0].text(), output);
+    }
+    assert_eq!(log.times("undo charge").len(), 2);
+}

@@ -11,6 +11,8 @@ use crate::{Slot, Status};
 #[non_exhaustive]
 pub enum Settlement {
     /// It took effect, with this output. A later undo gets the output, so give the tool's real one.
+    ///
+    /// For an undo, give null. Any other value corrects the call's output and leaves the undo open.
     Happened(Value),
     /// It had no effect.
     DidNotHappen,
@@ -21,7 +23,8 @@ impl Settlement {
     /// may have done it by hand.
     pub(super) fn into_fact(self, slot: Slot, log: &CallLog, now: Timestamp) -> Option<Fact> {
         let phase = if log.undo.is_under_way() || log.undo.impact().is_some_and(|impact| impact != Impact::Made) {
-            Phase::Undo
+            // An undo has no output, so one that is given can only be the call's.
+            if matches!(&self, Self::Happened(output) if !output.is_null()) { Phase::Call } else { Phase::Undo }
         } else if log.is_write_under_way() || log.forward.impact() == Some(Impact::InDoubt) {
             Phase::Call
         } else {
