@@ -27,7 +27,7 @@ pub struct Options {
     /// Undo the order.
     #[arg(long)]
     roll_back: bool,
-    /// How long the run stays busy after this process has died.
+    /// How long the run stays busy after this process has died. Also the timeout of a charge.
     #[arg(long, default_value_t = 30_000)]
     lease_ms: u64,
     /// Die by SIGKILL at this journal boundary, counted from 1.
@@ -42,8 +42,9 @@ pub struct Options {
 }
 
 pub async fn place(options: Options) -> anyhow::Result<()> {
-    let journal = crate::connect(&options.journal).await?.with_lease(Duration::from_millis(options.lease_ms));
-    let mut tools = tools::all();
+    let lease = Duration::from_millis(options.lease_ms);
+    let journal = crate::connect(&options.journal).await?.with_lease(lease);
+    let mut tools = tools::all(lease);
     if options.without_started {
         tools.pop();
         tools.push(tools::mislabelled_mail_tool());

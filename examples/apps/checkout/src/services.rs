@@ -51,7 +51,7 @@ pub async fn serve() -> anyhow::Result<()> {
 /// `None` if the client died in mid-sentence.
 async fn read_request(stream: &mut TcpStream) -> Option<Request> {
     let (mut reader, mut line) = (BufReader::new(stream.take(LONGEST_REQUEST)), String::new());
-    timeout(Duration::from_secs(1), reader.read_line(&mut line)).await.ok()?.ok()?;
+    timeout(Duration::from_secs(20), reader.read_line(&mut line)).await.ok()?.ok()?;
     serde_json::from_str(&line).ok()
 }
 

@@ -1,18 +1,21 @@
 //! Four steps, each safe to a different degree.
 
 use std::io;
+use std::time::Duration;
 
 use toolwright::{Context, Reconciled, Tool, ToolError, tool};
 
 use crate::services::Services;
 
-pub fn all() -> Vec<Tool> {
-    vec![reserve_tool(), charge_tool(), ship_tool(), send_mail_tool()]
+/// After a crash, the bank's "no such charge" counts only once `charge_timeout` is over.
+pub fn all(charge_timeout: Duration) -> Vec<Tool> {
+    let charge = charge_tool().to_builder().timeout(charge_timeout).build();
+    vec![reserve_tool(), charge, ship_tool(), send_mail_tool()]
 }
 
 // The warehouse ignores a key that it has seen, so after a crash the call is simply made again.
 /// Hold the order's stock.
-#[tool(idempotent, compensate = release, timeout = "2s", retry(base_delay = "10ms"))]
+#[tool(idempotent, compensate = release, retry(base_delay = "10ms"))]
 async fn reserve(order: &str, #[state] services: &Services, #[context] context: &Context) -> io::Result<String> {
     services.act(order, "reserve", context.idempotency_key()).await
 }
@@ -23,7 +26,7 @@ async fn release(arguments: &ReserveArgs, _receipt: &str, context: &Context) -> 
 
 // The bank would charge twice, but it can be asked what became of a key.
 /// Charge the customer's card.
-#[tool(reconcile = find_charge, compensate = refund, timeout = "2s", retry(base_delay = "10ms"))]
+#[tool(reconcile = find_charge, compensate = refund, retry(base_delay = "10ms"))]
 async fn charge(order: &str, #[state] services: &Services, #[context] context: &Context) -> io::Result<String> {
     services.act(order, "charge", context.idempotency_key()).await
 }

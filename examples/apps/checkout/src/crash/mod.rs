@@ -5,7 +5,7 @@ mod order;
 mod process;
 
 use std::cell::Cell;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use anyhow::{Context, ensure};
 use futures_util::{StreamExt, TryStreamExt, stream};
@@ -13,7 +13,7 @@ use toolwright::Journal;
 
 use self::audit::Tally;
 use self::order::Direction::{self, Back, Forward};
-use self::order::{Missed, Order};
+use self::order::{Order, Stalled};
 use self::process::Process;
 use crate::order::STEPS;
 use crate::services::Services;
@@ -56,7 +56,7 @@ pub async fn test(options: Options) -> anyhow::Result<()> {
     let journal = &harness.races().await?;
     let undisturbed = harness.order();
     let (forward, back) = (undisturbed.finish(Forward).await?, undisturbed.finish(Back).await?);
-    let boundaries = |direction| if direction == Forward { forward } else { back };
+    let boundaries = |direction| if direction == Forward { forward.boundaries } else { back.boundaries };
 
     for (killed, then) in ROUTES {
         let tally = harness.trials(1..=boundaries(killed), async |order, &boundary| {
@@ -71,16 +71,18 @@ pub async fn test(options: Options) -> anyhow::Result<()> {
     }
 
     let mut random = fastrand::Rng::with_seed(harness.options.seed);
+    // Delays last up to one step as this machine makes it, so that they suit any disk.
+    let step = forward.span.min(back.span).div_f64(STEPS.len() as f64);
     let moments = (0..harness.options.moments).map(|_| {
         let (killed, then) = ROUTES[random.usize(..ROUTES.len())];
-        // Up to the last entry's write: after it, the process would be gone before most signals.
-        (killed, then, random.u32(1..boundaries(killed) - 2), Duration::from_micros(random.u64(..8_000)))
+        // Up to the last entry's write: after it, there is little left to interrupt.
+        (killed, then, random.u32(1..boundaries(killed) - 2), step.mul_f64(random.f64()))
     });
     let tally = harness.trials(moments, async |order, &(killed, then, boundary, delay)| {
         if killed == Back {
             order.finish(Forward).await?;
         }
-        let hit = order.kill_after(killed, boundary, delay).await;
+        let hit = order.kill_after(killed, boundary, delay, boundaries(killed)).await;
         order.finish(then).await?;
         let tally = order.audit(journal, then).await?;
         hit.map(|()| tally)
@@ -90,7 +92,7 @@ pub async fn test(options: Options) -> anyhow::Result<()> {
     // From holding the lease up to the last entry. One at a time: a process that is paused inside
     // a SQLite transaction would lock the others out.
     let mut tallies = Vec::new();
-    for boundary in 2..forward - 2 {
+    for boundary in 2..boundaries(Forward) - 2 {
         let pause = async |order: Order<'_>, &boundary: &u32| {
             order.pause_at(journal, boundary).await?;
             order.audit(journal, Forward).await
@@ -123,7 +125,7 @@ impl Harness {
         Ok(journal)
     }
 
-    /// Gives each case an order of its own, and another one if the signal missed.
+    /// Gives each case an order of its own, and another one if the machine stalled it.
     async fn trials<C: std::fmt::Debug>(
         &self,
         cases: impl IntoIterator<Item = C>,
@@ -133,7 +135,7 @@ impl Harness {
             let mut chances = 0..20;
             loop {
                 match trial(self.order(), &case).await {
-                    Err(error) if error.is::<Missed>() && chances.next().is_some() => {}
+                    Err(error) if error.is::<Stalled>() && chances.next().is_some() => {}
                     outcome => return outcome.with_context(|| format!("the trial at {case:?} failed")),
                 }
             }

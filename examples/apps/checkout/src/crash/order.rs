@@ -1,6 +1,6 @@
 //! One order under test, and the ways in which it is mistreated.
 
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, bail, ensure};
 use futures_util::future::try_join_all;
@@ -21,6 +21,15 @@ pub enum Direction {
 /// Short, since the harness must wait it out after each kill.
 const DOOMED_LEASE_MS: &str = "2000";
 
+/// The life of an undisturbed process.
+#[derive(Clone, Copy)]
+pub struct Life {
+    /// How many journal boundaries it passed.
+    pub boundaries: u32,
+    /// The time from the first of them to its end.
+    pub span: Duration,
+}
+
 pub struct Order<'a> {
     pub harness: &'a Harness,
     pub id: String,
@@ -40,10 +49,13 @@ impl Order<'_> {
         self.start(direction, &[&["--lease-ms", DOOMED_LEASE_MS], more].concat())
     }
 
-    /// Runs it undisturbed, and returns the number of journal boundaries that it passed.
-    pub async fn finish(&self, direction: Direction) -> anyhow::Result<u32> {
-        match self.start(direction, &[])?.exit().await? {
-            Exit::Finished { boundaries } => Ok(boundaries),
+    /// Runs it undisturbed.
+    pub async fn finish(&self, direction: Direction) -> anyhow::Result<Life> {
+        let mut process = self.start(direction, &[])?;
+        process.reach(1).await?;
+        let began = Instant::now();
+        match process.exit().await? {
+            Exit::Finished { boundaries } => Ok(Life { boundaries, span: began.elapsed() }),
             other => bail!("the order did not finish: {other:?}"),
         }
     }
@@ -52,9 +64,16 @@ impl Order<'_> {
         self.start_doomed(direction, &["--kill-at", &boundary.to_string()])?.exit().await?.expect_killed()
     }
 
-    /// Kills it some time after a boundary, wherever it is by then.
-    pub async fn kill_after(&self, direction: Direction, boundary: u32, delay: Duration) -> anyhow::Result<()> {
-        let mut process = self.start_doomed(direction, &[])?;
+    /// Kills it some time after a boundary, wherever it is by then. It stops itself at its `last`
+    /// boundary, so it cannot outrun the signal.
+    pub async fn kill_after(
+        &self,
+        direction: Direction,
+        boundary: u32,
+        delay: Duration,
+        last: u32,
+    ) -> anyhow::Result<()> {
+        let mut process = self.start_doomed(direction, &["--stop-at", &last.to_string()])?;
         process.reach(boundary).await?;
         tokio::time::sleep(delay).await;
         process.signal(Signal::KILL)?;
@@ -68,12 +87,12 @@ impl Order<'_> {
 
     /// Pauses its owner at a boundary, lets another finish it, and wakes the first.
     pub async fn pause_at(&self, journal: &Journal, boundary: u32) -> anyhow::Result<()> {
-        let mut paused = self.start_doomed(Direction::Forward, &["--stop-at", &boundary.to_string()])?;
-        paused.reach(boundary).await?;
+        let paused = self.start_doomed(Direction::Forward, &["--stop-at", &boundary.to_string()])?;
+        paused.halt().await?;
         match self.start(Direction::Forward, &[])?.exit().await? {
             Exit::Finished { .. } => {}
             // It was paused while renewing its lease, and holds SQLite's lock.
-            Exit::Failed(why) if why.contains("locked") => bail!(Missed(Exit::Failed(why))),
+            Exit::Failed(why) if why.contains("locked") => bail!(Stalled(why)),
             other => bail!("the successor did not finish: {other:?}"),
         }
         let stored = async || journal.report(&self.id).await.map(|run| (run.summary().clone(), json!(run.records())));
@@ -91,18 +110,23 @@ impl Order<'_> {
     }
 }
 
-/// The signal did not hit as planned, so the trial shows nothing and is made again.
+/// The machine held a doomed process up until it renewed or lost its short lease. The trial did not
+/// get to its signal as planned, so it is made again.
 #[derive(Debug)]
-pub struct Missed(Exit);
+pub struct Stalled(String);
 
-impl std::fmt::Display for Missed {
+impl std::fmt::Display for Stalled {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "the signal keeps missing: {:?}", self.0)
+        write!(f, "the process keeps stalling: {}", self.0)
     }
 }
 
 impl Exit {
     fn expect_killed(self) -> anyhow::Result<()> {
-        if self == Self::Killed { Ok(()) } else { bail!(Missed(self)) }
+        match self {
+            Self::Killed => Ok(()),
+            Self::Failed(why) if why.contains("the lease on run") => bail!(Stalled(why)),
+            other => bail!("the process was not killed: {other:?}"),
+        }
     }
 }
