@@ -18,7 +18,13 @@ fn main() -> anyhow::Result<()> {
         ["scale"] => scale::report(),
         ["builds"] => builds::report(),
         #[cfg(feature = "durable")]
-        ["durable"] => durable::report(),
-        _ => anyhow::bail!("give nothing, --json, scale, builds, spin WORKLOAD CALLS, or (with that feature) durable"),
+        ["rate"] => durable::rate::report(),
+        #[cfg(feature = "durable")]
+        ["growth"] => durable::growth::report(),
+        #[cfg(feature = "durable")]
+        ["dbos"] => durable::dbos::report(),
+        _ => anyhow::bail!(
+            "give nothing, --json, scale, builds or spin WORKLOAD CALLS; with the feature `durable`, rate, growth or dbos"
+        ),
     }
 }

@@ -1,0 +1,71 @@
+//! Opening, reopening and listing as the journal grows. It needs 1.5 GB of disk for a while.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use rusqlite::Connection;
+use toolwright::Journal;
+use toolwright::journal::{RunQuery, RunStatus};
+
+use super::{folder_on_disk, median, runtime, write};
+
+const CALLS_PER_RUN: u32 = 10;
+
+/// Writes one real run and copies its rows: a million durable commits would take hours.
+async fn fill(path: &Path, runs: u32) -> anyhow::Result<()> {
+    write(&runtime(path).await?, "1".into(), CALLS_PER_RUN).await?;
+    Ok(Connection::open(path)?.execute_batch(&format!(
+        "BEGIN;
+         WITH RECURSIVE copy(n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM copy WHERE n < {runs})
+         INSERT INTO runs SELECT n, scope, CAST(n AS TEXT), status, shelf, calls, entries, epoch, leased_until,
+             created_at, updated_at FROM copy, runs WHERE serial = 1;
+         INSERT INTO entries SELECT serial, number, checksum, json FROM runs CROSS JOIN entries WHERE run = 1 AND serial > 1;
+         COMMIT; PRAGMA wal_checkpoint(TRUNCATE)"
+    ))?)
+}
+
+#[tokio::main]
+pub async fn report() -> anyhow::Result<()> {
+    let folder = folder_on_disk()?;
+    let sizes =
+        [100_000, 1_000_000].map(|calls| (folder.path().join(format!("{calls}.journal")), calls / CALLS_PER_RUN));
+    let mut journals = Vec::new();
+    for (path, runs) in &sizes {
+        fill(path, *runs).await?;
+        journals.push((runtime(path).await?, Journal::sqlite(path).await?));
+    }
+    println!("median of 201            100,000 calls  1,000,000 calls  ratio");
+    compare("open the file", async |size| Ok(Journal::sqlite_existing(&sizes[size].0).await.map(drop)?)).await?;
+    let mut random = fastrand::Rng::with_seed(1);
+    compare("reopen and close a run", async |size| {
+        let run = journals[size].0.run(random.u32(1..=sizes[size].1).to_string()).existing().open().await?;
+        anyhow::ensure!(run.records().len() == CALLS_PER_RUN as usize, "the run is not whole");
+        Ok(run.close().await?)
+    })
+    .await?;
+    let pages = [
+        ("list 50 runs", RunQuery::new(), 50),
+        ("list by a rare status", RunQuery::new().status(RunStatus::InDoubt), 0),
+    ];
+    for (name, query, length) in pages {
+        compare(name, async |size| {
+            anyhow::ensure!(journals[size].1.runs(query.clone()).await?.len() == length, "the page is not whole");
+            Ok(())
+        })
+        .await?;
+    }
+    Ok(())
+}
+
+/// Times `work` on the small and the large journal by turns.
+async fn compare(name: &str, mut work: impl AsyncFnMut(usize) -> anyhow::Result<()>) -> anyhow::Result<()> {
+    let mut times = [Vec::new(), Vec::new()];
+    for size in [0, 1].repeat(201) {
+        let began = Instant::now();
+        work(size).await?;
+        times[size].push(began.elapsed().div_duration_f64(Duration::from_millis(1)));
+    }
+    let [small, large] = times.map(median);
+    println!("{name:<24} {small:>10.3} ms {large:>13.3} ms {:>6.2}", large / small);
+    Ok(())
+}
