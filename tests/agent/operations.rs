@@ -5,7 +5,7 @@ use std::path::PathBuf;
 
 use serde_json::{Value, json};
 use tempfile::TempDir;
-use toolwright::agent::{AgentError, AgentErrorKind, Operation, Progress};
+use toolwright::agent::{AgentError, AgentErrorKind, Operation, OperationOutcome};
 use toolwright::wire::Turn;
 use toolwright::{Decision, ToolError, ToolSet};
 
@@ -31,16 +31,18 @@ impl Desk {
     }
 
     /// Opens the run afresh, as a new process would.
-    async fn run(&self, operation: Operation<&Script>) -> Result<Progress, AgentError> {
+    async fn run(&self, operation: Operation<&Script>) -> Result<OperationOutcome, AgentError> {
         let run = self.shop.open_verified().await;
         let progress = operation.run(&run, "Get tea").await;
         run.close().await.unwrap();
-        assert_eq!(self.path().is_file(), matches!(progress, Ok(Progress::Published(_))), "{progress:?}");
+        assert_eq!(self.path().is_file(), matches!(progress, Ok(OperationOutcome::Published(_))), "{progress:?}");
         progress
     }
 
     async fn publishes(&self) -> Value {
-        let Progress::Published(report) = self.run(self.operation()).await.unwrap() else { panic!("not published") };
+        let OperationOutcome::Published(report) = self.run(self.operation()).await.unwrap() else {
+            panic!("not published")
+        };
         let published: Value = fs::read_to_string(self.path()).unwrap().parse().unwrap();
         assert_eq!(published, json!(report));
         published
@@ -113,7 +115,7 @@ async fn a_refused_plan_is_neither_run_nor_stored() {
 async fn a_refused_plan_can_be_sent_back_for_correction() {
     for (plan, reason) in bad_plans() {
         let desk = Desk::new([plan.clone(), calls(&[("order", "tea")])]);
-        assert!(matches!(desk.run(desk.operation().corrections(1)).await, Ok(Progress::Published(_))));
+        assert!(matches!(desk.run(desk.operation().corrections(1)).await, Ok(OperationOutcome::Published(_))));
         assert!(desk.model.last_told().contains(reason));
 
         let desk = Desk::new(vec![plan; 3]);
@@ -202,7 +204,7 @@ async fn a_cancelled_run_asks_nothing() {
 #[tokio::test]
 async fn a_plan_waits_for_its_approval() {
     let desk = Desk::new([calls(&[("refund", "tea")])]);
-    let Ok(Progress::Waiting(approvals)) = desk.run(desk.operation()).await else { panic!("no wait") };
+    let Ok(OperationOutcome::Waiting(approvals)) = desk.run(desk.operation()).await else { panic!("no wait") };
     desk.shop.runtime.decide(&approvals[0], Decision::Approve).await.unwrap();
     assert_eq!(desk.publishes().await["tool"], "refund");
 }
@@ -211,7 +213,7 @@ async fn a_plan_waits_for_its_approval() {
 async fn a_call_that_was_rolled_back_is_not_published() {
     let desk = Desk::new([calls(&[("order", "tea")])]);
     let run = desk.shop.open_verified().await;
-    assert!(matches!(Operation::new(&desk.model).run(&run, "Get tea").await, Ok(Progress::Published(_))));
+    assert!(matches!(Operation::new(&desk.model).run(&run, "Get tea").await, Ok(OperationOutcome::Published(_))));
     assert!(run.rollback().await.unwrap().is_complete());
     run.close().await.unwrap();
     desk.fails(AgentErrorKind::Run).await;

@@ -98,3 +98,13 @@ fn an_interrupted_call_is_cancelled_and_journaled() {
         assert_eq!(desk.runs("list --json").json()[0]["ownership"], "free");
     }
 }
+
+#[test]
+fn a_misspelt_name_in_a_policy_is_warned_about() {
+    let desk = Desk::new();
+    desk.save("policy.json", &json!({ "mial": { "enabled": false } }));
+    for line in ["list", r#"call echo {"text":"a"}"#] {
+        let ran = desk.shop(&format!("{line} --policy policy.json"));
+        ran.exits(0).says(r#"policy.json: no tool is named "mial"; the nearest is "mail""#);
+    }
+}

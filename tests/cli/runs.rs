@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::desk::{CARD, Desk, Ran, TOOLWRIGHT};
+use crate::desk::{CARD, Desk, Ran, SHOP, TOOLWRIGHT};
 
 fn charge(cents: u32) -> (&'static str, Value) {
     ("charge", json!({ "cents": cents, "card": CARD }))
@@ -87,6 +87,25 @@ fn a_failed_undo_is_shown_and_can_be_settled() {
     desk.shop("runs rollback r --journal runs.db").exits(1);
     desk.runs("show r").exits(0).prints("undo_failed").prints("the hold cannot be released");
     assert_eq!(desk.runs("settle r 1.0 --happened --json").exits(0).json()["status"], "rolled_back");
+}
+
+#[cfg(unix)]
+#[test]
+fn an_interrupted_rollback_finishes_its_undo_and_frees_the_run() {
+    use std::io::{BufRead, BufReader};
+
+    let desk = Desk::new();
+    desk.turn("r", &[("reserve", json!({ "sku": "tea" })), ("reserve", json!({ "sku": "slow" }))]).exits(0);
+    let mut child = desk.command(SHOP, "runs rollback r --journal runs.db").spawn().unwrap();
+    let mut stderr = BufReader::new(child.stderr.take().unwrap()).lines();
+    assert!(stderr.next().unwrap().unwrap().starts_with("releasing"));
+    crate::desk::signal(&child, "-INT");
+    assert!(stderr.next().unwrap().unwrap().starts_with("stopping"));
+    assert_eq!(child.wait().unwrap().code(), Some(2));
+    assert_eq!(desk.effects()[2..], ["release slow"]);
+
+    desk.shop("runs rollback r --journal runs.db").exits(0);
+    assert_eq!(desk.effects()[2..], ["release slow", "release tea"]);
 }
 
 #[test]

@@ -44,6 +44,10 @@ async fn release(args: &ReserveArgs, _: &Value, ctx: &Context) -> Result<(), Too
     if args.sku == "glued" {
         return Err(ToolError::permanent("the hold cannot be released"));
     }
+    if args.sku == "slow" {
+        eprintln!("releasing once the input ends");
+        tokio::task::spawn_blocking(|| std::io::stdin().read_line(&mut String::new())).await??;
+    }
     make(&format!("release {}", args.sku), ctx).await
 }
 

@@ -38,7 +38,7 @@ async fn write_every_kind_of_entry(path: &Path) {
     let (shop, journal) = (Shop::default(), Journal::sqlite(path).await.unwrap());
     let runtime = runtime(&shop, journal.clone());
 
-    let run = runtime.run("finished").scope("acme").request(&json!({ "order": 1 })).open().await.unwrap();
+    let run = runtime.run("finished").scope("acme").request(json!({ "order": 1 })).open().await.unwrap();
     run.step("plan", || async { Ok::<_, RunError>(json!({ "say": "héllo" })) }).await.unwrap();
     shop.fail_next("reserve", ToolError::unknown("no reply"));
     shop.fail_next("ship", ToolError::permanent("no address").with_cause("an empty field"));
@@ -91,7 +91,7 @@ async fn read_and_carry_on(path: &Path) {
     assert_eq!(journal.runs(RunQuery::new().status(RunStatus::Pruned)).await.unwrap()[0].id().id(), "pruned");
 
     let finished = RunId::new("finished").in_scope("acme");
-    let run = runtime.run(finished).request(&json!({ "order": 1 })).open().await.unwrap();
+    let run = runtime.run(finished).request(json!({ "order": 1 })).open().await.unwrap();
     assert_eq!(run.stored_step::<Value>("plan").unwrap(), Some(json!({ "say": "héllo" })));
     let records = done(run.dispatch(mixed_turn()).await);
     assert_eq!(outcomes(&records), ["success", "success", "invalid", "invalid", "invalid", "success"]);

@@ -46,7 +46,8 @@ async fn overrides_apply_in_the_order_written() {
         "variable": {"timeout": "1s", "cacheFor": "5m"},
         "*": {"timeout": "2m", "approval": true},
         "process_*": {"approval": false, "effects": ["execute"], "tags": ["risky"], "maxAttempts": 1},
-        "crash": {"effects": ["write"], "cacheFor": "1s"}
+        "crash": {"effects": ["write"], "cacheFor": "1s"},
+        "procses_*": {"approval": true}
     }}}}"#;
     let client =
         Client::connect(Endpoint::parse_all(&text.replace("FIXTURE", &json!(FIXTURE).to_string())).unwrap()).await;
@@ -58,7 +59,9 @@ async fn overrides_apply_in_the_order_written() {
     );
     assert!(variable.asks_approval() && variable.is_read_only() && !process.asks_approval());
     assert_eq!((process.effects(), process.tags().last().unwrap().as_str()), (&[Effect::Execute][..], "risky"));
-    assert!(client.skipped()[0].reason().contains("cacheable tool cannot write"));
+    let [broken, misspelt] = &client.skipped()[..] else { panic!("{client:?}") };
+    assert!(broken.reason().contains("cacheable tool cannot write"));
+    assert!(misspelt.tool() == Some("procses_*") && misspelt.reason().contains("no such tool"), "{misspelt}");
 }
 
 #[test]

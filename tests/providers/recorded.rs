@@ -197,7 +197,7 @@ async fn calls_and_results_stand_where_accepted_requests_have_them() {
 async fn replies_agree_with_accepted_requests() {
     let mut accepted = BTreeSet::new();
     for Recording { line, dialect, .. } in RECORDINGS.iter().filter(|recording| recording.line["next_status"] == 200) {
-        shapes(&line["next_request"], dialect.name(), &mut accepted);
+        shapes(&line["next_request"], dialect.as_str(), &mut accepted);
     }
     let samples = sample_records().await;
     let (mut ours, mut replies) = (BTreeSet::new(), String::new());
@@ -205,7 +205,7 @@ async fn replies_agree_with_accepted_requests() {
         let records = records_for(&turn, &samples, position);
         let results = turn.results(&records);
         if !records.is_empty() {
-            shapes(&results.clone().into(), turn.dialect().name(), &mut ours);
+            shapes(&results.clone().into(), turn.dialect().as_str(), &mut ours);
         }
         let reply = json!({"id": line["id"], "dialect": turn.dialect(), "vendor": line["vendor"], "echo": turn.echo(), "results": results});
         replies += &format!("{reply}\n");

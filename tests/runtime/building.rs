@@ -17,7 +17,7 @@ fn all_faults_are_reported_at_once() {
     let tools = [
         tool("status"),
         tool("status"),
-        tool("find").requires::<Database>(),
+        tool("find").requires_state::<Database>(),
         tool("list").input_schema(json!({ "type": "array" })),
         tool("sum").output_schema(json!({ "type": "integral" })),
         tool("save").effects([Effect::Write]).cacheable(),
@@ -56,7 +56,7 @@ async fn a_duplicate_made_by_prefixing_is_found_when_the_run_opens() {
 
 #[tokio::test]
 async fn state_promised_for_each_run_is_demanded_when_one_opens() {
-    let tool = tool("find").requires::<Database>().requires::<User>();
+    let tool = tool("find").requires_state::<Database>().requires_state::<User>();
     let runtime = with([tool]).state(Arc::new(Database)).state_per_run::<User>().build().unwrap();
     assert!(matches!(runtime.run("task").open().await, Err(RunError::Tools(_))));
     assert!(runtime.run("task").state(User).open().await.is_ok());

@@ -1,6 +1,6 @@
 use futures_util::future::join_all;
 use tokio::time::{sleep, timeout};
-use toolwright::policy::Permit;
+use toolwright::policy::Verdict;
 use toolwright::{Call, Decision, Runtime, Status};
 
 use crate::scripted::*;
@@ -118,7 +118,7 @@ async fn a_first_caller_who_is_cancelled_or_leaves_does_not_fail_the_others() {
 #[tokio::test(start_paused = true)]
 async fn the_hook_and_approval_come_before_a_hit() {
     let (permits, decisions) = (
-        Script::new([Permit::Allow, Permit::deny("no"), Permit::Allow]),
+        Script::new([Verdict::Allow, Verdict::deny("no"), Verdict::Allow]),
         Script::new([Decision::Approve, Decision::deny("no"), Decision::Approve]),
     );
     let builder = with([Log::new().tool("find", [Act::Succeed]).cacheable().approval()])

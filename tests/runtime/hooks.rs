@@ -1,4 +1,4 @@
-use toolwright::policy::{Permit, Policy, Rule};
+use toolwright::policy::{Policy, Rule, Verdict};
 use toolwright::{Call, Decision, Output, Runtime, Status, tool};
 
 use crate::scripted::*;
@@ -25,9 +25,9 @@ async fn the_before_hook_sees_checked_arguments_and_allows_denies_or_asks() {
         .tools([pay_tool()])
         .before_call(|call, _| async move {
             match call.arguments()["amount"].as_u64().unwrap() {
-                0..100 => Permit::Allow,
-                100..1000 => Permit::ask("a large amount"),
-                _ => Permit::deny("too much"),
+                0..100 => Verdict::Allow,
+                100..1000 => Verdict::ask("a large amount"),
+                _ => Verdict::deny("too much"),
             }
         })
         .approver(move |approval| {
@@ -44,7 +44,7 @@ async fn the_before_hook_sees_checked_arguments_and_allows_denies_or_asks() {
 async fn the_before_hook_cannot_lift_a_denial_or_a_question() {
     for rule in [Rule::deny(), Rule::ask()] {
         let builder = Runtime::builder().tools([pay_tool()]).policy(Policy::new().rule(rule));
-        let runtime = builder.before_call(|_, _| async { Permit::Allow }).build().unwrap();
+        let runtime = builder.before_call(|_, _| async { Verdict::Allow }).build().unwrap();
         assert_eq!(runtime.call("pay", r#"{"amount":1}"#).await.status(), Status::Denied);
     }
 }
@@ -52,7 +52,7 @@ async fn the_before_hook_cannot_lift_a_denial_or_a_question() {
 #[tokio::test(start_paused = true)]
 async fn a_before_hook_that_panics_or_hangs_denies() {
     for act in [Act::Panic, Act::Hang] {
-        let hook = move |_, _| async move { perform(act).await.map_or(Permit::Allow, |_| Permit::Allow) };
+        let hook = move |_, _| async move { perform(act).await.map_or(Verdict::Allow, |_| Verdict::Allow) };
         let runtime = Runtime::builder().tools([pay_tool()]).before_call(hook).build().unwrap();
         let record = runtime.call("pay", r#"{"amount":1}"#).await;
         assert_eq!((record.status(), record.attempts()), (Status::Denied, 0));

@@ -1,7 +1,7 @@
 use serde_json::{Value, json};
 use toolwright::policy::Permission::{self, Allow, Ask, Deny};
 use toolwright::policy::{Policy, Rule};
-use toolwright::{Call, Dialect, Effect, Journal, Status};
+use toolwright::{Call, Dialect, Effect, Journal, Status, ToolSet};
 
 use crate::scripted::*;
 
@@ -147,4 +147,20 @@ fn a_prefix_keeps_restrictions_and_gains_no_permission() {
         let policy: Policy = serde_json::from_value(file).unwrap();
         assert_eq!(prefixed.iter().map(|tool| policy.permission(tool)).collect::<Vec<_>>(), expected);
     }
+}
+
+#[test]
+fn what_fits_no_tool_is_listed() {
+    let tools: ToolSet = tools(&Log::new()).map(Draft::build).into();
+    let rule = |key: &str, value: &str| json!({ "permission": "deny", key: value });
+    let rules = [rule("pattern", "*_file"), rule("pattern", "*_flie"), rule("tag", "files"), rule("tag", "file")];
+    let file = json!({ "*": {}, "shell": {}, "shel": { "enabled": false }, "rules": rules });
+    let policy: Policy = serde_json::from_value(file).unwrap();
+    let expected = [
+        r#"no tool is named "shel"; the nearest is "shell""#,
+        r#"no tool's name fits "*_flie""#,
+        r#"no tool has the tag "file""#,
+    ];
+    assert_eq!(policy.unmatched(&tools), expected);
+    assert_eq!(policy.unmatched(&tools.prefixed("my_")).len(), expected.len());
 }

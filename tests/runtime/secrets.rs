@@ -3,7 +3,7 @@ use std::sync::{Arc, Mutex};
 
 use serde::Deserialize;
 use serde_json::{Value, json};
-use toolwright::policy::Permit;
+use toolwright::policy::Verdict;
 use toolwright::sink::JsonLines;
 use toolwright::{Call, Context, Decision, Dialect, Journal, Reconciled, Runtime, Status, ToolError, tool};
 use tracing_subscriber::fmt::format::FmtSpan;
@@ -138,9 +138,9 @@ async fn a_secret_leaves_by_no_route_however_the_call_fails() {
             hook.sees((&call, context));
             let password = call.arguments()["password"].as_str().unwrap().to_owned();
             std::future::ready(match call.arguments()["how"].as_str() {
-                Some("deny") => Permit::deny(password),
-                Some("ask") => Permit::ask(password),
-                _ => Permit::Allow,
+                Some("deny") => Verdict::deny(password),
+                Some("ask") => Verdict::ask(password),
+                _ => Verdict::Allow,
             })
         })
         .approver(move |approval| {

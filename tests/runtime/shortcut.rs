@@ -2,7 +2,7 @@
 
 use proptest::prelude::*;
 use serde_json::{Value, json};
-use toolwright::policy::Permit;
+use toolwright::policy::Verdict;
 use toolwright::{Effect, sink};
 
 use crate::scripted::*;
@@ -22,7 +22,7 @@ fn observe(shortcut: bool, column: usize, script: &[Act], arguments: &str) -> Va
             _ => tool.effects([Effect::Write]).idempotent(),
         };
         let builder = with([tool]).sink(sunk.clone());
-        let builder = if shortcut { builder } else { builder.before_call(|_, _| async { Permit::Allow }) };
+        let builder = if shortcut { builder } else { builder.before_call(|_, _| async { Verdict::Allow }) };
         let record = builder.build().unwrap().call("tool", arguments).await;
         let mut seen = json!(record);
         (seen["startedAt"], seen["endedAt"]) = (Value::Null, Value::Null);

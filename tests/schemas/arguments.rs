@@ -1,7 +1,7 @@
 //! Arguments as models really send them, against hand-written schemas.
 
 use serde_json::{Value, json};
-use toolwright::schema::{Repair, RepairKind};
+use toolwright::schema::RepairKind;
 use toolwright::{Dialect, Limits, Runtime, Tool, ToolSet};
 
 use crate::support::{block_on, call, call_with, echo, field, problems, received, view};
@@ -27,10 +27,8 @@ fn search() -> Tool {
 fn assert_repaired(text: &str, expected: Value, repairs: &[(&str, RepairKind)]) {
     let record = call(&search(), text);
     assert_eq!(record.output(), Some(expected), "{:?}", record.error());
-    assert_eq!(
-        record.repairs(),
-        repairs.iter().map(|(pointer, kind)| Repair::new(*pointer, *kind)).collect::<Vec<_>>()
-    );
+    let made: Vec<_> = record.repairs().iter().map(|repair| (repair.pointer(), repair.kind())).collect();
+    assert_eq!(made, repairs);
     assert!(!call_with(&search(), text, false).is_success());
 }
 

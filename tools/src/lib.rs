@@ -41,6 +41,7 @@ pub mod agent;
 mod cache;
 #[cfg(feature = "cli")]
 pub mod cli;
+mod dialect;
 mod effect;
 mod error;
 mod export;
@@ -69,12 +70,13 @@ mod tool;
 pub mod usage;
 pub mod wire;
 
+pub use dialect::{Dialect, ParseDialectError};
 pub use effect::Effect;
 pub use error::{ErrorKind, ToolError, ToolFailure};
 pub use export::{Export, ExportError, ExportOptions, ExportWarning};
-pub use journal::Journal;
+pub use journal::handle::Journal;
 pub use limits::Limits;
-pub use output::{Audio, Image, Output, Part, Resource, ToolOutput};
+pub use output::{Media, Output, Part, Resource, ToolOutput};
 pub use record::{Approval, Call, Decision, ParseSlotError, Record, RunId, Slot, Status};
 pub use runtime::{
     DispatchError, Dispatched, Event, Events, Preview, Rollback, Run, RunBuilder, RunError, Runtime, RuntimeBuilder,
@@ -101,5 +103,4 @@ pub use tool::{Backoff, BuildError, Context, ContextBuilder, Reconciled, Retry, 
 /// The function stays callable. Beside it come `fn repeat_tool() -> Tool` and `RepeatArgs`, the
 /// struct of its arguments. The manual's pages *Writing tools* and *Attributes* list every key.
 pub use toolwright_macros::tool;
-pub use wire::Dialect;
 pub use {schemars, serde, serde_json};

@@ -37,25 +37,17 @@ pub enum Part {
     /// Structured data.
     Json(Value),
     /// A picture.
-    Image(Image),
+    Image(Media),
     /// A reference to something kept elsewhere.
     Resource(Resource),
     /// A sound. An MCP client gets it; a model is told only that it is there.
-    Audio(Audio),
+    Audio(Media),
 }
 
-/// A sound in an [`Output`].
+/// A picture or a sound in an [`Output`].
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub struct Audio {
-    media_type: String,
-    base64: String,
-}
-
-/// A picture in an [`Output`].
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Image {
+pub struct Media {
     media_type: String,
     base64: String,
 }
@@ -103,7 +95,7 @@ impl Output {
     /// Appends a picture, given as the bytes of its file.
     #[must_use]
     pub fn image(self, media_type: impl Into<String>, bytes: impl AsRef<[u8]>) -> Self {
-        self.part(Part::Image(Image::from_base64(media_type, BASE64_STANDARD.encode(bytes))))
+        self.part(Part::Image(Media::new(media_type, bytes)))
     }
 
     /// Appends a reference.
@@ -152,8 +144,13 @@ impl Part {
     }
 }
 
-impl Image {
-    /// A picture whose bytes are already in standard base64.
+impl Media {
+    /// From the bytes of a file.
+    pub fn new(media_type: impl Into<String>, bytes: impl AsRef<[u8]>) -> Self {
+        Self::from_base64(media_type, BASE64_STANDARD.encode(bytes))
+    }
+
+    /// From bytes that are already in standard base64.
     pub fn from_base64(media_type: impl Into<String>, base64: impl Into<String>) -> Self {
         Self { media_type: media_type.into(), base64: base64.into() }
     }
@@ -164,23 +161,6 @@ impl Image {
     }
 
     /// Its bytes in standard base64, as every provider takes them.
-    pub fn base64(&self) -> &str {
-        &self.base64
-    }
-}
-
-impl Audio {
-    /// A sound whose bytes are in standard base64.
-    pub fn from_base64(media_type: impl Into<String>, base64: impl Into<String>) -> Self {
-        Self { media_type: media_type.into(), base64: base64.into() }
-    }
-
-    /// Its media type, such as `audio/wav`.
-    pub fn media_type(&self) -> &str {
-        &self.media_type
-    }
-
-    /// Its bytes in standard base64.
     pub fn base64(&self) -> &str {
         &self.base64
     }
@@ -303,14 +283,14 @@ fn cut_by_characters(text: Cow<'_, str>, limit: usize) -> Cow<'_, str> {
     shown.into()
 }
 
-/// Parts whose text is too long together become one cut text; the pictures follow it.
+/// Parts whose text is too long together become one cut text; pictures and sounds follow it.
 pub(crate) fn cut_parts(parts: Vec<Part>, limit: usize) -> Vec<Part> {
-    let is_image = |part: &Part| matches!(part, Part::Image(_) | Part::Audio(_));
-    let texts = parts.iter().filter(|part| !is_image(part));
+    let is_media = |part: &Part| matches!(part, Part::Image(_) | Part::Audio(_));
+    let texts = parts.iter().filter(|part| !is_media(part));
     if texts.map(|part| part.to_text().chars().count()).sum::<usize>() <= limit {
         return parts;
     }
-    let (images, texts): (Vec<_>, Vec<_>) = parts.into_iter().partition(is_image);
+    let (media, texts): (Vec<_>, Vec<_>) = parts.into_iter().partition(is_media);
     let text = Part::Text(cut(join(&texts).into(), limit).into_owned());
-    [text].into_iter().chain(images).collect()
+    [text].into_iter().chain(media).collect()
 }

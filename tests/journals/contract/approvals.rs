@@ -16,7 +16,7 @@ async fn suspend(builder: RuntimeBuilder, turn: impl AsRef<[Call]>) -> Vec<Appro
 }
 
 async fn decide(site: &Site, approval: &Approval, decision: Decision) -> Result<(), JournalError> {
-    site.connect().await.decide(approval.run(), approval.id(), decision).await
+    site.connect().await.decide(approval.run_id(), approval.id(), decision).await
 }
 
 async fn approved_payment(site: &Site, shop: &Shop) {

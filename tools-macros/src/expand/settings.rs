@@ -21,7 +21,7 @@ pub fn statements(tool: &Definition) -> TokenStream {
     for parameter in &tool.parameters {
         let Role::State(ty) = &parameter.role else { continue };
         let conditions = &parameter.conditions;
-        statements.extend(quote_at!(ty.span() => #(#conditions)* let __builder = __builder.requires::<#ty>();));
+        statements.extend(quote_at!(ty.span() => #(#conditions)* let __builder = __builder.requires_state::<#ty>();));
     }
     statements
 }

@@ -25,4 +25,4 @@ pub use error::{AgentError, AgentErrorKind};
 pub use looping::{Agent, Outcome};
 pub use model::{Model, ModelError, Request};
 pub use operation::Operation;
-pub use report::{Plan, Progress, Report};
+pub use report::{OperationOutcome, Plan, Report};

@@ -111,8 +111,8 @@ impl ModelError {
 
     /// Attaches an underlying error.
     #[must_use]
-    pub fn with_source(self, source: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
-        Self { source: Some(source.into()), ..self }
+    pub fn with_cause(self, cause: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
+        Self { source: Some(cause.into()), ..self }
     }
 
     /// The HTTP status, if the server answered with one that is no success.

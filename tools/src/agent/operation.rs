@@ -9,7 +9,7 @@ use serde_json::Value;
 
 use super::publish::publish;
 use super::session::{Session, Setup, refuse_cancelled};
-use super::{AgentError, AgentErrorKind, Conversations, Model, Plan, Progress, Report};
+use super::{AgentError, AgentErrorKind, Conversations, Model, OperationOutcome, Plan, Report};
 use crate::output::join;
 use crate::wire::Turn;
 use crate::{Dispatched, Output, Record, Run, RunError, Slot};
@@ -78,7 +78,7 @@ impl<M: Model> Operation<M> {
         Self { corrections, ..self }
     }
 
-    /// Whether to stop at a [checkpoint](Progress::Checkpoint) once the plan is stored.
+    /// Whether to stop at a [checkpoint](OperationOutcome::Checkpoint) once the plan is stored.
     pub fn stop_after_plan(self, stops_after_plan: bool) -> Self {
         Self { stops_after_plan, ..self }
     }
@@ -102,18 +102,18 @@ impl<M: Model> Operation<M> {
     /// # Errors
     ///
     /// See [`AgentErrorKind`]. Whatever the error, nothing has been published.
-    pub async fn run(&self, run: &Run, task: impl AsRef<str>) -> Result<Progress, AgentError> {
+    pub async fn run(&self, run: &Run, task: impl AsRef<str>) -> Result<OperationOutcome, AgentError> {
         check_admitted(run)?;
         let mut session = self.setup.open(run, &[], task.as_ref()).await?;
         let StoredPlan { plan, turn } = run.step(PLAN_STEP, || self.plan(run, &session)).await?;
         let slot = Slot { iteration: session.earlier_turns.saturating_add(1), position: 0 };
         if self.stops_after_plan && run.stored_turns() < slot.iteration {
-            return Ok(Progress::Checkpoint(plan));
+            return Ok(OperationOutcome::Checkpoint(plan));
         }
         refuse_cancelled(run)?;
         let records = match carry_out(run, &turn, slot).await? {
             Dispatched::Done(records) => records,
-            Dispatched::Waiting(approvals) => return Ok(Progress::Waiting(approvals)),
+            Dispatched::Waiting(approvals) => return Ok(OperationOutcome::Waiting(approvals)),
         };
         let Some(record) = records.first().filter(|record| record.is_success()) else {
             let reason = records.first().and_then(Record::error).unwrap_or("it has no record");
@@ -126,7 +126,7 @@ impl<M: Model> Operation<M> {
         if let Some(path) = &self.path {
             publish(&report, path).await?;
         }
-        Ok(Progress::Published(report))
+        Ok(OperationOutcome::Published(report))
     }
 
     async fn plan(&self, run: &Run, session: &Session<'_, M>) -> Result<StoredPlan, AgentError> {

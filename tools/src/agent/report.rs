@@ -12,7 +12,7 @@ use crate::Approval;
 #[derive(Clone, Debug)]
 #[must_use]
 #[allow(clippy::large_enum_variant, reason = "there is one for a whole operation, and a box would spoil matching")]
-pub enum Progress {
+pub enum OperationOutcome {
     /// The call succeeded and was verified.
     Published(Report),
     /// The plan is stored and has not been run.
@@ -50,15 +50,15 @@ pub struct Report {
     pub verified: bool,
 }
 
-impl Serialize for Progress {
+impl Serialize for OperationOutcome {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let progress = match self {
+        let outcome = match self {
             Self::Published(report) => json!({"status": "published", "report": report}),
             Self::Checkpoint(plan) => json!({"status": "checkpoint", "plan": plan}),
             Self::Waiting(approvals) => {
                 json!({"status": "waiting", "approvals": approvals.iter().map(Approval::id).collect::<Vec<_>>()})
             }
         };
-        progress.serialize(serializer)
+        outcome.serialize(serializer)
     }
 }

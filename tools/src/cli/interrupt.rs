@@ -27,6 +27,14 @@ async fn terminated() {
     pending().await
 }
 
+/// Drops `work` at the next signal.
+pub(super) async fn unless_signalled<T>(work: impl Future<Output = T>) -> Option<T> {
+    match select(pin!(signalled()), pin!(work)).await {
+        Either::Left(_) => None,
+        Either::Right((done, _)) => Some(done),
+    }
+}
+
 /// Runs `work`. A first signal calls `cancel` and lets it wind up; a second gives up on it.
 pub(super) async fn cancellable<T>(
     work: impl Future<Output = T>,

@@ -120,5 +120,5 @@ impl Command {
 }
 
 fn dialects() -> impl TypedValueParser<Value = Dialect> {
-    PossibleValuesParser::new(Dialect::ALL.iter().map(|dialect| dialect.name())).try_map(|name| name.parse())
+    PossibleValuesParser::new(Dialect::ALL.iter().map(|dialect| dialect.as_str())).try_map(|name| name.parse())
 }

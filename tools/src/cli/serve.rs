@@ -8,7 +8,7 @@ use futures_util::future::{Either, join, select};
 use tokio::net::TcpListener;
 
 use super::console::Console;
-use super::interrupt::signalled;
+use super::interrupt::{signalled, unless_signalled};
 use super::journal::JournalOption;
 use super::outcome::{Outcome, Stop, Verdict};
 use super::setup::Runnable;
@@ -60,10 +60,9 @@ impl Serve {
         };
         match select(pin!(signalled()), pin!(serving)).await {
             Either::Left(((), serving)) => {
-                match select(pin!(signalled()), pin!(join(server.shutdown(), serving))).await {
-                    Either::Left(_) => return Err("interrupted before the calls were recorded".into()),
-                    Either::Right((((), served), _)) => served?,
-                }
+                let wound_up = unless_signalled(join(server.shutdown(), serving)).await;
+                let ((), served) = wound_up.ok_or("interrupted before the calls were recorded")?;
+                served?;
             }
             Either::Right((served, _)) => served?,
         }

@@ -90,6 +90,7 @@ impl Described {
         } else if builder.given_tools().is_empty() && upstream.is_none() {
             return Err("there are no tools: give --tools FILE or --servers FILE".into());
         }
+        self.common.check_policy(&builder, upstream.as_ref(), console);
         Ok(builder.tools(upstream.iter().flat_map(Client::tools)).build()?)
     }
 }
@@ -110,7 +111,9 @@ impl Runnable {
         if builder.given_tools().is_empty() && self.common.servers.is_none() {
             return Err(format!("there are no tools to run: {REMEDY}").into());
         }
-        self.common.connect(builder, console).await
+        let (builder, upstream) = self.common.connect(builder, console).await?;
+        self.common.check_policy(&builder, upstream.as_ref(), console);
+        Ok((builder, upstream))
     }
 }
 
@@ -138,5 +141,13 @@ impl Common {
             return Err(file.fault("no server gave any tools"));
         }
         Ok((builder, Some(client)))
+    }
+
+    fn check_policy(&self, builder: &RuntimeBuilder, upstream: Option<&Client>, console: &Console) {
+        let Some(file) = &self.policy else { return };
+        let tools = builder.given_tools().iter().cloned().chain(upstream.into_iter().flat_map(Client::tools));
+        for unmatched in builder.given_policy().unmatched(&tools.collect()) {
+            console.warn(format_args!("{file}: {unmatched}"));
+        }
     }
 }

@@ -21,15 +21,17 @@ pub enum Settlement {
 impl Settlement {
     /// `None` if neither the call nor its undo is in question. A failed undo is, since the operator
     /// may have done it by hand.
-    pub(super) fn into_fact(self, slot: Slot, log: &CallLog, now: Timestamp) -> Option<Fact> {
-        let phase = if log.undo.is_under_way() || log.undo.impact().is_some_and(|impact| impact != Impact::Made) {
+    pub(crate) fn phase(&self, log: &CallLog) -> Option<Phase> {
+        if log.undo.is_under_way() || log.undo.impact().is_some_and(|impact| impact != Impact::Made) {
             // An undo has no output, so one that is given can only be the call's.
-            if matches!(&self, Self::Happened(output) if !output.is_null()) { Phase::Call } else { Phase::Undo }
-        } else if log.is_write_under_way() || log.forward.impact() == Some(Impact::InDoubt) {
-            Phase::Call
+            Some(if matches!(self, Self::Happened(output) if !output.is_null()) { Phase::Call } else { Phase::Undo })
         } else {
-            return None;
-        };
+            (log.is_write_under_way() || log.forward.impact() == Some(Impact::InDoubt)).then_some(Phase::Call)
+        }
+    }
+
+    pub(super) fn into_fact(self, slot: Slot, log: &CallLog, now: Timestamp) -> Option<Fact> {
+        let phase = self.phase(log)?;
         let mut ending = match self {
             Self::Happened(output) => {
                 Ending::new(Impact::Made, Some(Payload { json: output.to_string(), has_parts: false }), None)

@@ -2,7 +2,7 @@
 
 use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
 
-use crate::{Audio, Image, Output, Part, Record, Resource};
+use crate::{Media, Output, Part, Record, Resource};
 
 /// The result that a client gets. `is_promised` says whether the list promised structured content.
 pub(super) fn result_of(record: &Record, has_links: bool, is_promised: impl FnOnce() -> bool) -> CallToolResult {
@@ -58,14 +58,14 @@ fn part_of(block: ContentBlock) -> Part {
     let unknown = || Part::Text("[content of an unknown kind]".to_owned());
     match block {
         ContentBlock::Text(block) => Part::Text(block.text),
-        ContentBlock::Image(image) => Part::Image(Image::from_base64(image.mime_type, image.data)),
-        ContentBlock::Audio(audio) => Part::Audio(Audio::from_base64(audio.mime_type, audio.data)),
+        ContentBlock::Image(image) => Part::Image(Media::from_base64(image.mime_type, image.data)),
+        ContentBlock::Audio(audio) => Part::Audio(Media::from_base64(audio.mime_type, audio.data)),
         ContentBlock::ResourceLink(link) => resource(link.uri, link.mime_type, None),
         ContentBlock::Resource(embedded) => match embedded.resource {
             ResourceContents::TextResourceContents { uri, mime_type, text, .. } => resource(uri, mime_type, Some(text)),
             ResourceContents::BlobResourceContents { uri, mime_type, blob, .. } => match mime_type {
-                Some(kind) if kind.starts_with("image/") => Part::Image(Image::from_base64(kind, blob)),
-                Some(kind) if kind.starts_with("audio/") => Part::Audio(Audio::from_base64(kind, blob)),
+                Some(kind) if kind.starts_with("image/") => Part::Image(Media::from_base64(kind, blob)),
+                Some(kind) if kind.starts_with("audio/") => Part::Audio(Media::from_base64(kind, blob)),
                 other => resource(uri, other, None),
             },
             _ => unknown(),

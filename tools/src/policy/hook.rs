@@ -41,7 +41,7 @@ impl fmt::Debug for CheckedCall {
 /// What the host's [`before_call`](crate::RuntimeBuilder::before_call) hook says. It can only tighten the policy.
 #[derive(Debug, Clone, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Permit {
+pub enum Verdict {
     /// No objection.
     Allow,
     /// Wait for approval. The approver reads the reason.
@@ -50,7 +50,7 @@ pub enum Permit {
     Deny(String),
 }
 
-impl Permit {
+impl Verdict {
     /// Wait for approval. The approver reads the reason.
     pub fn ask(reason: impl Into<String>) -> Self {
         Self::Ask(reason.into())

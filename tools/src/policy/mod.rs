@@ -9,10 +9,10 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use wildmatch::WildMatch;
 
-pub use self::hook::{CheckedCall, Permit};
+pub use self::hook::{CheckedCall, Verdict};
 pub(crate) use self::terminal::printable;
 pub use self::terminal::{ask_on, ask_on_terminal};
-use crate::{Effect, Tool};
+use crate::{Effect, Tool, ToolSet};
 
 /// Rules about which tools may run, written in code or deserialised from a file.
 ///
@@ -97,6 +97,25 @@ impl Policy {
     /// What this policy says about a tool.
     pub fn permission(&self, tool: &Tool) -> Permission {
         self.rule_on(tool).permission
+    }
+
+    /// A line for each name, pattern and tag in this policy that fits none of `tools`. A misspelt
+    /// one restricts nothing, so assert in a test that there are none.
+    pub fn unmatched(&self, tools: &ToolSet) -> Vec<String> {
+        let is_named = |fits: &dyn Fn(&str) -> bool| tools.iter().any(|tool| tool.names().any(fits));
+        let names = self.entries.keys().filter(|name| *name != "*" && !is_named(&|known| known == *name));
+        let names = names.map(|name| match tools.nearest(name, 1).first() {
+            Some(nearest) => format!("no tool is named {name:?}; the nearest is {nearest:?}"),
+            None => format!("no tool is named {name:?}"),
+        });
+        let patterns = self.rules.iter().filter_map(|rule| rule.pattern.as_ref());
+        let patterns = patterns.filter(|pattern| !is_named(&|known| pattern.matches(known)));
+        let tags = self.rules.iter().filter_map(|rule| rule.tag.as_ref());
+        let tags = tags.filter(|tag| !tools.iter().any(|tool| tool.tags().contains(tag)));
+        names
+            .chain(patterns.map(|pattern| format!("no tool's name fits {:?}", pattern.to_string())))
+            .chain(tags.map(|tag| format!("no tool has the tag {tag:?}")))
+            .collect()
     }
 
     pub(crate) fn rule_on(&self, tool: &Tool) -> Ruling<'_> {

@@ -50,8 +50,8 @@ impl Approval {
         &self.id
     }
 
-    /// The run that waits.
-    pub fn run(&self) -> &RunId {
+    /// The run that waits. Its id is empty for a call outside any run.
+    pub fn run_id(&self) -> &RunId {
         &self.run
     }
 

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 /// let run = toolwright::RunId::new("order-1042").in_scope("acme");
 /// assert_eq!(run.to_string(), "acme/order-1042");
 /// ```
-#[derive(Debug, Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct RunId {
     scope: String,
     id: String,

@@ -11,6 +11,7 @@ use super::Event;
 use super::direct::Begun;
 use super::doubt::Doubt;
 use super::guard::guarded;
+use super::halt::Halt;
 use super::job::Job;
 use crate::journal::Fact;
 use crate::output::Payload;
@@ -105,7 +106,7 @@ impl Tally {
 enum Attempted {
     Done(Payload),
     Failed(Mishap, Option<Instant>),
-    NotStarted(Status, &'static str),
+    NotStarted(Halt),
 }
 
 impl Job {
@@ -139,11 +140,8 @@ impl Job {
                     let doubt = self.doubt_until(deadline);
                     Box::pin(self.after_failure(mishap, doubt, tally)).await
                 }
-                Attempted::NotStarted(status, why) => {
-                    let failure = match previous {
-                        Some(last) => Failure::new(status, format!("{}\nIt was not tried again: {why}", last.message)),
-                        None => Failure::never_started(status, why),
-                    };
+                Attempted::NotStarted(halt) => {
+                    let failure = previous.map_or_else(|| halt.before_start(), |last| halt.after(&last));
                     return Box::pin(self.give_up(failure, tally)).await;
                 }
             };
@@ -162,8 +160,8 @@ impl Job {
             Some(permit) => Some(permit),
             None => self.permit().await,
         };
-        if let Some((status, why)) = self.pipeline.halt() {
-            return Attempted::NotStarted(status, why);
+        if let Some(halt) = self.pipeline.halt() {
+            return Attempted::NotStarted(halt);
         }
         let (slot, attempt) = (self.case.slot, tally.made.saturating_add(1));
         let context = self.context(attempt, Instant::now());
@@ -172,7 +170,7 @@ impl Job {
             Fact::Started { slot, phase: self.phase(), attempt, deadline }
         });
         if !self.tool().is_read_only() && !self.pipeline.flush().await {
-            return Attempted::NotStarted(Status::Failed, "the run could not be recorded");
+            return Attempted::NotStarted(Halt::Unrecorded);
         }
         tally.made = attempt;
         // The stored deadline is what "absent" is measured from, so nothing may be sent after it.

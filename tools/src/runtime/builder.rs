@@ -5,7 +5,7 @@ use std::time::Duration;
 use super::{Approver, Core, Runtime};
 use crate::cache::Cache;
 use crate::journal::Journal;
-use crate::policy::{CheckedCall, Permit, Policy};
+use crate::policy::{CheckedCall, Policy, Verdict};
 use crate::sink::Sink;
 use crate::tool::Environment;
 use crate::{Approval, BuildError, Context, Decision, Limits, Output, Record, Tool, ToolError, ToolSet};
@@ -124,7 +124,7 @@ impl RuntimeBuilder {
     /// ask for approval. A panic, or running past the tool's timeout, denies the call.
     pub fn before_call<F>(mut self, hook: impl Fn(CheckedCall, Context) -> F + Send + Sync + 'static) -> Self
     where
-        F: Future<Output = Permit> + Send + 'static,
+        F: Future<Output = Verdict> + Send + 'static,
     {
         self.core.before_call = Some(Box::new(move |call, context| Box::pin(hook(call, context))));
         self
@@ -195,6 +195,9 @@ impl RuntimeBuilder {
     pub fn build(mut self) -> Result<Runtime, BuildError> {
         self.core.tools = self.tools.into();
         self.core.check(&self.core.tools, &self.core.environment, &self.run_state)?;
+        for unmatched in self.core.policy.unmatched(&self.core.tools) {
+            tracing::warn!(target: "toolwright", unmatched, "a part of the policy applies to nothing");
+        }
         Ok(Runtime::new(self.core))
     }
 }
@@ -208,6 +211,10 @@ impl RuntimeBuilder {
 
     pub(crate) fn given_limits(&self) -> &Limits {
         &self.core.limits
+    }
+
+    pub(crate) fn given_policy(&self) -> &Policy {
+        &self.core.policy
     }
 
     pub(crate) fn given_journal(&self) -> Option<&Journal> {

@@ -18,7 +18,7 @@ use crate::output::Payload;
 use crate::policy::Permission;
 use crate::record::{Ending, Impact, Timestamp};
 use crate::sync::{BoxFuture, run_on};
-use crate::tool::{Attempt, KeySeed, Mishap, Pending};
+use crate::tool::{Attempt, Hooks, KeySeed, Mishap, Pending};
 use crate::{Context, Record, Slot, Tool};
 
 #[expect(clippy::large_enum_variant, reason = "the record is what the shortcut is for")]
@@ -39,19 +39,44 @@ pub(super) struct Begun {
 impl Core {
     /// Whether every stage but the attempt and the two schemas does nothing for this tool.
     pub(super) fn is_plain(&self, tool: &Tool) -> bool {
-        let hooks = tool.hooks();
-        let has_stage = hooks.validate.is_some()
-            || hooks.verify.is_some()
-            || tool.asks_approval()
+        // No `..` here: a new hook or setting does not compile until it is decided whether the shortcut may skip it.
+        let Hooks { validate, verify, approval_if, run: _, decodes: _, compensate: _, reconcile: _, attach: _ } =
+            tool.hooks();
+        let Self {
+            before_call,
+            after_call,
+            journal,
+            policy,
+            environment,
+            // Applied on the shortcut too.
+            tools: _,
+            plain: _,
+            limits: _,
+            sinks: _,
+            // Of use only to a stage that is ruled out below, or after a failure, which is handed over.
+            approver: _,
+            approval_expiry: _,
+            cache: _,
+            repair: _,
+            retry_undeclared: _,
+            require_effects: _,
+            trace_values: _,
+            grace: _,
+            settling_time: _,
+        } = self;
+        let has_stage = validate.is_some()
+            || verify.is_some()
+            || approval_if.is_some()
+            || tool.settings().approval
             || tool.cache_ttl().is_some()
             || tool.permits().is_some()
             || tool.schemas().has_secrets()
-            || self.before_call.is_some()
-            || self.after_call.is_some()
-            || (!tool.is_read_only() && (self.journal.is_some() || !tool.tags().is_empty()));
-        let is_free = self.policy.permission(tool) == Permission::Allow
-            && self.policy.caps(tool).next().is_none()
-            && self.environment.objection(tool).is_none();
+            || before_call.is_some()
+            || after_call.is_some()
+            || (!tool.is_read_only() && (journal.is_some() || !tool.tags().is_empty()));
+        let is_free = policy.permission(tool) == Permission::Allow
+            && policy.caps(tool).next().is_none()
+            && environment.objection(tool).is_none();
         is_free && !has_stage
     }
 }

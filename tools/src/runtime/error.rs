@@ -1,3 +1,4 @@
+use super::halt::Halt;
 use crate::journal::JournalError;
 use crate::{BuildError, Record, RunId, Slot};
 
@@ -45,9 +46,9 @@ impl RunError {
     pub(super) fn for_model(&self) -> &'static str {
         match self {
             Self::RolledBack => "the run has been rolled back",
-            Self::Aborted(_) => "the run was aborted",
+            Self::Aborted(_) => Halt::Aborted.as_str(),
             Self::CallChanged(_) => "it differs from the call that the run has stored",
-            _ => "the run could not be recorded",
+            _ => Halt::Unrecorded.as_str(),
         }
     }
 }

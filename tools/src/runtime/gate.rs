@@ -5,15 +5,16 @@ use std::sync::Arc;
 use futures_util::FutureExt;
 
 use super::guard::{catching, caught};
+use super::halt::Halt;
 use super::job::Job;
 use super::screen::denied;
 use super::{Approver, Event};
 use crate::journal::{CallLog, EXPIRED, Fact};
-use crate::policy::{CheckedCall, Permission, Permit};
+use crate::policy::{CheckedCall, Permission, Verdict};
 use crate::record::{Failure, Question};
 use crate::sync::unless;
 use crate::tool::{Mishap, unique_token};
-use crate::{Approval, Decision, ErrorKind, Status};
+use crate::{Approval, Decision, ErrorKind, RunId, Status};
 
 pub(super) enum Gate {
     Open,
@@ -37,7 +38,7 @@ fn refusal(decision: &Decision) -> Result<(), Box<Failure>> {
 /// A check that could not be made does not let the call through.
 fn check_failed(status: Status, check: &str, mishap: &Mishap) -> Box<Failure> {
     match mishap {
-        Mishap::Cancelled => Failure::never_started(Status::Cancelled, "the run was cancelled"),
+        Mishap::Cancelled => Halt::Cancelled.before_start(),
         Mishap::Undecodable(_) => Failure::of(mishap),
         _ => Failure::caused_by(status, format!("the call never started: {check} failed: {mishap}"), mishap),
     }
@@ -60,8 +61,8 @@ impl Job {
     async fn pass(&self, past: Option<&CallLog>) -> Result<Gate, Box<Failure>> {
         // A stored no outranks everything, and a stored question outranks a policy that no longer asks.
         let decided = past.and_then(CallLog::decision).map(refusal).transpose()?;
-        if let Some((status, why)) = self.pipeline.halt() {
-            return Err(Failure::never_started(status, why));
+        if let Some(halt) = self.pipeline.halt() {
+            return Err(halt.before_start());
         }
         let ask = self.checks().await?;
         let question = match (decided, past.and_then(CallLog::open_question), ask) {
@@ -73,7 +74,7 @@ impl Job {
             (None, None, Some(ask)) => self.ask(ask),
         };
         if !self.pipeline.flush().await {
-            return Err(Failure::never_started(Status::Failed, "the run could not be recorded"));
+            return Err(Halt::Unrecorded.before_start());
         }
         let approval = self.announce(&question);
         let Some(approver) = self.approver() else { return Ok(Gate::Waiting(approval)) };
@@ -107,11 +108,11 @@ impl Job {
             .then(|| Ask { reason: ruling.reason.filter(|_| by_policy).map(str::to_owned) });
         if let Some(hook) = &self.pipeline.core.before_call {
             let call = CheckedCall::new(tool.clone(), self.case.subject.clone());
-            let permit = self.hook(1, cancel, |context| Box::pin(hook(call, context).map(Ok))).await;
-            match permit.map_err(|mishap| check_failed(Status::Denied, "the host's check", &mishap))? {
-                Permit::Allow => {}
-                Permit::Ask(reason) => ask = Some(Ask { reason: Some(reason) }),
-                Permit::Deny(message) => return Err(denied(message)),
+            let verdict = self.hook(1, cancel, |context| Box::pin(hook(call, context).map(Ok))).await;
+            match verdict.map_err(|mishap| check_failed(Status::Denied, "the host's check", &mishap))? {
+                Verdict::Allow => {}
+                Verdict::Ask(reason) => ask = Some(Ask { reason: Some(reason) }),
+                Verdict::Deny(message) => return Err(denied(message)),
             }
         }
         if let (None, Some(hook)) = (&ask, &tool.hooks().approval_if) {
@@ -156,7 +157,7 @@ impl Job {
     }
 
     fn announce(&self, question: &Question) -> Box<Approval> {
-        let run = self.pipeline.run.as_ref().map(|run| run.id.clone()).unwrap_or_default();
+        let run = self.pipeline.run.as_ref().map_or_else(|| RunId::new(""), |run| run.id.clone());
         let approval = Box::new(Approval::new(run, self.case.slot, &self.case.subject, question.clone()));
         self.pipeline.announce(|| Event::AwaitingApproval(approval.clone()));
         approval
@@ -171,7 +172,7 @@ impl Job {
                 None => Some(answer.await),
             }
         };
-        let cancelled = || Failure::never_started(Status::Cancelled, "the run was cancelled");
+        let cancelled = || Halt::Cancelled.before_start();
         let answer = unless(self.pipeline.cancel(), in_time).await.ok_or_else(cancelled)?;
         let (mut decision, causes) = match answer {
             Some(Ok(Ok(decision))) => (decision, Vec::new()),
@@ -183,7 +184,7 @@ impl Job {
         };
         if let Some(ledger) = self.pipeline.ledger() {
             let standing = ledger.answer(self.case.slot, &question.id, decision).await;
-            decision = standing.map_err(|_| Failure::never_started(Status::Failed, "the run could not be recorded"))?;
+            decision = standing.map_err(|_| Halt::Unrecorded.before_start())?;
         }
         refusal(&decision).map_err(|failure| Box::new(Failure { causes, ..*failure }))
     }

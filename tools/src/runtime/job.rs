@@ -9,16 +9,17 @@ use tracing::{Instrument, Span};
 
 use super::attempts::Tally;
 use super::guard::{Bounds, guarded};
+use super::halt::Halt;
 use super::pipeline::{Case, Pipeline, Request};
 use super::{Event, trace};
 use crate::cache::Label;
 use crate::journal::{CallLog, Contract, Fact, Phase};
 use crate::json::fingerprint;
 use crate::output::Payload;
-use crate::record::{Ending, Failure};
+use crate::record::Ending;
 use crate::sync::{Signal, run_on, unless};
 use crate::tool::{Attempt, KeySeed, Mishap, Pending, Progress};
-use crate::{Context, Record, Status, Tool};
+use crate::{Context, Record, Tool};
 
 pub(super) struct Job {
     pub pipeline: Arc<Pipeline>,
@@ -162,9 +163,7 @@ impl Job {
         let cache = &self.pipeline.core.cache;
         let key = cache.key(&self.pipeline.environment.scope, self.tool(), self.input());
         let ending = cache.get_or(key, ttl, self.pipeline.cancel(), self.attempts(tally)).await;
-        ending.unwrap_or_else(|| {
-            Ending::without_effect(Failure::never_started(Status::Cancelled, "the run was cancelled"))
-        })
+        ending.unwrap_or_else(|| Ending::without_effect(Halt::Cancelled.before_start()))
     }
 
     /// Completes the ending with attempts and times, and makes it durable.

@@ -13,6 +13,7 @@ mod events;
 mod export;
 mod gate;
 mod guard;
+mod halt;
 mod job;
 mod open;
 mod pipeline;
@@ -43,7 +44,7 @@ pub use self::rollback::{Rollback, Undo};
 pub use self::run::Run;
 use crate::cache::{Cache, Label};
 use crate::journal::Journal;
-use crate::policy::{CheckedCall, Permit, Policy};
+use crate::policy::{CheckedCall, Policy, Verdict};
 use crate::record::{Ending, Failure, Subject};
 use crate::sink::Sink;
 use crate::sync::BoxFuture;
@@ -51,7 +52,7 @@ use crate::tool::{Environment, unique_token};
 use crate::{Approval, Call, Context, Decision, Limits, Output, Record, RunId, Slot, Status, ToolError, ToolSet};
 
 type Approver = Arc<dyn Fn(Approval) -> BoxFuture<'static, Result<Decision, ToolError>> + Send + Sync>;
-type BeforeCall = Box<dyn Fn(CheckedCall, Context) -> BoxFuture<'static, Permit> + Send + Sync>;
+type BeforeCall = Box<dyn Fn(CheckedCall, Context) -> BoxFuture<'static, Verdict> + Send + Sync>;
 type AfterCall = Box<dyn Fn(Record) -> BoxFuture<'static, Option<Output>> + Send + Sync>;
 
 /// Runs tools for a model. Clones are cheap and share everything.
@@ -161,7 +162,7 @@ impl Runtime {
     /// The call goes on when its run is [resumed](Run::resume).
     pub async fn decide(&self, approval: &Approval, decision: Decision) -> Result<(), RunError> {
         let journal = self.journal().ok_or(RunError::NoJournal)?;
-        Ok(journal.decide(approval.run(), approval.id(), decision).await?)
+        Ok(journal.decide(approval.run_id(), approval.id(), decision).await?)
     }
 
     /// All tools, also those that the policy or the sandbox disables.

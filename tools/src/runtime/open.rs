@@ -40,8 +40,8 @@ impl RunBuilder {
     }
 
     /// Binds the id to what was asked for. Reopening it with another request is an error.
-    pub fn request(mut self, request: &(impl Serialize + ?Sized)) -> Self {
-        let canonical = serde_json::to_string(request).and_then(|text| canonical_text(&text));
+    pub fn request(mut self, request: impl Serialize) -> Self {
+        let canonical = serde_json::to_string(&request).and_then(|text| canonical_text(&text));
         let unusable = |error| RunError::Json(format!("the request cannot be written as JSON: {error}"));
         self.request = Some(canonical.map(|text| fingerprint(&[&text])).map_err(unusable));
         self

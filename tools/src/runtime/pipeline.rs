@@ -7,13 +7,14 @@ use tokio::sync::OwnedMutexGuard;
 use tracing::Span;
 
 use super::gate::Gate;
+use super::halt::Halt;
 use super::run::Shared;
 use super::{Core, Event, trace};
 use crate::journal::{CallLog, Fact, Ledger, Phase};
 use crate::record::{Ending, Failure, Impact, Subject, Timestamp};
 use crate::sync::Signal;
 use crate::tool::{Environment, Resolved};
-use crate::{Approval, Call, Record, Slot, Status, ToolSet};
+use crate::{Approval, Call, Record, Slot, ToolSet};
 
 /// All that a call needs from its surroundings. A write that runs on keeps it alive.
 #[repr(align(128))] // Keeps the reference counts of different threads' lanes apart.
@@ -110,14 +111,14 @@ impl Pipeline {
     }
 
     /// Why no new attempt may start, if none may.
-    pub fn halt(&self) -> Option<(Status, &'static str)> {
+    pub fn halt(&self) -> Option<Halt> {
         let ledger = self.ledger()?;
         if ledger.health().is_err() {
-            Some((Status::Failed, "the run could not be recorded"))
+            Some(Halt::Unrecorded)
         } else if self.cancel().is_some_and(Signal::is_raised) {
-            Some((Status::Cancelled, "the run was cancelled"))
+            Some(Halt::Cancelled)
         } else if !self.is_rollback && ledger.read(|history| history.aborted.is_some()) {
-            Some((Status::Cancelled, "the run was aborted"))
+            Some(Halt::Aborted)
         } else {
             None
         }

@@ -14,7 +14,7 @@ pub struct Problem {
 
 impl Problem {
     /// A problem at a JSON pointer; `""` is the document as a whole.
-    pub fn new(pointer: impl Into<String>, message: impl Into<String>) -> Self {
+    pub(crate) fn new(pointer: impl Into<String>, message: impl Into<String>) -> Self {
         Self { pointer: pointer.into(), message: message.into() }
     }
 
@@ -59,7 +59,7 @@ pub struct Repair {
 
 impl Repair {
     /// A repair at a JSON pointer; `""` is the call as a whole.
-    pub fn new(pointer: impl Into<String>, kind: RepairKind) -> Self {
+    pub(crate) fn new(pointer: impl Into<String>, kind: RepairKind) -> Self {
         Self { pointer: pointer.into(), kind }
     }
 

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
-use super::hooks::{self, Mishap};
+use super::hooks;
 use super::schemas::Schemas;
 use super::state::StateKey;
 use super::{Definition, Reconciled, Retry, Settings, Tool};
@@ -34,6 +34,17 @@ pub(super) struct Draft {
 }
 
 impl Draft {
+    pub fn new(
+        name: Cow<'static, str>,
+        description: Cow<'static, str>,
+        hooks: hooks::Hooks,
+        input_schema: Value,
+        output_schema: Option<Value>,
+    ) -> Box<Self> {
+        let settings = Settings { name, description, timeout: Some(Duration::from_secs(30)), ..Settings::default() };
+        Box::new(Self { settings, hooks, input_schema, output_schema })
+    }
+
     fn finish(self) -> Tool {
         let Self { mut settings, hooks, input_schema, output_schema } = self;
         if hooks.compensate.is_some() || settings.irreversible {
@@ -159,7 +170,7 @@ impl<A, O> ToolBuilder<A, O> {
     }
 
     /// Declares that the tool reads `T` from [`Context::state`], so that its absence is found early.
-    pub fn requires<T: Send + Sync + 'static>(mut self) -> Self {
+    pub fn requires_state<T: Send + Sync + 'static>(mut self) -> Self {
         self.draft.settings.requires.push(StateKey::of::<T>());
         self
     }
@@ -181,7 +192,7 @@ impl<A: DeserializeOwned, O> ToolBuilder<A, O> {
     where
         F: Future<Output = Result<(), ToolError>> + Send + 'static,
     {
-        self.draft.hooks.validate = Some(hooks::on_input(hook, |result: F::Output| result.map_err(Mishap::Error)));
+        self.draft.hooks.validate = Some(hooks::on_input(hook, hooks::checked));
         self
     }
 

@@ -1,9 +1,12 @@
 //! A tool's functions with their types erased: JSON text in, JSON text out.
+//!
+//! What is generic here is compiled anew for each tool, so it uses `match` in place of combinators.
 
+use std::pin::Pin;
 use std::sync::Arc;
+use std::task::{self, Poll, ready};
 use std::time::Duration;
 
-use futures_util::FutureExt;
 use serde::de::DeserializeOwned;
 
 use crate::output::{Payload, ToolOutput};
@@ -60,18 +63,28 @@ pub(crate) struct Hooks {
 }
 
 impl Hooks {
-    pub fn new<A: DeserializeOwned>(run: InputHook<Payload>) -> Self {
-        let decodes = |text: &str| decode::<A>(text).map(drop);
+    pub fn new(run: InputHook<Payload>, decodes: fn(&str) -> Result<(), Mishap>) -> Self {
         let (validate, approval_if, verify, compensate, reconcile, attach) = Default::default();
         Self { run, decodes, validate, approval_if, verify, compensate, reconcile, attach }
     }
 }
 
+pub(super) fn decodes<A: DeserializeOwned>(text: &str) -> Result<(), Mishap> {
+    match decode::<A>(text) {
+        Ok(_) => Ok(()),
+        Err(mishap) => Err(mishap),
+    }
+}
+
 fn decode<A: DeserializeOwned>(text: &str) -> Result<A, Mishap> {
+    if let Ok(arguments) = serde_json::from_str(text) {
+        return Ok(arguments);
+    }
     // Tracking the path is slow, so it is done on a second pass, and only to explain a failure.
-    serde_json::from_str(text).or_else(|_| {
-        serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text)).map_err(undecodable)
-    })
+    match serde_path_to_error::deserialize(&mut serde_json::Deserializer::from_str(text)) {
+        Ok(arguments) => Ok(arguments),
+        Err(error) => Err(undecodable(error)),
+    }
 }
 
 fn undecodable(error: serde_path_to_error::Error<serde_json::Error>) -> Mishap {
@@ -108,6 +121,28 @@ fn failed<T: Send + 'static>(mishap: Mishap) -> Pending<T> {
     Box::pin(std::future::ready(Err(mishap)))
 }
 
+pin_project_lite::pin_project! {
+    /// `FutureExt::map`, in a fifth of the functions.
+    struct Finishing<F, G> {
+        #[pin]
+        work: F,
+        finish: G,
+    }
+}
+
+impl<T, F: Future, G: Fn(F::Output) -> T> Future for Finishing<F, G> {
+    type Output = T;
+
+    fn poll(self: Pin<&mut Self>, cx: &mut task::Context<'_>) -> Poll<T> {
+        let this = self.project();
+        Poll::Ready((this.finish)(ready!(this.work.poll(cx))))
+    }
+}
+
+pub(super) fn checked(result: Result<(), ToolError>) -> Result<(), Mishap> {
+    result.map_err(Mishap::Error)
+}
+
 pub(super) fn on_input<A, F, T>(
     hook: impl Fn(A, Context) -> F + Send + Sync + 'static,
     finish: impl Fn(F::Output) -> Result<T, Mishap> + Copy + Send + Sync + 'static,
@@ -118,7 +153,7 @@ where
     T: Send + 'static,
 {
     Arc::new(move |input, context| match decode(input) {
-        Ok(arguments) => Box::pin(hook(arguments, context).map(finish)),
+        Ok(arguments) => Box::pin(Finishing { work: hook(arguments, context), finish }),
         Err(mishap) => failed(mishap),
     })
 }
@@ -130,9 +165,7 @@ where
     F: Future<Output = Result<(), ToolError>> + Send + 'static,
 {
     Arc::new(move |input, output, context| match (decode(input), serde_json::from_str(&output.json)) {
-        (Ok(arguments), Ok(output)) => {
-            Box::pin(hook(arguments, output, context).map(|result| result.map_err(Mishap::Error)))
-        }
+        (Ok(arguments), Ok(output)) => Box::pin(Finishing { work: hook(arguments, output, context), finish: checked }),
         (Err(mishap), _) => failed(mishap),
         (_, Err(error)) => {
             let error = ToolError::permanent("the recorded output does not fit the tool's type").with_cause(error);

@@ -72,12 +72,6 @@ pub(crate) struct Settings {
     pub requires: Vec<StateKey>,
 }
 
-impl Settings {
-    fn new(name: Cow<'static, str>, description: Cow<'static, str>) -> Self {
-        Self { name, description, timeout: Some(Duration::from_secs(30)), ..Self::default() }
-    }
-}
-
 impl Tool {
     /// Starts a tool without the macro. The schemas come from `A` and `O`; for schemas known only
     /// at run time, take a [`Value`] and give them to the builder.
@@ -104,13 +98,9 @@ impl Tool {
         O: ToolOutput,
         F: Future<Output = Result<O, ToolError>> + Send + 'static,
     {
-        let draft = Draft {
-            settings: Settings::new(name.into(), description.into()),
-            hooks: Hooks::new::<A>(hooks::on_input(run, hooks::encode)),
-            input_schema: schema::input_of::<A>(),
-            output_schema: O::schema(),
-        };
-        ToolBuilder { draft: Box::new(draft), types: PhantomData }
+        let hooks = Hooks::new(hooks::on_input(run, hooks::encode), hooks::decodes::<A>);
+        let draft = Draft::new(name.into(), description.into(), hooks, schema::input_of::<A>(), O::schema());
+        ToolBuilder { draft, types: PhantomData }
     }
 
     /// Starts a copy with other settings or hooks, for a tool that someone else defined.
@@ -248,6 +238,11 @@ impl Tool {
 
     pub(crate) fn settings(&self) -> &Settings {
         &self.0.settings
+    }
+
+    /// Its name, and those that it had before each prefix.
+    pub(crate) fn names(&self) -> impl Iterator<Item = &str> {
+        self.settings().former_names.iter().map(String::as_str).chain([self.name()])
     }
 
     pub(crate) fn hooks(&self) -> &Hooks {

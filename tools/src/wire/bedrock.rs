@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 use super::answer::Answer;
 use super::draft::{Draft, Ending, SentCall};
 use super::error::ReadError;
-use super::format::{Assemble, Format, is_plain_id};
+use super::format::{Assemble, Format, assistant_message, is_plain_id};
 use super::object::{Object, append};
 
 pub(super) struct Bedrock;
@@ -111,10 +111,7 @@ impl Assemble for Assembler {
     }
 
     fn finish(self: Box<Self>, draft: &mut Draft) -> Vec<Value> {
-        let blocks = self.blocks.into_iter();
-        let content: Vec<_> = blocks.filter_map(|block| block.finish(draft)).collect();
-        let message = (!content.is_empty()).then(|| json!({"role": "assistant", "content": content}));
-        message.into_iter().collect()
+        assistant_message(self.blocks.into_iter().filter_map(|block| block.finish(draft)).collect())
     }
 }
 

@@ -6,7 +6,8 @@ use super::answer::Answer;
 use super::draft::{Draft, SentCall};
 use super::error::ReadError;
 use super::object::Object;
-use super::{Dialect, anthropic, bedrock, gemini, mcp, ollama, openai_chat, openai_responses};
+use super::{anthropic, bedrock, gemini, mcp, ollama, openai_chat, openai_responses};
+use crate::Dialect;
 
 pub(super) trait Format {
     /// What marks a response in this dialect, for the error that says it is missing.
@@ -55,6 +56,11 @@ impl Dialect {
     pub fn user_message(self, text: &str) -> Value {
         self.format().user(text)
     }
+}
+
+/// The message with these blocks, or none if there are none: APIs refuse an empty one.
+pub(super) fn assistant_message(blocks: Vec<Value>) -> Vec<Value> {
+    if blocks.is_empty() { Vec::new() } else { vec![json!({"role": "assistant", "content": blocks})] }
 }
 
 /// Whether `id` has at most `length` characters, each a letter, a digit or one of `marks`.

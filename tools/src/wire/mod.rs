@@ -7,7 +7,6 @@
 mod answer;
 mod anthropic;
 mod bedrock;
-mod dialect;
 mod draft;
 mod error;
 mod format;
@@ -24,7 +23,6 @@ mod reader;
 mod recognise;
 mod turn;
 
-pub use dialect::{Dialect, UnknownDialect};
 pub(crate) use error::quote;
 pub use error::{ReadError, ReadErrorKind};
 pub use reader::StreamReader;

@@ -7,8 +7,8 @@ use super::error::{ReadError, ReadErrorKind, quote};
 use super::format::Assemble;
 use super::frames::Frames;
 use super::object::Object;
-use super::{Dialect, Turn, recognise};
-use crate::Limits;
+use super::{Turn, recognise};
+use crate::{Dialect, Limits};
 
 /// How much of the beginning is kept, to show what came if it was no response at all.
 const HEAD_BYTES: usize = 200;

@@ -2,9 +2,9 @@
 
 use serde_json::Value;
 
-use super::Dialect;
 use super::error::ReadError;
 use super::object::Object;
+use crate::Dialect;
 
 const BEDROCK_KEYS: [&str; 6] =
     ["stopReason", "messageStart", "contentBlockStart", "contentBlockDelta", "contentBlockStop", "messageStop"];

@@ -7,8 +7,8 @@ use serde_json::Value;
 
 use super::answer::Answer;
 use super::draft::{Draft, Ending, SentCall};
-use super::{Dialect, ReadError, StreamReader};
-use crate::{Call, Limits, Record};
+use super::{ReadError, StreamReader};
+use crate::{Call, Dialect, Limits, Record};
 
 /// What a model said and asked for in one response.
 ///

@@ -171,7 +171,7 @@ fn transport(headers: HeaderMap, is_plain: bool) -> Result<reqwest::Client, Mode
         .redirect(reqwest::redirect::Policy::none())
         .connect_timeout(CONNECT_TIMEOUT)
         .build()
-        .map_err(|error| ModelError::new("cannot set up the HTTP client").with_source(error))
+        .map_err(|error| ModelError::new("cannot set up the HTTP client").with_cause(error))
 }
 
 impl fmt::Debug for ClientBuilder {

@@ -126,9 +126,12 @@ impl Client {
         let server = self.endpoint.origin().ascii_serialization();
         let tries = if attempts > 1 { format!(" {attempts} times") } else { String::new() };
         let wait = failure.wait.map(|wait| format!(" (it asks for a wait of {})", humantime::format_duration(wait)));
+        // The path is not shown, since a gateway's may hold a key.
+        let is_misdirected = failure.status == Some(StatusCode::NOT_FOUND);
+        let hint = wait.or(is_misdirected.then(|| " (check the base URL's path and the model's name)".to_owned()));
         let cause = self.secrets.mask(&failure.cause);
         let error =
-            ModelError::new(format!("the request to {server} failed{tries}: {cause}{}", wait.unwrap_or_default()));
+            ModelError::new(format!("the request to {server} failed{tries}: {cause}{}", hint.unwrap_or_default()));
         match failure.status {
             Some(status) => error.with_status(status.as_u16()),
             None => error,

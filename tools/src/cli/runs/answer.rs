@@ -8,7 +8,7 @@ use crate::cli::console::Console;
 use crate::cli::input::Input;
 use crate::cli::outcome::{Outcome, Stop, Verdict};
 use crate::cli::text::{inert, shortened};
-use crate::journal::{JournalError, RunReport, Settlement};
+use crate::journal::{JournalError, Phase, RunReport, Settlement};
 use crate::{Approval, Decision, RuntimeBuilder, Slot};
 
 #[derive(Args)]
@@ -61,7 +61,7 @@ impl Approve {
         let verb = super::view::verb(&decision);
         let (mut answered, mut verdict) = (Vec::new(), Verdict::Fine);
         for approval in chosen {
-            match journal.decide(approval.run(), approval.id(), decision.clone()).await {
+            match journal.decide(approval.run_id(), approval.id(), decision.clone()).await {
                 Ok(()) => answered.push(approval),
                 Err(error) => verdict = verdict.max(console.report(explain(error))),
             }
@@ -150,13 +150,14 @@ impl Settle {
             }
             None => Settlement::Happened(Value::Null),
         };
+        let subject = if settlement.phase(log) == Some(Phase::Undo) { "the undo of call" } else { "call" };
         journal.settle(&run, call, settlement).await.map_err(explain)?;
         let status = journal.report(&run).await?.status();
         if self.target.json {
             let settled = json!({ "run": run, "call": call.to_string(), "happened": self.happened, "status": status });
             console.print_json(&settled)?;
         } else {
-            console.print(format_args!("settled call {call}; run `{run}` is now {status}"))?;
+            console.print(format_args!("settled {subject} {call}; run `{run}` is now {status}"))?;
         }
         Ok(Verdict::Fine)
     }

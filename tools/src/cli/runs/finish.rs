@@ -5,6 +5,7 @@ use clap::Args;
 use super::{Target, explain};
 use crate::cli::call::conclude;
 use crate::cli::console::Console;
+use crate::cli::interrupt::unless_signalled;
 use crate::cli::outcome::{Outcome, Stop, Verdict};
 use crate::cli::setup::Runnable;
 use crate::{Record, Run, RunError, RuntimeBuilder};
@@ -54,9 +55,12 @@ pub(in crate::cli) struct Rollback {
 impl Rollback {
     pub async fn run(self, builder: RuntimeBuilder, console: &Console) -> Outcome {
         let run = self.run.open(builder, console).await?;
-        let report = run.rollback().await;
-        let closed = run.close().await;
-        let report = report?;
+        let report = unless_signalled(run.rollback()).await;
+        if report.is_none() {
+            console.tell("stopping after the undo that is under way; interrupt again to stop waiting");
+        }
+        let closed = unless_signalled(run.close()).await.ok_or("interrupted before the undo was recorded")?;
+        let report = report.ok_or("interrupted: roll back again to go on")??;
         if self.run.target.json { console.print_json(&report) } else { console.print(&report) }?;
         closed?;
         Ok(Verdict::fine_if(report.is_complete()))

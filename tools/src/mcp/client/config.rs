@@ -73,6 +73,7 @@ impl Entry {
         endpoint.startup_timeout = self.startup_timeout.map_or(endpoint.startup_timeout, |span| span.0);
         for (pattern, settings) in self.overrides.into_iter().flat_map(|overrides| overrides.0) {
             let pattern = WildMatch::new(&pattern);
+            endpoint.overridden.push(pattern.clone());
             endpoint =
                 endpoint.adjust(move |name, tool| if pattern.matches(name) { settings.apply(tool) } else { tool });
         }

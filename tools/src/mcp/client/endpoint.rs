@@ -5,6 +5,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use serde_json::Value;
+use wildmatch::WildMatch;
 
 use crate::{Limits, ToolBuilder};
 
@@ -36,6 +37,8 @@ pub struct Endpoint {
     pub(super) startup_timeout: Duration,
     pub(super) response_bytes: usize,
     pub(super) adjustments: Vec<Adjust>,
+    /// The patterns of a file's `overrides`, to report one that fits no tool.
+    pub(super) overridden: Vec<WildMatch>,
 }
 
 #[derive(Clone)]
@@ -61,6 +64,7 @@ impl Endpoint {
             startup_timeout: Duration::from_secs(60),
             response_bytes: Limits::default().response_bytes,
             adjustments: Vec::new(),
+            overridden: Vec::new(),
         }
     }
 

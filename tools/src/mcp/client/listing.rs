@@ -7,6 +7,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use rmcp::model::{ClientRequest, ListToolsRequest, PaginatedRequestParams};
 use serde::Deserialize;
 use serde_json::Value;
+use wildmatch::WildMatch;
 
 use super::Endpoint;
 use super::connect::too_large;
@@ -79,6 +80,11 @@ impl Listing {
 
     pub fn entries(&self) -> impl Iterator<Item = (&str, &Result<Tool, String>)> {
         self.entries.iter().flatten().map(|entry| (entry.name.as_str(), &entry.tool))
+    }
+
+    /// Whether there is a list, and no name in it fits.
+    pub fn lacks(&self, pattern: &WildMatch) -> bool {
+        self.entries.as_ref().is_some_and(|entries| !entries.iter().any(|entry| pattern.matches(&entry.name)))
     }
 
     /// Says whether the tools changed. A server that has gone down keeps its tools, whose calls fail.

@@ -169,6 +169,10 @@ impl Catalog {
                     Err(reason) => skipped.push(Skipped::new(server, Some(name), reason)),
                 }
             }
+            for pattern in source.link.endpoint.overridden.iter().filter(|pattern| listing.lacks(pattern)) {
+                let reason = "`overrides` names it, but the server has no such tool";
+                skipped.push(Skipped::new(server, Some(&pattern.to_string()), reason));
+            }
         }
         Offer { tools: tools.into_iter().collect(), skipped }
     }

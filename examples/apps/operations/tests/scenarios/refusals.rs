@@ -95,7 +95,7 @@ async fn an_id_cannot_be_reused_for_other_terms_or_another_task() {
     let world = World::start(Example::Api).await;
     world.completes(1).await;
     let runtime = world.host.runtime().await.unwrap();
-    let reopened = world.host.run(&runtime).request(&json!({ "currency": "EUR" })).open().await;
+    let reopened = world.host.run(&runtime).request(json!({ "currency": "EUR" })).open().await;
     assert!(matches!(reopened, Err(RunError::RequestChanged(_))));
     let error = world.operation().run(&world.open().await, "Get the exchange rate of EUR.").await.unwrap_err();
     assert_eq!((error.kind(), world.model.calls()), (InputChanged, 1));

@@ -8,7 +8,7 @@ use reqwest::Url;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use toolwright::Run;
-use toolwright::agent::{AgentError, AgentErrorKind, Client, Operation, Progress};
+use toolwright::agent::{AgentError, AgentErrorKind, Client, Operation, OperationOutcome};
 use toolwright_operations::services::{Port, Program, Services};
 use toolwright_operations::{Example, Folder, Host};
 
@@ -63,18 +63,23 @@ impl World {
         self.host.operation(self.model.client()).unwrap().corrections(0)
     }
 
-    pub async fn attempt_with(&self, operation: Operation<Client>, run: Run) -> Result<Progress, AgentError> {
+    pub async fn attempt_with(&self, operation: Operation<Client>, run: Run) -> Result<OperationOutcome, AgentError> {
         let result = operation.run(&run, self.host.example.task()).await;
         run.close().await.unwrap();
         result
     }
 
-    pub async fn attempt(&self) -> Result<Progress, AgentError> {
+    pub async fn attempt(&self) -> Result<OperationOutcome, AgentError> {
         self.attempt_with(self.operation(), self.open().await).await
     }
 
     #[track_caller]
-    pub fn assert_failed(&self, result: Result<Progress, AgentError>, kind: AgentErrorKind, words: &str) -> AgentError {
+    pub fn assert_failed(
+        &self,
+        result: Result<OperationOutcome, AgentError>,
+        kind: AgentErrorKind,
+        words: &str,
+    ) -> AgentError {
         let error = result.unwrap_err();
         assert_eq!(error.kind(), kind, "{error}");
         assert!(error.to_string().contains(words), "{error}");

@@ -3,19 +3,18 @@
 use std::fmt;
 use std::str::FromStr;
 
-use serde::{Deserialize, Serialize};
+use serde::{Deserialize, Deserializer, Serialize, Serializer, de};
 
 /// The way one API describes tools, calls and results.
 ///
-/// It prints, parses and serialises as its [name](Self::name).
+/// It prints, parses and serialises as its [name](Self::as_str).
 ///
 /// ```
 /// use toolwright::Dialect;
 ///
 /// assert_eq!("openai-chat".parse(), Ok(Dialect::OpenAiChat));
 /// ```
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
-#[serde(into = "&'static str", try_from = "String")]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 #[non_exhaustive]
 pub enum Dialect {
     /// OpenAI's Chat Completions API, and the many servers compatible with it.
@@ -47,7 +46,7 @@ impl Dialect {
     ];
 
     /// The name used on the command line and in stored data, such as `openai-chat`.
-    pub const fn name(self) -> &'static str {
+    pub const fn as_str(self) -> &'static str {
         match self {
             Self::OpenAiChat => "openai-chat",
             Self::OpenAiResponses => "openai-responses",
@@ -62,39 +61,37 @@ impl Dialect {
 
 impl fmt::Display for Dialect {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
-        formatter.pad(self.name())
+        formatter.pad(self.as_str())
     }
 }
 
 impl FromStr for Dialect {
-    type Err = UnknownDialect;
+    type Err = ParseDialectError;
 
     fn from_str(name: &str) -> Result<Self, Self::Err> {
-        let found = Self::ALL.iter().find(|dialect| dialect.name() == name);
-        found.copied().ok_or_else(|| UnknownDialect(name.to_owned()))
+        let found = Self::ALL.iter().find(|dialect| dialect.as_str() == name);
+        found.copied().ok_or_else(|| ParseDialectError(name.to_owned()))
     }
 }
 
-impl TryFrom<String> for Dialect {
-    type Error = UnknownDialect;
-
-    fn try_from(name: String) -> Result<Self, Self::Error> {
-        name.parse()
+impl Serialize for Dialect {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.serialize_str(self.as_str())
     }
 }
 
-impl From<Dialect> for &'static str {
-    fn from(dialect: Dialect) -> Self {
-        dialect.name()
+impl<'de> Deserialize<'de> for Dialect {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        String::deserialize(deserializer)?.parse().map_err(de::Error::custom)
     }
 }
 
 /// A text that names no [`Dialect`].
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("unknown dialect {0:?}; the dialects are {names}", names = all_names())]
-pub struct UnknownDialect(String);
+pub struct ParseDialectError(String);
 
 fn all_names() -> String {
-    let names: Vec<_> = Dialect::ALL.iter().map(|dialect| dialect.name()).collect();
+    let names: Vec<_> = Dialect::ALL.iter().map(|dialect| dialect.as_str()).collect();
     names.join(", ")
 }
