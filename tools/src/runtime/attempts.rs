@@ -188,6 +188,10 @@ impl Job {
     async fn see_through(&self, start: impl FnOnce() -> Pending<Payload>, context: &Context) -> Attempted {
         match guarded(start, context, self.bounds(self.pipeline.cancel())).await {
             Ok(output) => Attempted::Done(output),
+            // A remote worker may report the deadline first, and does not know a call's own limit.
+            Err(Mishap::Timeout(limit)) => {
+                Attempted::Failed(Mishap::Timeout(self.timeout.unwrap_or(limit)), context.deadline())
+            }
             Err(mishap) => Attempted::Failed(mishap, context.deadline()),
         }
     }
