@@ -22,7 +22,7 @@ pub fn tools() -> [Tool; 3] {
 }
 
 /// Put a returned article back in stock.
-#[tool(timeout = "15s", idempotent, compensate = unstock)]
+#[tool(idempotent, compensate = unstock)]
 async fn restock(order: &str, sku: &str, #[state] shop: &Shop, #[context] ctx: &Context) -> Result<(), ToolError> {
     shop.make("restock", order, sku, ctx).await.map(drop)
 }
@@ -32,7 +32,7 @@ async fn unstock(args: &RestockArgs, _: &(), ctx: &Context) -> Result<(), ToolEr
 }
 
 /// Tell the customer that the return has arrived.
-#[tool(timeout = "15s", irreversible)]
+#[tool(irreversible)]
 async fn acknowledge(
     order: &str,
     email: &str,
@@ -43,7 +43,7 @@ async fn acknowledge(
 }
 
 /// Pay the customer back. Gives the payment's number.
-#[tool(timeout = "15s", irreversible, approval = is_large, reconcile = find_payment)]
+#[tool(irreversible, approval = is_large, reconcile = find_payment)]
 async fn refund(
     order: &str,
     #[arg(range(min = 1))] cents: u32,

@@ -96,7 +96,8 @@ async fn an_open_run_rides_out_a_crash_and_loses_nothing_even_if_the_server_comm
 #[tokio::test]
 async fn an_outage_longer_than_the_lease_runs_nothing_and_leaves_the_run_to_be_found() {
     let postgres = Postgres::start().await;
-    let (journal, payments) = (postgres.journal().await.with_lease(Duration::from_secs(2)), Arc::default());
+    let lease = Duration::from_secs(6);
+    let (journal, payments) = (postgres.journal().await.with_lease(lease), Arc::default());
     let runtime = runtime(&journal, &payments);
     let run = runtime.run("order").approver(async |_| Ok(Decision::Approve)).open().await.unwrap();
 
@@ -107,7 +108,7 @@ async fn an_outage_longer_than_the_lease_runs_nothing_and_leaves_the_run_to_be_f
     assert_eq!(payments.load(Ordering::SeqCst), 0);
 
     // The release that a dropped run sends gives up with the lease too.
-    tokio::time::sleep(Duration::from_secs(3)).await;
+    tokio::time::sleep(lease * 3 / 2).await;
     postgres.shell("pg_ctl start -D data -l log").await;
     let orphan = eventually("an orphan", async || journal.runs(RunQuery::new().orphaned()).await.unwrap().pop()).await;
     runtime.run(orphan.id()).existing().open().await.unwrap();

@@ -129,7 +129,7 @@ impl Slow {
 #[tokio::test]
 async fn progress_arrives_while_the_tool_runs_and_none_is_lost_at_its_end() {
     let (temporal, slow) = (Temporal::start().await, Slow::default());
-    let runtime = temporal.both_sides(&[slow.tool(Some(Duration::from_secs(15)))]).await.build().unwrap();
+    let runtime = temporal.both_sides(&[slow.tool(Some(Duration::from_secs(60)))]).await.build().unwrap();
     let run = runtime.run("run").open().await.unwrap();
     let (mut events, mut updates) = (run.events(), Vec::new());
 
@@ -163,22 +163,23 @@ async fn cancellation_and_the_deadline_reach_the_worker() {
 
     slow.diary.lock().unwrap().clear();
     let run = runtime.run("late").open().await.unwrap();
-    let dispatched = run.dispatch([Call::new("slow", "{}").with_timeout(Duration::from_secs(4))]).await;
+    let dispatched = run.dispatch([Call::new("slow", "{}").with_timeout(Duration::from_secs(10))]).await;
     let record = &dispatched.unwrap().into_records()[0];
     assert_eq!((record.status(), record.is_in_doubt()), (Status::Timeout, true));
-    assert!(record.error().unwrap().contains("timed out after 4s"), "{record:?}");
+    assert!(record.error().unwrap().contains("timed out after 10s"), "{record:?}");
     slow.has("cancelled").await;
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn a_resumed_caller_attaches_to_the_attempt_that_is_still_running() {
     let (temporal, slow) = (Temporal::start().await, Slow::default());
-    let journal = Journal::memory().with_lease(Duration::from_secs(2));
+    let journal = Journal::memory();
     let heir = temporal.both_sides(&[slow.tool(None)]).await.journal(journal.clone()).build().unwrap();
 
     // All of the first caller lives on a tokio runtime of its own, which stops in mid-call.
-    let doomed = tokio::runtime::Runtime::new().unwrap();
-    let (queue, tool) = (temporal.queue(), slow.tool(None));
+    // With a second thread, one of its tasks could still send a cancellation as another is dropped.
+    let doomed = tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build().unwrap();
+    let (queue, tool, journal) = (temporal.queue(), slow.tool(None), journal.with_lease(Duration::from_secs(6)));
     doomed.spawn(async move {
         let tools = queue.connect().await.unwrap().remote([tool]);
         let run = Runtime::builder().tools(tools).journal(journal).build().unwrap().run("run").open().await.unwrap();

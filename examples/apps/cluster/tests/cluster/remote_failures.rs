@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use serde_json::json;
+use toolwright::temporal::TaskQueue;
 use toolwright::{Record, Runtime, Status, Tool, ToolError, tool};
 
 use crate::support::Temporal;
@@ -67,22 +68,23 @@ async fn the_payload_limit_is_named_for_arguments_and_for_outputs() {
 #[tokio::test]
 async fn a_call_that_never_started_is_retried_and_leaves_no_doubt() {
     let mut temporal = Temporal::start().await;
-    let queue = temporal.queue().queue_timeout(Duration::from_secs(2)).connect().await.unwrap();
-    let expect = async |tool: Tool, cause: &str| {
+    let hasty = temporal.queue().queue_timeout(Duration::from_secs(2)).connect().await.unwrap();
+    let queue = temporal.queue().connect().await.unwrap();
+    let expect = async |queue: &TaskQueue, tool: Tool, cause: &str| {
         let (name, tools) = (tool.name().to_owned(), queue.remote([tool]));
         let record = Runtime::builder().tools(tools).build().unwrap().call(&name, r#"{"text":"x","times":1}"#).await;
         assert!(record.error().unwrap().contains(cause), "{record:?}");
         assert_eq!((record.status(), record.attempts(), record.had_no_effect()), (Status::Failed, 2, true));
     };
 
-    expect(repeat_tool(), "no worker took the call").await;
+    expect(&hasty, repeat_tool(), "no worker took the call").await;
     tokio::spawn(queue.worker([repeat_tool()]).serve(std::future::pending()));
-    expect(repeat_tool().to_builder().version("2").build(), "has version none of this tool, not 2").await;
-    expect(repeat_tool().to_builder().name("other").build(), "does not have this tool").await;
+    expect(&queue, repeat_tool().to_builder().version("2").build(), "has version none of this tool, not 2").await;
+    expect(&queue, repeat_tool().to_builder().name("other").build(), "does not have this tool").await;
     temporal.kill().await;
     // A request on a connection that has only just broken might have arrived.
     tokio::time::sleep(Duration::from_millis(500)).await;
-    expect(repeat_tool(), "Temporal cannot take the call now").await;
+    expect(&queue, repeat_tool(), "Temporal cannot take the call now").await;
 }
 
 #[tokio::test]
@@ -92,7 +94,7 @@ async fn wrong_settings_are_found_when_connecting() {
         (temporal.queue().namespace("nowhere"), "nowhere"),
         (temporal.queue().api_key("hunter2"), "needs an https:// URL"),
         (temporal.queue().heartbeat_timeout(Duration::ZERO), "`heartbeat_timeout`"),
-        (toolwright::temporal::TaskQueue::builder("localhost:7233", "tests"), "must be like http://"),
+        (TaskQueue::builder("localhost:7233", "tests"), "must be like http://"),
     ] {
         assert!(!format!("{queue:?}").contains("hunter2"));
         let error = queue.connect().await.unwrap_err().to_string();

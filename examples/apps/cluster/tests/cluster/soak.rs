@@ -11,7 +11,7 @@ use tokio::time::{Instant, sleep};
 use toolwright::journal::{JournalError, Ownership, RunQuery, RunReport, RunStatus, Settlement};
 use toolwright::{Journal, Status};
 
-use crate::support::{Postgres, Replica, eventually};
+use crate::support::{Gate, Postgres, Replica, eventually};
 
 const CLIENTS: usize = 12;
 const RUNS_BETWEEN_FAULTS: usize = 10;
@@ -50,6 +50,13 @@ impl Load {
             }
         }
     }
+
+    async fn replace_replica(&self, position: usize, postgres: &Postgres) {
+        let victim = self.replicas.lock().unwrap().remove(position);
+        victim.process.kill().await;
+        let fresh = Replica::start("heir", postgres, &[]).await;
+        self.replicas.lock().unwrap().push(fresh);
+    }
 }
 
 #[tokio::test(flavor = "multi_thread")]
@@ -57,15 +64,16 @@ async fn every_run_settles_with_no_effect_repeated_or_unreported() {
     let runs = std::env::var("SOAK_RUNS").map_or(100, |text| text.parse().unwrap());
     let postgres = Postgres::start().await;
     let mut replicas = Vec::new();
-    for _ in 0..3 {
-        replicas.push(Replica::start("replica", &postgres, &[]).await);
+    for name in ["first", "second", "third"] {
+        replicas.push(Replica::start(name, &postgres, &[]).await);
     }
     postgres.execute(SLOW_SHOP).await;
+    let gate = postgres.gate("acknowledge").await;
 
     let began = Instant::now();
     let load = Arc::new(Load { runs, taken: AtomicUsize::new(0), replicas: Mutex::new(replicas) });
     let clients: JoinSet<()> = (0..CLIENTS).map(|_| Arc::clone(&load).serve_customers()).collect();
-    let (kills, restarts) = break_things(&load, &postgres).await;
+    let (kills, restarts) = break_things(&load, &postgres, gate).await;
     clients.join_all().await;
     let journal = postgres.journal().await;
     let reports = come_to_rest(&journal).await;
@@ -109,10 +117,15 @@ async fn every_run_settles_with_no_effect_repeated_or_unreported() {
     assert!(successes > records.len() / 2, "too little got through to prove anything");
 }
 
-/// Every fourth fault is a crash of PostgreSQL.
-async fn break_things(load: &Load, postgres: &Postgres) -> (usize, usize) {
-    let (mut random, mut kills, mut restarts) = (fastrand::Rng::with_seed(8), 0, 0);
-    for fault in 1..load.runs / RUNS_BETWEEN_FAULTS {
+/// The first fault is sure to strike a call, which the gate holds. Every fourth is a crash of PostgreSQL.
+async fn break_things(load: &Load, postgres: &Postgres, gate: Gate) -> (usize, usize) {
+    let busy = gate.visitor().await;
+    let position = load.replicas.lock().unwrap().iter().position(|replica| replica.process.name == busy);
+    load.replace_replica(position.unwrap(), postgres).await;
+    gate.open().await;
+
+    let (mut random, mut kills, mut restarts) = (fastrand::Rng::with_seed(8), 1, 0);
+    for fault in 2..load.runs / RUNS_BETWEEN_FAULTS {
         let is_due = || load.taken.load(Ordering::Relaxed) >= CLIENTS + fault * RUNS_BETWEEN_FAULTS;
         eventually("more runs", async || is_due().then_some(())).await;
         sleep(Duration::from_millis(random.u64(..150))).await;
@@ -120,10 +133,7 @@ async fn break_things(load: &Load, postgres: &Postgres) -> (usize, usize) {
             postgres.crash_and_restart().await;
             restarts += 1;
         } else {
-            let victim = load.replicas.lock().unwrap().remove(random.usize(..3));
-            victim.process.kill().await;
-            let fresh = Replica::start("replica", postgres, &[]).await;
-            load.replicas.lock().unwrap().push(fresh);
+            load.replace_replica(random.usize(..3), postgres).await;
             kills += 1;
         }
     }

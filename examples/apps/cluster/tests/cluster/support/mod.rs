@@ -4,6 +4,7 @@ mod temporal;
 
 use std::time::Duration;
 
+use tokio::net::TcpSocket;
 use tokio::time::{Instant, sleep};
 
 pub use self::postgres::{Gate, Postgres};
@@ -22,6 +23,10 @@ pub async fn eventually<T>(what: &str, mut look: impl AsyncFnMut() -> Option<T>)
     }
 }
 
-fn free_port() -> u16 {
-    std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port()
+/// While the socket lives, a server can listen on the port, but the system hands it to nobody else.
+fn reserve_port() -> (u16, TcpSocket) {
+    let socket = TcpSocket::new_v4().unwrap();
+    socket.set_reuseaddr(true).unwrap();
+    socket.bind(([127, 0, 0, 1], 0).into()).unwrap();
+    (socket.local_addr().unwrap().port(), socket)
 }

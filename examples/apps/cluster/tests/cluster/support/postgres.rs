@@ -4,14 +4,16 @@ use std::process::Command;
 
 use deadpool_postgres::tokio_postgres::{self, Client, NoTls, Row};
 use tempfile::TempDir;
+use tokio::net::TcpSocket;
 use toolwright::Journal;
 
-use super::{eventually, free_port};
+use super::{eventually, reserve_port};
 
 /// A server of the test's own.
 pub struct Postgres {
     folder: TempDir,
     pub port: u16,
+    _reservation: TcpSocket,
     /// PostgreSQL will not run as root.
     is_root: bool,
 }
@@ -23,7 +25,8 @@ impl Postgres {
         if is_root {
             assert!(Command::new("chown").arg("postgres").arg(folder.path()).status().unwrap().success());
         }
-        let server = Self { folder, port: free_port(), is_root };
+        let (port, _reservation) = reserve_port();
+        let server = Self { folder, port, _reservation, is_root };
         server.shell("initdb --auth trust --username postgres --encoding UTF8 --no-sync data").await;
         let settings = format!("listen_addresses = '127.0.0.1'\nport = {}\nunix_socket_directories = ''", server.port);
         server.shell(&format!("echo \"{settings}\" >> data/postgresql.conf && pg_ctl start -D data -l log")).await;

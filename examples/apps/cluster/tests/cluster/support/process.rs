@@ -19,7 +19,7 @@ impl Process {
         let mut command = Command::new(env!("CARGO_BIN_EXE_refunds"));
         command.args(arguments).env_clear().stdout(Stdio::piped()).kill_on_drop(true);
         command.env("DATABASE_URL", format!("{}?application_name={name}", postgres.url()));
-        command.envs([("SILENCE_MS", "4000"), ("SWEEP_MS", "300")]).envs(settings.iter().copied());
+        command.env("SWEEP_MS", "300").envs(settings.iter().copied());
         let mut child = command.spawn().unwrap();
         let ready = BufReader::new(child.stdout.take().unwrap()).lines().next_line().await.unwrap();
         (Self { name: name.to_owned(), child }, ready.expect("the process ended before it was ready"))

@@ -2,22 +2,25 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use tempfile::TempDir;
+use tokio::net::TcpSocket;
 use tokio::process::{Child, Command};
 use toolwright::temporal::{TaskQueue, TaskQueueBuilder};
 use toolwright::{Runtime, RuntimeBuilder, Tool};
 
-use super::{eventually, free_port};
+use super::{eventually, reserve_port};
 
 /// A server of the test's own.
 pub struct Temporal {
     process: Option<Child>,
     folder: TempDir,
     port: u16,
+    _reservation: TcpSocket,
 }
 
 impl Temporal {
     pub async fn start() -> Self {
-        let mut server = Self { process: None, folder: tempfile::tempdir().unwrap(), port: free_port() };
+        let (port, _reservation) = reserve_port();
+        let mut server = Self { process: None, folder: tempfile::tempdir().unwrap(), port, _reservation };
         server.restart().await;
         server
     }
