@@ -14,7 +14,7 @@ use crate::{Example, Folder};
 
 pub(crate) const TENANT: &str = "acme";
 /// How long a killed process keeps others from its run.
-const LEASE: Duration = Duration::from_secs(5);
+const LEASE: Duration = Duration::from_secs(10);
 
 /// All that it takes to carry out an example, in this process or another.
 #[derive(Debug, Clone, Serialize, Deserialize)]

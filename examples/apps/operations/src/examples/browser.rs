@@ -49,9 +49,9 @@ pub async fn browser_export(
     session.find(Locator::Id("order")).await?.send_keys(order_id).await?;
     let screenshot = session.screenshot().await?;
     session.find(Locator::Id("export")).await?.click().await?;
-    // Chromium gives a download its name only when it is complete.
+    // Chromium puts the content under its name only when it is complete.
     let download = downloads.path().join("order.csv");
-    while !download.try_exists()? {
+    while !download.metadata().is_ok_and(|file| file.len() > 0) {
         tokio::time::sleep(Duration::from_millis(50)).await;
     }
     session.close().await?;

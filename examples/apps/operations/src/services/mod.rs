@@ -58,8 +58,9 @@ impl Services {
     }
 
     async fn start_desktop(&mut self, folder: &Folder) -> anyhow::Result<()> {
-        // Xvfb picks a free display and prints its number.
-        let arguments = "-displayfd 1 -nolisten tcp -noreset -screen 0 480x320x24".split(' ');
+        // Xvfb picks a free display and prints its number. Without `-r`, a key that a busy machine is
+        // slow to release would repeat.
+        let arguments = "-displayfd 1 -nolisten tcp -noreset -r -screen 0 480x320x24".split(' ');
         let mut screen = Program::start(Command::new("Xvfb").args(arguments), folder)?;
         let number = screen.wait_for_line(|line| line.parse::<u32>().ok()).await?;
         self.addresses.display = format!(":{number}");

@@ -5,7 +5,7 @@ use reqwest::{Client, Method, RequestBuilder, Response, StatusCode, Url, redirec
 use serde::de::DeserializeOwned;
 use toolwright::{Context, ToolError};
 
-const TIMEOUT: Duration = Duration::from_secs(5);
+const TIMEOUT: Duration = Duration::from_secs(15);
 const LARGEST_BODY: usize = 64 * 1024;
 
 /// A JSON service. Its errors say whether the request may have had an effect.

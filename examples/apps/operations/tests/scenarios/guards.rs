@@ -76,8 +76,8 @@ async fn an_endless_program_times_out_and_leaves_no_process() {
         }
     };
     // A child with a name that can be looked for.
-    let code = format!("import os\nif not os.fork(): os.execv('/usr/bin/sleep', [{marker:?}, '60'])\nwhile True: pass");
-    let (limit, patience) = (TimeLimit(Duration::from_secs(3)), Duration::from_secs(20));
+    let code = format!("import os\nif not os.fork(): os.execv('/usr/bin/sleep', [{marker:?}, '600'])\nos.wait()");
+    let (limit, patience) = (TimeLimit(Duration::from_secs(12)), Duration::from_secs(60));
     let (result, seen) = tokio::join!(run_code(&code, &limit), tokio::time::timeout(patience, becomes(true)));
     seen.expect("the program never ran");
     assert!(result.unwrap_err().message().contains("timed out"));
