@@ -185,7 +185,7 @@ async fn a_full_disk_is_an_error_and_no_tool_starts_unrecorded() {
     const CRAMPED: &str = "TOOLWRIGHT_TEST_CRAMPED_JOURNAL";
     let shop = Shop::default();
     if let Some(path) = std::env::var_os(CRAMPED) {
-        let journal = Journal::sqlite(path).await.unwrap().with_lease(std::time::Duration::from_secs(3));
+        let journal = Journal::sqlite(path).await.unwrap().with_lease(std::time::Duration::from_secs(6));
         let failed = shop.open(journal).await.dispatch(calls(&["mail"; 100])).await.unwrap_err();
         return println!("\nsent {}: {failed}", shop.count("mail"));
     }

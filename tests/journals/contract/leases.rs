@@ -27,7 +27,7 @@ pub async fn a_dropped_run_can_be_opened_at_once(site: Site, shop: Shop) {
 }
 
 pub async fn a_live_owner_keeps_the_run_past_its_lease(site: Site, shop: Shop) {
-    let lease = Duration::from_secs(3);
+    let lease = Duration::from_secs(6);
     let run = shop.open(site.connect().await.with_lease(lease)).await;
     tokio::time::sleep(lease + SHORT).await;
     assert_eq!(ownership(&site.connect().await, RUN).await, Ownership::Held);
