@@ -36,8 +36,9 @@ apt_install() {
   done
   ((${#missing[@]})) || return 0
   ((EUID == 0)) || as_root=(sudo)
-  "${as_root[@]}" apt-get update -qq
-  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends "${missing[@]}"
+  "${as_root[@]}" apt-get update -qq -o Acquire::Retries=3
+  "${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get install -qq -y --no-install-recommends \
+    -o Acquire::Retries=3 -o DPkg::Lock::Timeout=300 "${missing[@]}"
 }
 
 # python_env NAME PIP_ARGUMENTS...: puts a virtual environment with those packages first on PATH.
@@ -50,7 +51,7 @@ python_env() {
 
 # lint_python PATH...: call it after `python_env`, so that mypy sees the packages.
 lint_python() {
-  pip install --quiet --disable-pip-version-check ruff mypy
+  pip install --quiet --disable-pip-version-check ruff==0.17.8 mypy==2.5.0
   ruff check --no-cache "$@"
   mypy --strict --cache-dir "$cache/mypy" "$@"
 }

@@ -6,6 +6,7 @@ Without a URL the guard starts the server itself. Either way the server is kille
 import asyncio
 import json
 import os
+import select
 import signal
 import subprocess
 import sys
@@ -36,7 +37,10 @@ async def names(client: Client) -> list[str]:
 
 async def kill_server(progress: float, total: float | None, message: str | None) -> None:
     assert message
-    os.kill(int(message), signal.SIGKILL)
+    process = os.pidfd_open(int(message))
+    signal.pidfd_send_signal(process, signal.SIGKILL)
+    # Blocks until it is gone, so that the next call cannot reach a socket that is about to close.
+    select.select([process], [], [])
 
 
 async def make_calls(client: Client) -> None:
