@@ -75,3 +75,30 @@ async fn the_after_hook_replaces_what_the_model_sees_and_not_what_is_recorded() 
     assert_eq!(records[2].output().unwrap(), 3);
     assert_eq!(runtime.call("pay", r#"{"amount":3}"#).await.text(), "reviewed: success");
 }
+
+#[tokio::test]
+async fn a_key_that_would_smuggle_other_arguments_past_the_checks_is_refused() {
+    let log = Log::new();
+    let schema =
+        json!({ "type": "object", "properties": { "amount": { "maximum": 9 }, "tags": { "type": "object" } } });
+    let runtime = with([log.reader("pay", [Act::Succeed]).input_schema(schema)]).build().unwrap();
+    let disguised = [
+        r#"{"$serde_json::private::RawValue":"{\"amount\":99}"}"#,
+        r#"{"amount":1,"tags":{"\u0024serde_json::private::RawValue":"x"}}"#,
+        r#"{"other":[{"$serde_json::private::Number":"99"}]}"#,
+        r#"{"tags":"{\"$serde_json::private::RawValue\":\"1\"}"}"#,
+    ];
+    for arguments in disguised {
+        let record = runtime.call("pay", arguments).await;
+        assert!(record.status() == Status::Invalid && record.text().contains("cannot begin with"), "{record:?}");
+    }
+    assert!(log.lines().is_empty());
+}
+
+#[tokio::test]
+async fn a_refused_retry_shows_the_model_only_the_reviewed_result() {
+    let builder = with([Log::new().writer("pay", [Act::Succeed])]);
+    let run = open(builder.after_call(async |_| Some(Output::new().text("redacted")))).await;
+    let slot = done(&run, calls(&["pay"])).await[0].slot();
+    assert_eq!(run.retry(slot).await.unwrap_err().records()[0].text(), "redacted");
+}

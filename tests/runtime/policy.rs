@@ -164,3 +164,11 @@ fn what_fits_no_tool_is_listed() {
     assert_eq!(policy.unmatched(&tools), expected);
     assert_eq!(policy.unmatched(&tools.prefixed("my_")).len(), expected.len());
 }
+
+#[test]
+fn a_null_condition_does_not_widen_a_rule() {
+    for condition in ["pattern", "tag", "effect"] {
+        let file = json!({ "rules": [{ "permission": "allow", condition: null }] });
+        assert!(serde_json::from_value::<Policy>(file).is_err(), "{condition}");
+    }
+}

@@ -23,6 +23,13 @@ pub(crate) fn canonical_text(text: &str) -> Result<String, serde_json::Error> {
     Ok(Tape::parse(text)?.root().canonical())
 }
 
+/// `Value` reads an object with such a key as something else: a number, or the JSON inside its string.
+/// Hooks, approvers and tools would then see other arguments than were checked.
+#[inline]
+pub(crate) fn is_reserved_key(key: &str) -> bool {
+    key.starts_with("$serde_json::")
+}
+
 /// A key as one step of a JSON pointer, with its leading slash.
 pub(crate) fn pointer_step(key: &str) -> String {
     format!("/{}", key.replace('~', "~0").replace('/', "~1"))

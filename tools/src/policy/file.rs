@@ -30,6 +30,11 @@ impl Entry {
     }
 }
 
+/// A condition that is null would be none, and would widen its rule to every tool.
+pub(super) fn not_null<'de, T: Deserialize<'de>, D: Deserializer<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(deserializer).map(Some)
+}
+
 pub(super) fn pattern<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<WildMatch>, D::Error> {
     Ok(Some(WildMatch::new(&String::deserialize(deserializer)?)))
 }

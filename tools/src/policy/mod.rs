@@ -64,7 +64,9 @@ pub struct Rule {
     permission: Permission,
     #[serde(default, deserialize_with = "file::pattern")]
     pattern: Option<WildMatch>,
+    #[serde(default, deserialize_with = "file::not_null")]
     tag: Option<String>,
+    #[serde(default, deserialize_with = "file::not_null")]
     effect: Option<Effect>,
     reason: Option<String>,
     max_calls_per_run: Option<u32>,

@@ -109,8 +109,9 @@ impl Run {
         };
         let turn = vec![(slot, log.call.clone())];
         self.usable(u32::MAX).map_err(|error| self.undispatched(&turn, error))?;
-        if let Some(record) = log.record(slot, Phase::Call, log.call.id()) {
+        if let Some(mut record) = log.record(slot, Phase::Call, log.call.id()) {
             if let Some(why) = retry_obstacle(&pipeline, slot, &log) {
+                self.0.core.review(&mut record).await;
                 return Err(DispatchError { error: RunError::NotRetryable(slot, why), records: vec![record] });
             }
             self.0.ledger.note(Fact::Reopened { slot, phase: Phase::Call });

@@ -139,7 +139,9 @@ impl Schema {
             Tape::parse(text).map_err(|error| vec![Problem::new("", format!("not readable as JSON: {error}"))])?;
         let mut findings = inspect(&self.shape, &tape, false);
         // `flatten` can write a key twice, and the effect is made by now; each value was checked.
-        findings.retain(|finding| finding.is_fault() && !matches!(finding.note, Note::Repeated | Note::Conflict));
+        let is_about_keys =
+            |finding: &Finding| matches!(finding.note, Note::Repeated | Note::Conflict | Note::Reserved);
+        findings.retain(|finding| finding.is_fault() && !is_about_keys(finding));
         self.judge(&tape, &findings)
     }
 

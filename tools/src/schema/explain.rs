@@ -89,6 +89,7 @@ fn message(shape: &Shape, item: Item<'_>, note: Note) -> Option<String> {
         }
         Note::Repeated => "the key appears more than once".into(),
         Note::Conflict => "the key appears more than once, with different values".into(),
+        Note::Reserved => "a key cannot begin with `$serde_json::`".into(),
         Note::TooIntricate => "nested too deeply to be checked against this schema".into(),
     })
 }

@@ -3,7 +3,7 @@
 use super::RepairKind;
 use super::kinds::Kinds;
 use super::shape::{ANYTHING, NOTHING, Node, NodeId, Shape};
-use crate::json::{Decimal, Item, Kind, Tape};
+use crate::json::{Decimal, Item, Kind, Tape, is_reserved_key};
 use foldhash::{HashMap, HashSet};
 use std::collections::hash_map::Entry;
 
@@ -34,6 +34,8 @@ pub(super) enum Note {
     Unknown(NodeId),
     Repeated,
     Conflict,
+    /// The value's key is one that serde_json gives a meaning.
+    Reserved,
     TooIntricate,
 }
 
@@ -52,6 +54,8 @@ pub(super) fn inspect(shape: &Shape, tape: &Tape<'_>, repair: bool) -> Vec<Findi
     let mut findings = Vec::new();
     for object in tape.objects() {
         repeated_keys(object, repair, &mut findings);
+        let reserved = object.members().filter(|(key, _)| is_reserved_key(&key.string()));
+        findings.extend(reserved.map(|(_, value)| Finding::new(value, Note::Reserved)));
     }
     let mut inspector = Inspector { shape, tape, repair, open: 0, forks: 0, memo: HashMap::default() };
     inspector.visit(shape.root, tape.root(), &mut findings);

@@ -157,7 +157,7 @@ impl Keys<'_> {
     fn is_new_other(&mut self, key: &str) -> bool {
         let others = self.others.get_or_insert_default();
         // With serde_json's `arbitrary_precision`, a number poses as an object with such a key.
-        !key.starts_with("$serde_json::") && others.insert(others.hasher().hash_one(key))
+        !crate::json::is_reserved_key(key) && others.insert(others.hasher().hash_one(key))
     }
 }
 
