@@ -6,6 +6,7 @@ use std::path::PathBuf;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use toolwright::agent::{AgentError, AgentErrorKind, Operation, OperationOutcome};
+use toolwright::journal::Settlement;
 use toolwright::wire::Turn;
 use toolwright::{Decision, ToolError, ToolSet};
 
@@ -149,6 +150,23 @@ async fn a_call_in_doubt_is_not_made_again() {
         assert!(desk.fails(AgentErrorKind::CallFailed).await.record().unwrap().is_in_doubt());
     }
     assert!(desk.shop.till.log().is_empty());
+}
+
+#[tokio::test]
+async fn an_operators_word_is_verified_before_it_is_published() {
+    for has_happened in [false, true] {
+        let desk = Desk::new([calls(&[("order", "tea")])]);
+        desk.shop.till.fail_once(ToolError::unknown("the line went dead"));
+        let slot = desk.fails(AgentErrorKind::CallFailed).await.record().unwrap().slot();
+        let settlement = Settlement::Happened(json!({ "parts": [] }));
+        desk.shop.runtime.journal().unwrap().settle("visit", slot, settlement).await.unwrap();
+        if has_happened {
+            desk.shop.till.ring("order", "tea").unwrap();
+            desk.publishes().await;
+        } else {
+            assert!(desk.fails(AgentErrorKind::CallFailed).await.to_string().contains("the order is missing"));
+        }
+    }
 }
 
 #[tokio::test]

@@ -62,7 +62,7 @@ pub struct Till {
 }
 
 impl Till {
-    fn ring(&self, what: &str, item: &str) -> Result<(), ToolError> {
+    pub fn ring(&self, what: &str, item: &str) -> Result<(), ToolError> {
         self.fault.lock().unwrap().take().map_or(Ok(()), Err)?;
         self.log.lock().unwrap().push(format!("{what} {item}"));
         Ok(())

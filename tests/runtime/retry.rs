@@ -221,3 +221,14 @@ async fn the_host_may_retry_only_what_is_safe() {
     assert!(retry(2).await.unwrap().is_success());
     assert_eq!(statuses(&run.records()), [Status::Success, Status::Unknown, Status::Success]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_unclassified_error_of_an_undeclared_tool_is_no_proof_that_nothing_happened() {
+    for retries_undeclared in [false, true] {
+        let tool = Log::new().tool("pay", [Act::Unclassified]);
+        let run = open(with([tool]).retry_undeclared(retries_undeclared)).await;
+        let record = done(&run, calls(&["pay"])).await.remove(0);
+        assert!(!record.is_in_doubt() && run.status().is_settled());
+        assert_eq!([record.had_no_effect(), run.retry(record.slot()).await.is_ok()], [retries_undeclared; 2]);
+    }
+}

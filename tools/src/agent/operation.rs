@@ -122,7 +122,7 @@ impl<M: Model> Operation<M> {
             return Err(error.with_record(records.into_iter().next()));
         };
         session.add(1, &turn, &records).await?;
-        let report = run.step(REPORT_STEP, async || Ok::<_, AgentError>(self.report(run, plan, record))).await?;
+        let report = run.step(REPORT_STEP, || self.report(run, plan, record)).await?;
         if let Some(path) = &self.path {
             publish(&report, path).await?;
         }
@@ -146,19 +146,23 @@ impl<M: Model> Operation<M> {
         }
     }
 
-    fn report(&self, run: &Run, plan: Plan, record: &Record) -> Report {
+    async fn report(&self, run: &Run, plan: Plan, record: &Record) -> Result<Report, AgentError> {
+        if let Some(fault) = run.fault_in_settlement(record.slot()).await {
+            let message = format!("`{}` was settled by an operator, and cannot be verified: {fault}", plan.name);
+            return Err(AgentError::new(AgentErrorKind::CallFailed, message).with_record(Some(record.clone())));
+        }
         let (value, details) = match record.parts_output() {
             Some(output) => (value_of(&output), output.details().cloned()),
             None => (record.output().unwrap_or_default(), None),
         };
-        Report {
+        Ok(Report {
             operation_id: run.id().id().to_owned(),
             tool: record.name().to_owned(),
             value,
             evidence: self.evidence.as_ref().map_or(details.unwrap_or_default(), |evidence| evidence(record)),
             plan,
             verified: true,
-        }
+        })
     }
 }
 

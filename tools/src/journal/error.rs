@@ -23,6 +23,9 @@ pub enum JournalError {
     /// The run still has something open, so it cannot be pruned.
     #[error("run `{0}` is not settled: its status is {1}")]
     Unsettled(RunId, RunStatus),
+    /// The run's owner died, and may have had more to do, so the run cannot be pruned.
+    #[error("run `{0}` lost its owner, which may have had more to do: resume it or roll it back first")]
+    Orphaned(RunId),
     /// No such approval is open: it never was, has expired, or its call has ended.
     #[error("run `{0}` has no open approval {1:?}: it has expired, is void, or never existed")]
     NoSuchApproval(RunId, String),

@@ -6,9 +6,7 @@ use std::time::Duration;
 
 use super::entry::Answer;
 use super::store::{encode, parse_answer};
-use super::{
-    History, JournalError, Ledger, MemoryStore, RunQuery, RunReport, RunStatus, RunSummary, Settlement, Store,
-};
+use super::{History, JournalError, Ledger, MemoryStore, RunQuery, RunReport, RunSummary, Settlement, Store};
 use crate::{Decision, RunId, Slot};
 
 /// Stores runs so that they survive their process. Clones share one connection.
@@ -90,15 +88,11 @@ impl Journal {
     pub async fn prune(&self, run: impl Into<RunId>) -> Result<(), JournalError> {
         let run = run.into();
         // Looked at before taking the lease, since taking and releasing it would hide an orphan.
-        let refuse = |status: RunStatus| JournalError::Unsettled(run.clone(), status);
-        let listed = self.store.read(&run).await?.summary.status;
-        if !listed.is_settled() {
-            return Err(refuse(listed));
-        }
+        self.store.read(&run).await?.summary.check_prunable()?;
         let ledger = Ledger::open(self, &run, false).await?;
         match ledger.read(History::status) {
             status if status.is_settled() => ledger.prune().await,
-            status => Err(refuse(status)),
+            status => Err(JournalError::Unsettled(run, status)),
         }
     }
 }

@@ -3,6 +3,7 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
+use super::JournalError;
 use crate::RunId;
 use crate::record::Timestamp;
 
@@ -99,6 +100,16 @@ pub struct RunSummary {
 }
 
 impl RunSummary {
+    pub(crate) fn check_prunable(&self) -> Result<(), JournalError> {
+        let run = self.id.clone();
+        match self.ownership {
+            _ if !self.status.is_settled() => Err(JournalError::Unsettled(run, self.status)),
+            Ownership::Held => Err(JournalError::Busy(run)),
+            Ownership::Orphaned => Err(JournalError::Orphaned(run)),
+            Ownership::Free => Ok(()),
+        }
+    }
+
     /// The run's scope and id.
     pub fn id(&self) -> &RunId {
         &self.id

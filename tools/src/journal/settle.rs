@@ -49,7 +49,7 @@ impl Settlement {
         {
             (ending.impact, ending.output) = (made.impact, made.output.clone());
         }
-        ending.attempts = effort.count();
+        (ending.attempts, ending.settled) = (effort.count(), true);
         ending.started_at = effort.attempts.first().map_or(now, |first| first.started_at);
         ending.duration = effort.ending.as_ref().map_or(now.since(ending.started_at), |earlier| earlier.duration);
         Some(Fact::Ended { slot, phase, ending })

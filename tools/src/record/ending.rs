@@ -61,6 +61,8 @@ pub(crate) enum Impact {
     None,
     Made,
     InDoubt,
+    /// An unclassified error of a tool with undeclared effects. It is no doubt, and no proof of absence either.
+    Unstated,
 }
 
 /// Why a call or an attempt did not succeed.
@@ -119,6 +121,9 @@ pub(crate) struct Ending {
     pub attempts: u32,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub cache_hit: bool,
+    /// It is an operator's word, which no schema and no `verify` has checked.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub settled: bool,
     pub started_at: Timestamp,
     pub duration: Duration,
 }
@@ -127,7 +132,7 @@ impl Ending {
     /// The times are filled in when the call is closed.
     pub fn new(impact: Impact, output: Option<Payload>, failure: Option<Box<Failure>>) -> Self {
         let (started_at, duration) = Default::default();
-        Self { impact, output, failure, attempts: 0, cache_hit: false, started_at, duration }
+        Self { impact, output, failure, attempts: 0, cache_hit: false, settled: false, started_at, duration }
     }
 
     pub fn without_effect(failure: Box<Failure>) -> Self {

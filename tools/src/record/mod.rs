@@ -110,7 +110,7 @@ fn prepare_for_readers(subject: &mut Subject, ending: &mut Ending) {
     }
     if let Some(failure) = &mut ending.failure {
         match ending.impact {
-            Impact::None => {}
+            Impact::None | Impact::Unstated => {}
             Impact::Made => failure.message.extend(["\n", ALREADY_MADE]),
             Impact::InDoubt => failure.message.extend(["\n", CHECK_FIRST]),
         }

@@ -256,6 +256,10 @@ impl Job {
             {
                 failure.message += &format!(" (try again in {})", humantime::format_duration(wait));
             }
+            let is_unclassified = matches!(&mishap, Mishap::Error(error) if error.kind() == ErrorKind::Unclassified);
+            if is_unclassified && safety == (Safety::Undeclared { retries_unclassified: false }) {
+                return ControlFlow::Break(Ending::new(Impact::Unstated, None, Some(failure)));
+            }
             return ControlFlow::Break(self.give_up(failure, tally).await);
         };
 

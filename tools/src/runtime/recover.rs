@@ -11,7 +11,7 @@ use crate::journal::{CallLog, Contract, Effort, Phase};
 use crate::record::{Ending, Failure, Impact, Timestamp};
 use crate::sync::run_on;
 use crate::tool::Mishap;
-use crate::{Record, Slot};
+use crate::{Record, Run, Slot};
 
 impl Pipeline {
     /// The stored call as a job, unless its tool is no longer the one that it was made with.
@@ -76,6 +76,20 @@ impl Pipeline {
                 job.revisit(&log.forward).await;
             }
         }
+    }
+}
+
+impl Run {
+    /// Why an output that an operator gave for this call fails its schema or `verify`, if it does.
+    pub(crate) async fn fault_in_settlement(&self, slot: Slot) -> Option<String> {
+        let pipeline = self.pipeline_of_known_tools(false).await;
+        let log = pipeline.past(slot)?;
+        let ending = log.forward.ending.as_ref().filter(|ending| ending.settled)?;
+        let fault = match pipeline.revive(slot, &log, None) {
+            Ok(job) => job.confirm(ending.output.clone()?, ending.attempts).await.failure?.message,
+            Err(why) => why.to_owned(),
+        };
+        Some(log.subject().secrets().scrub(fault))
     }
 }
 

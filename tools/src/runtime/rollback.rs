@@ -52,7 +52,7 @@ impl Rollback {
         let (list, reason) = match (log.forward.impact(), log.undo.impact()) {
             (Some(Impact::InDoubt), _) => (&mut self.in_doubt, failure(&log.forward.ending)),
             (_, Some(Impact::Made)) => (&mut self.compensated, None),
-            (_, Some(Impact::None)) => (&mut self.failed, failure(&log.undo.ending)),
+            (_, Some(Impact::None | Impact::Unstated)) => (&mut self.failed, failure(&log.undo.ending)),
             (_, Some(Impact::InDoubt)) => {
                 (&mut self.in_doubt, failure(&log.undo.ending).map(|why| format!("the undo may have happened: {why}")))
             }
@@ -133,7 +133,7 @@ impl Pipeline {
         let is_due = match log.undo.impact() {
             Some(Impact::Made) => false,
             Some(Impact::InDoubt) => contract.idempotent,
-            Some(Impact::None) | None => log.forward.impact() == Some(Impact::Made),
+            Some(Impact::None | Impact::Unstated) | None => log.forward.impact() == Some(Impact::Made),
         };
         if !is_due {
             return;

@@ -73,15 +73,14 @@ impl Prune {
         if !self.dry_run {
             return journal.prune(run).await;
         }
-        let status = journal.report(run).await?.status();
-        if status.is_settled() { Ok(()) } else { Err(JournalError::Unsettled(run.clone(), status)) }
+        journal.report(run).await?.summary().check_prunable()
     }
 
     async fn settled_for(&self, age: Duration, journal: &Journal) -> Result<Vec<RunId>, JournalError> {
         let now = SystemTime::now();
         let is_due = |run: &&RunSummary| {
             let is_old = now.duration_since(run.updated_at()).unwrap_or_default() >= age;
-            is_old && run.status().is_settled() && run.ownership() != crate::journal::Ownership::Held
+            is_old && run.check_prunable().is_ok()
         };
         let mut query = RunQuery { scope: self.scope.clone(), ..RunQuery::new() }.limit(PAGE);
         let mut due = Vec::new();

@@ -214,7 +214,7 @@ fn why_not_undone(log: &CallLog) -> Option<&'static str> {
         Impact::None => None,
         Impact::InDoubt => Some("it is in doubt"),
         Impact::Made if log.contract.as_ref()?.irreversible => Some("it is irreversible"),
-        Impact::Made => Some("it has no undo"),
+        Impact::Made | Impact::Unstated => Some("it has no undo"),
     }
 }
 
