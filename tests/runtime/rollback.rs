@@ -224,3 +224,27 @@ async fn settling_with_an_output_corrects_the_call_and_does_not_count_as_its_und
     }
     assert_eq!(log.times("undo charge").len(), 2);
 }
+
+#[tokio::test]
+async fn the_audit_log_has_each_undo_beside_its_call() {
+    let (log, file) = (Log::new(), tempfile::NamedTempFile::new().unwrap());
+    let refuse = async |_, _, _| Err(ToolError::permanent("too late"));
+    let tools = [
+        log.writer("hold", [Act::Succeed]).compensate(async |_, _, _| Ok(())),
+        log.writer("pay", [Act::Succeed]).compensate(refuse),
+    ];
+    let run = open(with(tools).sink(JsonLines::open(&file).unwrap())).await;
+    assert_eq!(done(&run, calls(&["hold", "pay"])).await[0].run_id(), Some(run.id()));
+    run.rollback().await.unwrap();
+
+    let lines = std::fs::read_to_string(&file).unwrap();
+    let lines = lines.lines().map(|line| line.parse::<Value>().unwrap());
+    let told = lines.map(|line| json!([line["run"]["id"], line["slot"]["position"], line["undo"], line["status"]]));
+    let expected = json!([
+        ["test", 0, false, "success"],
+        ["test", 1, false, "success"],
+        ["test", 1, true, "failed"],
+        ["test", 0, true, "success"]
+    ]);
+    assert_eq!(told.collect::<Value>(), expected);
+}

@@ -5,10 +5,13 @@ use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
 use std::sync::{Arc, Mutex};
 
-use crate::Record;
-use crate::sync::lock;
+use serde::Serialize;
 
-/// Receives each record once, when its call ends. Results replayed from a journal are not sent again.
+use crate::sync::lock;
+use crate::{Record, RunId, Slot};
+
+/// Receives a record when a call or [its undo](Record::is_undo) ends, and another if `reconcile` or a
+/// retry later changes the result. Results replayed from a journal are not sent again.
 ///
 /// It is called on the caller's task, so it must be quick. Any `Fn(&Record)` is a sink.
 pub trait Sink: Send + Sync + 'static {
@@ -51,7 +54,7 @@ impl Sink for Memory {
     }
 }
 
-/// Appends each record to a file as one line of JSON.
+/// Appends each record to a file as one line of JSON, with `run`, `slot` and `undo` if it is of a run.
 ///
 /// A line left unfinished by a crash or a full disk is ended before the next is written, so it
 /// never swallows a later record.
@@ -97,9 +100,26 @@ impl Log {
     }
 }
 
+#[derive(Serialize)]
+struct Line<'a> {
+    #[serde(flatten)]
+    record: &'a Record,
+    #[serde(flatten)]
+    place: Option<Place<'a>>,
+}
+
+/// What joins the lines about one call.
+#[derive(Serialize)]
+struct Place<'a> {
+    run: &'a RunId,
+    slot: Slot,
+    undo: bool,
+}
+
 impl Sink for JsonLines {
     fn record(&self, record: &Record) -> io::Result<()> {
-        let mut line = serde_json::to_vec(record)?;
+        let place = record.run_id().map(|run| Place { run, slot: record.slot(), undo: record.is_undo() });
+        let mut line = serde_json::to_vec(&Line { record, place })?;
         line.push(b'\n');
         let mut log = lock(&self.0);
         if log.ends_mid_line()? {

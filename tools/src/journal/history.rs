@@ -1,6 +1,7 @@
 //! A run's state, folded from its entries. The same fold serves a live run and a reopened one.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use super::RunStatus;
 use super::entry::{Answer, Contract, Entry, Fact, Phase};
@@ -9,6 +10,7 @@ use crate::{Approval, Call, Decision, Limits, Record, RunId, Slot};
 
 #[derive(Clone, Default)]
 pub(crate) struct History {
+    run: Option<Arc<RunId>>,
     /// How many entries have been folded in.
     pub length: u64,
     pub request: Option<String>,
@@ -32,6 +34,7 @@ pub(crate) struct StepLog {
 
 #[derive(Clone)]
 pub(crate) struct CallLog {
+    run: Option<Arc<RunId>>,
     pub call: Call,
     #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the timeline shows it"))]
     pub received_at: Timestamp,
@@ -130,7 +133,10 @@ impl CallLog {
 
     pub fn record(&self, slot: Slot, phase: Phase, id: Option<&str>) -> Option<Record> {
         let ending = self.effort(phase).ending.clone()?;
-        Some(Record::new(id.map(str::to_owned), slot, self.subject(), ending))
+        Some(
+            Record::new(id.map(str::to_owned), slot, self.subject(), ending)
+                .in_run(self.run.clone(), phase == Phase::Undo),
+        )
     }
 
     fn unsettled_as(&self) -> Option<RunStatus> {
@@ -145,6 +151,10 @@ impl CallLog {
 }
 
 impl History {
+    pub fn of(run: &RunId) -> Self {
+        Self { run: Some(Arc::new(run.clone())), ..Self::default() }
+    }
+
     /// Fails, with the reason, on an entry that cannot follow those before it.
     pub fn apply(&mut self, Entry { at, fact }: Entry) -> Result<(), String> {
         self.length += 1;
@@ -215,7 +225,8 @@ impl History {
         for (call, position) in calls.into_iter().zip(0..) {
             let slot = Slot { iteration: self.turns, position };
             let (subject, contract, approval, forward, undo) = Default::default();
-            self.calls.insert(slot, CallLog { call, received_at, subject, contract, approval, forward, undo });
+            let run = self.run.clone();
+            self.calls.insert(slot, CallLog { run, call, received_at, subject, contract, approval, forward, undo });
             self.unsettled.insert(slot, RunStatus::Unfinished);
         }
     }

@@ -46,9 +46,10 @@ impl Drop for Lease {
 }
 
 impl Ledger {
-    pub fn in_memory() -> Arc<Self> {
+    pub fn in_memory(run: &RunId) -> Arc<Self> {
         let clock = Clock::starting_at(Timestamp::now());
-        Arc::new(Self { book: Mutex::default(), lease: None, clock, writing: Default::default() })
+        let book = Mutex::new(Book { history: History::of(run), ..Book::default() });
+        Arc::new(Self { book, lease: None, clock, writing: Default::default() })
     }
 
     pub async fn open(journal: &Journal, run: &RunId, create: bool) -> Result<Arc<Self>, JournalError> {

@@ -72,7 +72,7 @@ pub(crate) struct Stored {
 
 impl Stored {
     pub fn fold(&self) -> Result<History, JournalError> {
-        let mut history = History::default();
+        let mut history = History::of(&self.summary.id);
         for (index, text) in self.entries.iter().enumerate() {
             let applied = parse::<Entry>(text).and_then(|entry| history.apply(entry));
             applied.map_err(|cause| damaged(&self.summary.id, &format!("entry {index}"), &cause))?;

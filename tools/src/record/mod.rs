@@ -8,6 +8,7 @@ mod secrets;
 
 use std::borrow::Cow;
 use std::fmt;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use serde::ser::SerializeMap;
@@ -39,6 +40,8 @@ pub struct Record {
     subject: Subject,
     ending: Ending,
     replacement: Option<Box<Output>>,
+    run: Option<Arc<RunId>>,
+    is_undo: bool,
 }
 
 /// The tool and arguments that a call turned out to mean, with values whole.
@@ -124,7 +127,22 @@ impl Record {
         if !subject.secrets.is_empty() || ending.failure.is_some() {
             prepare_for_readers(&mut subject, &mut ending);
         }
-        Self { id, slot, subject, ending, replacement: None }
+        Self { id, slot, subject, ending, replacement: None, run: None, is_undo: false }
+    }
+
+    pub(crate) fn in_run(self, run: Option<Arc<RunId>>, is_undo: bool) -> Self {
+        Self { run, is_undo, ..self }
+    }
+
+    /// The run that holds the call, if one does.
+    pub fn run_id(&self) -> Option<&RunId> {
+        self.run.as_deref()
+    }
+
+    /// Whether this is the record of an undo, under the name, slot and input of the call that it undoes.
+    /// Only a [sink](crate::sink) and [`RunReport::undos`](crate::journal::RunReport::undos) have such records.
+    pub fn is_undo(&self) -> bool {
+        self.is_undo
     }
 
     /// The provider's id for the call, if it gave one.

@@ -145,7 +145,8 @@ impl Run {
             let log = pipeline.past(slot).filter(|log| log.call.fingerprint() == call.fingerprint())?;
             log.record(slot, Phase::Call, call.id()).or_else(|| {
                 let ending = log.is_write_under_way().then(|| pipeline.abandoned(&log.forward, error.for_model()))?;
-                Some(Record::new(call.id().map(str::to_owned), slot, log.subject(), ending))
+                let case = Case { slot, id: call.id().map(str::to_owned), subject: log.subject() };
+                Some(pipeline.record(case, Phase::Call, ending))
             })
         };
         // A stored result has not passed the host's `after_call` here, so the model does not see it.

@@ -157,7 +157,7 @@ impl Job {
     }
 
     fn announce(&self, question: &Question) -> Box<Approval> {
-        let run = self.pipeline.run.as_ref().map_or_else(|| RunId::new(""), |run| run.id.clone());
+        let run = self.pipeline.run.as_ref().map_or_else(|| RunId::new(""), |run| RunId::clone(&run.id));
         let approval = Box::new(Approval::new(run, self.case.slot, &self.case.subject, question.clone()));
         self.pipeline.announce(|| Event::AwaitingApproval(approval.clone()));
         approval

@@ -154,7 +154,8 @@ impl Job {
         // Once stored, an ending is only ever replayed, so it must reach the sinks even if the caller leaves now.
         run_on(async move {
             self.store(&mut tally, &mut ending).await;
-            self.pipeline.publish(self.case, ending, &span)
+            let phase = self.phase();
+            self.pipeline.publish(self.case, phase, ending, &span)
         })
         .await
     }
@@ -167,7 +168,7 @@ impl Job {
     }
 
     /// Completes the ending with attempts and times, and makes it durable.
-    pub async fn store(&self, tally: &mut Tally, ending: &mut Ending) {
+    async fn store(&self, tally: &mut Tally, ending: &mut Ending) {
         tally.stamp(ending);
         if !self.tool().is_read_only() {
             for tag in self.tool().tags() {

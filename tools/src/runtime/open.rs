@@ -119,7 +119,7 @@ impl RunBuilder {
 
         let ledger = match &core.journal {
             Some(journal) => Ledger::open(journal, &id, create).await?,
-            None if create => Ledger::in_memory(),
+            None if create => Ledger::in_memory(&id),
             None => return Err(RunError::NoJournal),
         };
         match ledger.read(|history| (history.length > 0).then(|| history.request.clone())) {

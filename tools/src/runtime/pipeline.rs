@@ -160,7 +160,7 @@ impl Pipeline {
         let span = trace::span(self.tools.get(&case.subject.tool), case.id.as_deref(), &self.environment);
         let mut ending = Ending { started_at: self.now(), ..Ending::without_effect(failure) };
         self.note_ending(case.slot, Phase::Call, &mut ending);
-        self.publish(case, ending, &span)
+        self.publish(case, Phase::Call, ending, &span)
     }
 
     pub fn note_ending(&self, slot: Slot, phase: Phase, ending: &mut Ending) {
@@ -176,12 +176,19 @@ impl Pipeline {
         ledger.note(Fact::Ended { slot, phase, ending: ending.clone() });
     }
 
-    /// Makes the record, and hands it to the span, the sinks and the run's listeners.
-    pub fn publish(&self, case: Case, ending: Ending, span: &Span) -> Record {
-        let record = Record::new(case.id, case.slot, case.subject, ending);
+    pub fn record(&self, case: Case, phase: Phase, ending: Ending) -> Record {
+        let run = self.run.as_ref().map(|run| Arc::clone(&run.id));
+        Record::new(case.id, case.slot, case.subject, ending).in_run(run, phase == Phase::Undo)
+    }
+
+    /// Makes the record, and hands it to the span, the sinks and, unless it is an undo's, the run's listeners.
+    pub fn publish(&self, case: Case, phase: Phase, ending: Ending, span: &Span) -> Record {
+        let record = self.record(case, phase, ending);
         trace::finish(span, &record, self.core.trace_values);
         let record = self.sunk(record);
-        self.announce(|| Event::Ended(Box::new(record.clone())));
+        if phase == Phase::Call {
+            self.announce(|| Event::Ended(Box::new(record.clone())));
+        }
         record
     }
 

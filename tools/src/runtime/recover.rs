@@ -40,7 +40,7 @@ impl Pipeline {
                 let mut ending = self.abandoned(&log.forward, why);
                 self.note_ending(slot, Phase::Call, &mut ending);
                 let case = Case { slot, id: id.map(str::to_owned), subject: log.subject() };
-                self.publish(case, ending, &trace::span(None, id, &self.environment))
+                self.publish(case, Phase::Call, ending, &trace::span(None, id, &self.environment))
             }
         }
     }
@@ -133,6 +133,6 @@ impl Job {
         self.pipeline.note_ending(self.case.slot, Phase::Call, &mut ending);
         self.pipeline.flush().await;
         let span = self.span();
-        self.pipeline.publish(self.case, ending, &span);
+        self.pipeline.publish(self.case, Phase::Call, ending, &span);
     }
 }

@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-use super::pipeline::Pipeline;
-use super::{Run, RunError};
+use super::pipeline::{Case, Pipeline};
+use super::{Run, RunError, trace};
 use crate::journal::{CallLog, Fact, Phase};
 use crate::record::{Ending, Failure, Impact};
 use crate::sync::run_on;
@@ -21,7 +21,7 @@ pub struct Rollback {
     pub compensated: Vec<Undo>,
     /// The calls that are irreversible or have no undo.
     pub skipped: Vec<Undo>,
-    /// The calls whose undo failed. Rolling back again tries them again.
+    /// The calls whose undo failed, or whose tool has changed. Rolling back again tries them again.
     pub failed: Vec<Undo>,
     /// The calls, or undos, that may or may not have happened.
     pub in_doubt: Vec<Undo>,
@@ -144,14 +144,10 @@ impl Pipeline {
         }
         let output = log.forward.ending.as_ref().and_then(|ending| ending.output.clone());
         let output = output.ok_or("the call's output could not be recorded, and the undo needs it");
-        match output.and_then(|output| Ok(self.revive(slot, &log, None)?.into_undo(output))) {
+        match output.and_then(|output| Ok(self.revive(slot, &log, log.call.id())?.into_undo(output))) {
             Ok(job) => {
-                let mut tally = job.tally_of(&log.undo);
-                run_on(async move {
-                    let mut ending = job.attempts(&mut tally).await;
-                    job.store(&mut tally, &mut ending).await;
-                })
-                .await;
+                let tally = job.tally_of(&log.undo);
+                run_on(job.conclude(tally)).await;
             }
             Err(why) => {
                 let mut ending = if log.undo.is_under_way() {
@@ -160,6 +156,9 @@ impl Pipeline {
                     Ending { started_at: self.now(), ..Ending::without_effect(Failure::new(Status::Failed, why)) }
                 };
                 self.note_ending(slot, Phase::Undo, &mut ending);
+                let case = Case { slot, id: log.call.id().map(str::to_owned), subject: log.subject() };
+                let span = trace::span(self.tools.get(&case.subject.tool), log.call.id(), &self.environment);
+                self.publish(case, Phase::Undo, ending, &span);
             }
         }
     }

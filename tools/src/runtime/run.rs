@@ -22,7 +22,7 @@ pub struct Run(pub(super) Arc<Shared>);
 
 pub(super) struct Shared {
     pub core: Arc<Core>,
-    pub id: RunId,
+    pub id: Arc<RunId>,
     pub environment: Arc<Environment>,
     pub ledger: Arc<Ledger>,
     pub approver: Option<Approver>,
@@ -58,7 +58,7 @@ impl Shared {
     ) -> Self {
         let tools = Mutex::new(Tools { known: union(&tools, &core.tools), current: tools });
         let (cancel, events, cursor, turn) = Default::default();
-        let environment = Arc::new(environment);
+        let (id, environment) = (Arc::new(id), Arc::new(environment));
         Self { core, id, environment, ledger, approver, can_wait, cancel, events, cursor, tools, turn }
     }
 

@@ -27,6 +27,7 @@ pub(super) fn span(tool: Option<&Tool>, id: Option<&str>, environment: &Environm
         "error.type" = Empty,
         toolwright.attempts = Empty,
         toolwright.in_doubt = Empty,
+        toolwright.undo = Empty,
     )
 }
 
@@ -36,6 +37,7 @@ pub(super) fn finish(span: &Span, record: &Record, with_values: bool) {
     }
     span.record("toolwright.attempts", i64::from(record.attempts()));
     span.record("toolwright.in_doubt", record.is_in_doubt());
+    span.record("toolwright.undo", record.is_undo().then_some(true));
     if !record.is_success() {
         span.record("error.type", record.status().as_str());
         span.record("otel.status_code", "ERROR");

@@ -58,7 +58,7 @@ impl UsageLog {
     ///
     /// A call that came without a name is left out, since the format cannot hold it.
     pub fn from_records<'a>(records: impl IntoIterator<Item = &'a Record>) -> Self {
-        let named = records.into_iter().filter(|record| !record.name().trim().is_empty());
+        let named = records.into_iter().filter(|record| !record.is_undo() && !record.name().trim().is_empty());
         let uses = named.map(|record| ToolUse {
             name: record.name().to_owned(),
             args: match record.input() {
