@@ -109,7 +109,7 @@ async fn a_loop_resumes_after_approval_and_asks_nothing_twice() {
 async fn turns_that_the_host_dispatched_first_are_not_replayed_as_the_models() {
     let shop = Shop::new();
     let run = shop.open().await;
-    run.dispatch(calls(&[("order", "cup")]).calls()).await.unwrap().into_records();
+    run.dispatch(calls(&[("order", "cup")]).calls()).await.unwrap().into_records().unwrap();
     Agent::new(Script::new([calls(&[("order", "tea")])])).run(&run, "Tea").await.unwrap_err();
     run.close().await.unwrap();
     answer(Agent::new(Script::new([says("Done")])).resume(&shop.open().await).await.unwrap());

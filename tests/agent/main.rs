@@ -3,6 +3,7 @@
 #[cfg(feature = "http")]
 mod client;
 mod conversations;
+mod format;
 mod looping;
 mod operations;
 #[cfg(feature = "services")]

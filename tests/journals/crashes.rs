@@ -34,7 +34,7 @@ fn audit(shop: &Shop, report: &RunReport) {
 async fn checkout(shop: &Shop, journal: Journal) -> Result<Vec<Record>, RunError> {
     let run = shop.open(journal.clone()).await;
     let plan = run.step("plan", || async { Ok::<_, RunError>(calls(&["look", "reserve", "charge"])) }).await?;
-    run.dispatch(plan).await?.into_records();
+    run.dispatch(plan).await?.into_records()?;
     let turn = [payment(5), Call::new("ship", "{}"), Call::new("mail", "{}")];
     if let Dispatched::Waiting(asked) = run.dispatch(&turn).await? {
         journal.decide(RUN, asked[0].id(), Decision::Approve).await?;

@@ -1,11 +1,11 @@
-//! `format-1.journal` was written once and never changes. Every later version must open it whole.
+//! `format-1.journal` and `format-1.sql` were written once and never change. Every later version must open them whole.
 
 use std::collections::BTreeSet;
 use std::path::Path;
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use toolwright::journal::{RunQuery, RunStatus};
+use toolwright::journal::{RunQuery, RunStatus, Settlement};
 use toolwright::{Call, Decision, Journal, Output, Resource, RunError, RunId, Runtime, Slot, ToolError, tool};
 
 use crate::shop::{FIRST, RUN, Shop, calls, done, outcomes, payment, tools, waiting};
@@ -22,8 +22,14 @@ async fn label() -> Output {
     Output::new().text("a label").json(json!([1])).image("image/png", [1, 2, 3]).resource(resource).with_details(7)
 }
 
+/// Declare nothing, and fail without saying how.
+#[tool]
+async fn guess() -> Result<(), String> {
+    Err("no idea".into())
+}
+
 fn runtime(shop: &Shop, journal: Journal) -> Runtime {
-    let tools = tools().into_iter().chain([label_tool()]);
+    let tools = tools().into_iter().chain([label_tool(), guess_tool()]);
     shop.builder_with(journal, tools).agent_id("clerk").approval_expiry(CENTURY).build().unwrap()
 }
 
@@ -34,8 +40,8 @@ fn mixed_turn() -> Vec<Call> {
     turn
 }
 
-async fn write_every_kind_of_entry(path: &Path) {
-    let (shop, journal) = (Shop::default(), Journal::sqlite(path).await.unwrap());
+async fn write_every_kind_of_entry(journal: Journal) {
+    let shop = Shop::default();
     let runtime = runtime(&shop, journal.clone());
 
     let run = runtime.run("finished").scope("acme").request(json!({ "order": 1 })).open().await.unwrap();
@@ -63,6 +69,12 @@ async fn write_every_kind_of_entry(path: &Path) {
     runtime.decide(&waiting(run.dispatch([payment(9)]).await)[0], Decision::abort("fraud")).await.unwrap();
     run.resume().await.unwrap_err();
 
+    let run = runtime.run("looked-into").open().await.unwrap();
+    shop.fail_next("mail", ToolError::unknown("no reply"));
+    done(run.dispatch(calls(&["mail", "guess"])).await);
+    run.close().await.unwrap();
+    journal.settle("looked-into", FIRST, Settlement::Happened(json!("sent"))).await.unwrap();
+
     runtime.run("pruned").open().await.unwrap().close().await.unwrap();
     journal.prune("pruned").await.unwrap();
 
@@ -76,17 +88,28 @@ fn kinds_of_entry(path: &Path) -> BTreeSet<String> {
     select.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
 }
 
-async fn read_and_carry_on(path: &Path) {
+async fn read_file_and_carry_on(path: &Path) {
     let kinds =
         "answered asked ended opened reopened retrying rollback_begun rollback_ended screened started step turn";
     assert_eq!(Vec::from_iter(kinds_of_entry(path)).join(" "), kinds);
-    let (shop, journal) = (Shop::default(), Journal::sqlite_existing(path).await.unwrap());
+    read_and_carry_on(Journal::sqlite_existing(path).await.unwrap()).await;
+}
+
+async fn read_and_carry_on(journal: Journal) {
+    let shop = Shop::default();
     let runtime = runtime(&shop, journal.clone());
     let runs = journal.runs(RunQuery::new()).await.unwrap();
     let listed: Vec<_> = runs.iter().map(|run| format!("{} {}", run.id(), run.status())).collect();
     assert_eq!(
         listed,
-        ["order-1 unfinished", "aborted aborted", "waiting waiting", "undone undo_failed", "acme/finished settled"]
+        [
+            "order-1 unfinished",
+            "looked-into settled",
+            "aborted aborted",
+            "waiting waiting",
+            "undone undo_failed",
+            "acme/finished settled"
+        ]
     );
     assert_eq!(journal.runs(RunQuery::new().status(RunStatus::Pruned)).await.unwrap()[0].id().id(), "pruned");
 
@@ -113,6 +136,9 @@ async fn read_and_carry_on(path: &Path) {
     let aborted = runtime.run("aborted").open().await.unwrap().resume().await.unwrap_err();
     assert!(matches!(aborted.error(), RunError::Aborted(reason) if reason == "fraud"));
 
+    let records = journal.report("looked-into").await.unwrap().records();
+    assert_eq!((records[0].output(), records[1].had_no_effect()), (Some(json!("sent")), false));
+
     shop.remember(LOST_KEY);
     let records = done(runtime.run(RUN).open().await.unwrap().resume().await);
     assert_eq!((records[0].slot(), records[0].output()), (FIRST, Some(json!("charge done"))));
@@ -123,16 +149,54 @@ async fn read_and_carry_on(path: &Path) {
 async fn a_journal_of_format_1_opens_whole_and_carries_on() {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, include_bytes!("format-1.journal")).unwrap();
-    read_and_carry_on(file.path()).await;
+    read_file_and_carry_on(file.path()).await;
 }
 
 /// For the fixture of a new format, set `TOOLWRIGHT_SAVE_JOURNAL` to its path.
 #[tokio::test]
 async fn todays_format_holds_the_same() {
     let file = tempfile::NamedTempFile::new().unwrap();
-    write_every_kind_of_entry(file.path()).await;
+    write_every_kind_of_entry(Journal::sqlite(&file).await.unwrap()).await;
     if let Some(fixture) = std::env::var_os("TOOLWRIGHT_SAVE_JOURNAL") {
         std::fs::copy(&file, fixture).unwrap();
     }
-    read_and_carry_on(file.path()).await;
+    read_file_and_carry_on(file.path()).await;
+}
+
+#[cfg(feature = "services")]
+mod in_postgres {
+    use std::process::Command;
+
+    use toolwright::journal::{Ownership, RunSummary};
+
+    use super::*;
+    use crate::site::{fresh_schema, postgres_server, until};
+
+    #[tokio::test]
+    async fn tables_of_format_1_open_whole_and_carry_on() {
+        let (schema, url) = fresh_schema();
+        let (client, connection) = tokio_postgres::connect(&postgres_server(), tokio_postgres::NoTls).await.unwrap();
+        tokio::spawn(connection);
+        client.batch_execute(&include_str!("format-1.sql").replace("{schema}", &schema)).await.unwrap();
+        read_and_carry_on(Journal::postgres_existing(&url).await.unwrap()).await;
+    }
+
+    /// For the fixture of a new format, set `TOOLWRIGHT_SAVE_DUMP` to its path.
+    #[tokio::test]
+    async fn todays_tables_hold_the_same() {
+        let (schema, url) = fresh_schema();
+        write_every_kind_of_entry(Journal::postgres(&url).await.unwrap()).await;
+        let journal = Journal::postgres_existing(&url).await.unwrap();
+        // The writer's runs were dropped, and their leases are given up in the background.
+        let is_free = |run: &RunSummary| run.ownership() == Ownership::Free;
+        until(async || journal.runs(RunQuery::new()).await.unwrap().iter().all(is_free)).await;
+        if let Some(fixture) = std::env::var_os("TOOLWRIGHT_SAVE_DUMP") {
+            let options = ["--inserts", "--no-owner", "--schema", &schema, &postgres_server()];
+            let dump = String::from_utf8(Command::new("pg_dump").args(options).output().unwrap().stdout).unwrap();
+            let is_kept = |line: &&str| !line.is_empty() && !["--", "\\", "SET "].iter().any(|it| line.starts_with(it));
+            let statements: String = dump.lines().filter(is_kept).map(|line| format!("{line}\n")).collect();
+            std::fs::write(fixture, statements.replace(&schema, "{schema}")).unwrap();
+        }
+        read_and_carry_on(journal).await;
+    }
 }

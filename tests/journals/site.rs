@@ -30,14 +30,9 @@ impl Site {
         Self::new(move || Journal::sqlite(folder.path().join("runs.journal")).map(Result::unwrap))
     }
 
-    /// A schema of its own in the database that `TOOLWRIGHT_POSTGRES_URL` names.
     #[cfg(feature = "services")]
     pub fn postgres() -> Self {
-        use std::hash::{BuildHasher, RandomState};
-
-        let server = std::env::var("TOOLWRIGHT_POSTGRES_URL").expect("TOOLWRIGHT_POSTGRES_URL names a database");
-        let separator = if server.contains('?') { '&' } else { '?' };
-        let url = format!("{server}{separator}schema=test_{:x}", RandomState::new().hash_one(()));
+        let (_, url) = fresh_schema();
         Self::new(move || {
             let url = url.clone();
             async move { Journal::postgres(&url).await.unwrap() }
@@ -66,6 +61,21 @@ impl Site {
             if is_hit { Err("the connection was cut".into()) } else { Ok(()) }
         })
     }
+}
+
+#[cfg(feature = "services")]
+pub fn postgres_server() -> String {
+    std::env::var("TOOLWRIGHT_POSTGRES_URL").expect("TOOLWRIGHT_POSTGRES_URL names a database")
+}
+
+/// The name and the URL of a schema that no other test uses.
+#[cfg(feature = "services")]
+pub fn fresh_schema() -> (String, String) {
+    use std::hash::{BuildHasher, RandomState};
+
+    let (server, schema) = (postgres_server(), format!("test_{:x}", RandomState::new().hash_one(())));
+    let url = format!("{server}{}schema={schema}", if server.contains('?') { '&' } else { '?' });
+    (schema, url)
 }
 
 /// A database keeps its own time, which a test cannot pause.

@@ -82,6 +82,14 @@ pub async fn an_owner_whose_lease_expired_starts_nothing(site: Site, shop: Shop)
     assert!(shop.effects().is_empty());
 }
 
+pub async fn a_run_whose_owner_is_gone_is_not_pruned(site: Site, shop: Shop) {
+    let prune = async || {
+        let refusal = site.connect().await.prune(RUN).await;
+        assert!(matches!(refusal, Err(JournalError::Orphaned(_))), "{refusal:?}");
+    };
+    stalled_owner(&site, &shop, prune).await;
+}
+
 pub async fn a_replaced_owner_neither_writes_nor_frees_its_successors_lease(site: Site, shop: Shop) {
     let mut successor = None;
     let error = stalled_owner(&site, &shop, async || successor = Some(shop.open(site.connect().await).await)).await;

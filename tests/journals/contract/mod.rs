@@ -51,6 +51,7 @@ macro_rules! contract {
                 a_live_owner_keeps_the_run_past_its_lease,
                 a_dead_owners_run_is_listed_as_orphaned_and_taken_over,
                 an_owner_whose_lease_expired_starts_nothing,
+                a_run_whose_owner_is_gone_is_not_pruned,
                 a_replaced_owner_neither_writes_nor_frees_its_successors_lease,
             );
 

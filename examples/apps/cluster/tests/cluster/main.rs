@@ -1,6 +1,7 @@
 //! Real processes against real servers. `.ci/cluster` puts PostgreSQL and Temporal on `PATH`.
 
 mod connecting;
+mod messages;
 mod outages;
 mod remote_calls;
 mod remote_failures;
