@@ -36,7 +36,7 @@ async fn main() -> Result<(), Box<dyn Error>> {
     let run = runtime.run("order-1042").open().await?;
     println!("{} holds {} finished calls of {}", path.display(), run.records().len(), run.id());
     let calls = run.step("plan", plan).await?;
-    for record in run.dispatch(calls).await?.into_records() {
+    for record in run.dispatch(calls).await?.into_records()? {
         println!("{}: {}", record.name(), record.text());
     }
     Ok(run.close().await?)

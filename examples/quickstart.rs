@@ -71,7 +71,7 @@ async fn main() -> Result<(), Box<dyn std::error::Error>> {
     }
 
     println!("\n3. The runtime checks them, and runs those that are valid:");
-    let records = run.dispatch(turn.calls()).await?.into_records();
+    let records = run.dispatch(turn.calls()).await?.into_records()?;
 
     println!("\n4. Each call has a record:");
     for record in &records {

@@ -67,7 +67,7 @@ async fn output_is_streamed_and_a_timeout_leaves_no_process() {
         tokio::time::pause();
     });
     tokio::time::resume();
-    assert_eq!(dispatched.unwrap().into_records()[0].status(), Status::Timeout);
+    assert_eq!(dispatched.unwrap().into_records().unwrap()[0].status(), Status::Timeout);
     let ended = tokio::time::timeout(Duration::from_secs(60), alive.read_to_end(&mut Vec::new())).await;
     assert_eq!(ended.expect("a process is still alive").unwrap(), 0);
 }

@@ -195,7 +195,7 @@ async fn recorded_calls_arrive_intact_and_each_gets_its_reply() {
         {
             let body = json!({ "choices": [{ "index": 0, "message": message, "finish_reason": "tool_calls" }] });
             let turn = Turn::read(Dialect::OpenAiChat, body.to_string().as_bytes(), run.limits()).unwrap();
-            let records = run.dispatch(turn.calls()).await.unwrap().into_records();
+            let records = run.dispatch(turn.calls()).await.unwrap().into_records().unwrap();
             let ([record], sent) = (&records[..], &message["tool_calls"][0]) else { panic!("{id}: {records:?}") };
 
             let reply = turn.reply(&records);

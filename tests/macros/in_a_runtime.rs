@@ -37,7 +37,7 @@ async fn a_plain_function_that_fails_or_panics_leaves_its_siblings_their_results
     }
     let runtime = Runtime::builder().tools([pick_tool()]).build().unwrap();
     let calls = [0, 7, 9, 1].map(|index| Call::new("pick", json!({ "index": index }).to_string()));
-    let records = runtime.run("picks").open().await.unwrap().dispatch(calls).await.unwrap().into_records();
+    let records = runtime.run("picks").open().await.unwrap().dispatch(calls).await.unwrap().into_records().unwrap();
 
     let statuses: Vec<_> = records.iter().map(Record::status).collect();
     assert_eq!(statuses, [Status::Success, Status::Failed, Status::Failed, Status::Success]);
@@ -108,7 +108,7 @@ async fn hooks_decide_approval_settle_doubt_and_undo_with_the_real_secret() {
         Runtime::builder().tools(bank.tools()).approver(|_| async { Ok(Decision::deny("too much")) }).build().unwrap();
     let run = runtime.run("payments").open().await.unwrap();
     let calls = [20, 200].map(|amount| Call::new("pay", json!({ "amount": amount, "card": "4242-4242" }).to_string()));
-    let records = run.dispatch(calls).await.unwrap().into_records();
+    let records = run.dispatch(calls).await.unwrap().into_records().unwrap();
 
     assert_eq!((records[0].text(), records[1].status()), ("receipt-20".into(), Status::Denied));
     assert!(!format!("{} {records:?}", json!(records)).contains("4242-4242"));

@@ -65,7 +65,7 @@ async fn progress_comes_back_and_cancellation_goes_out() {
         run.cancel();
     };
     let (dispatched, ()) = tokio::join!(run.dispatch([Call::new("shop__stocktake", "{}")]), cancel_once_started);
-    assert!(dispatched.unwrap().into_records()[0].is_in_doubt());
+    assert!(dispatched.unwrap().into_records().unwrap()[0].is_in_doubt());
     assert_eq!(shop.next_record().await.status(), Status::Cancelled);
 }
 

@@ -116,7 +116,7 @@ async fn with_a_journal_the_turn_is_suspended_and_each_call_has_its_own_approval
     let sent_to_a_browser: Approval = serde_json::from_value(json!(approvals[0])).unwrap();
     runtime.decide(&sent_to_a_browser, Decision::Approve).await.unwrap();
     runtime.decide(&approvals[1], Decision::deny("once is enough")).await.unwrap();
-    let records = run.resume().await.unwrap().into_records();
+    let records = run.resume().await.unwrap().into_records().unwrap();
     assert_eq!(statuses(&records), [Status::Success, Status::Success, Status::Success, Status::Denied]);
     assert_eq!(log.lines(), ["note", "pay", "note"]);
 }

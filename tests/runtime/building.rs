@@ -1,7 +1,7 @@
 use std::sync::Arc;
 
 use serde_json::json;
-use toolwright::{Effect, Retry, RunError, Runtime};
+use toolwright::{Effect, Journal, Retry, RunError, Runtime};
 
 use crate::scripted::*;
 
@@ -92,4 +92,11 @@ async fn a_whole_run_can_be_spawned() {
         run.rollback().await
     });
     assert_eq!(task.await.unwrap().unwrap().skipped.len(), 1);
+}
+
+#[tokio::test]
+async fn a_journaled_call_does_not_need_the_state_of_other_tools() {
+    let tools = [tool("find").requires_state::<User>().build(), tool("save").build()];
+    let runtime = Runtime::builder().tools(tools).state_per_run::<User>().journal(Journal::memory()).build().unwrap();
+    assert_eq!(runtime.call("save", "{}").await.error(), None);
 }

@@ -121,7 +121,7 @@ async fn an_interrupted_read_is_not_taken_over_by_a_tool_that_now_writes() {
     timeout(seconds(1), run.dispatch(calls(&["sync"]))).await.unwrap_err();
     run.set_tools([log.writer("sync", [Act::Succeed]).idempotent().approval().build()]).unwrap();
     for _ in 0..2 {
-        assert_eq!(statuses(&run.resume().await.unwrap().into_records()), [Status::Denied]);
+        assert_eq!(statuses(&run.resume().await.unwrap().into_records().unwrap()), [Status::Denied]);
     }
     assert_eq!(log.lines().len(), 1);
 }

@@ -1,3 +1,4 @@
+use serde_json::json;
 use toolwright::policy::{Policy, Rule, Verdict};
 use toolwright::{Call, Decision, Output, Runtime, Status, tool};
 

@@ -126,7 +126,7 @@ async fn calls_per_run_are_still_counted_after_reopening() {
     let runtime = with(tools(&Log::new())).policy(two_file_calls()).journal(Journal::memory()).build().unwrap();
     done(&runtime.run("task").open().await.unwrap(), calls(&["write_file"; 2])).await;
     let reopened = runtime.run("task").open().await.unwrap();
-    assert_eq!(reopened.resume().await.unwrap().into_records().len(), 2);
+    assert_eq!(reopened.resume().await.unwrap().into_records().unwrap().len(), 2);
     assert_eq!(statuses(&done(&reopened, calls(&["read_file"])).await), [Status::Denied]);
 }
 

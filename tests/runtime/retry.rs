@@ -210,8 +210,9 @@ async fn the_host_may_retry_only_what_is_safe() {
     ];
     let run = open(with(tools)).await;
     let records = done(&run, calls(&["refused", "lost", "repeatable"])).await;
-    let retry =
-        async |position: usize| run.retry(records[position].slot()).await.map(|done| done.into_records().remove(0));
+    let retry = async |position: usize| {
+        run.retry(records[position].slot()).await.map(|done| done.into_records().unwrap().remove(0))
+    };
 
     let second = retry(0).await.unwrap();
     assert_eq!((second.status(), second.attempts()), (Status::Success, 2));

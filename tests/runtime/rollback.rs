@@ -1,6 +1,7 @@
-use serde_json::json;
+use serde_json::{Value, json};
 use toolwright::journal::RunStatus;
-use toolwright::{Call, Reconciled, RunError, Status, Undo};
+use toolwright::sink::JsonLines;
+use toolwright::{Call, Reconciled, RunError, Status, ToolError, Undo};
 
 use crate::scripted::*;
 
@@ -167,7 +168,7 @@ async fn an_effect_is_still_undone_after_its_retry_was_refused() {
     let stricter =
         run.tools().get("reserve").unwrap().to_builder().input_schema(json!({ "type": "object", "required": ["sku"] }));
     run.set_tools([stricter.build()]).unwrap();
-    assert_eq!(statuses(&run.retry(slot).await.unwrap().into_records()), [Status::Invalid]);
+    assert_eq!(statuses(&run.retry(slot).await.unwrap().into_records().unwrap()), [Status::Invalid]);
     assert_eq!(names(&run.rollback().await.unwrap().compensated), ["reserve"]);
 }
 

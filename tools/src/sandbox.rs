@@ -59,6 +59,7 @@ pub enum SandboxError {
     Origin(String),
     /// The folder cannot be opened.
     #[error("cannot open the workspace {}: {source}", path.display())]
+    #[non_exhaustive]
     Workspace {
         /// The folder.
         path: PathBuf,

@@ -42,7 +42,7 @@ const LANDING_TIME: Duration = Duration::from_secs(60);
 ///     let records = trial.run(async |journal| {
 ///         let runtime = Runtime::builder().tools([charge_tool()]).state(charges.clone()).journal(journal).build()?;
 ///         let run = runtime.run("order-1").open().await?;
-///         Ok::<_, RunError>(run.dispatch([Call::new("charge", "{}")]).await?.into_records())
+///         run.dispatch([Call::new("charge", "{}")]).await?.into_records()
 ///     });
 ///     let record = &records.await.unwrap()[0];
 ///     let charges = charges.load(SeqCst);

@@ -29,7 +29,7 @@ async fn runtime(journal: &Path) -> anyhow::Result<Runtime> {
 async fn write(runtime: &Runtime, id: String, calls: u32) -> anyhow::Result<()> {
     let run = runtime.run(id).open().await?;
     for number in 0..calls {
-        let records = run.dispatch([Call::new("touch", format!(r#"{{"number":{number}}}"#))]).await?.into_records();
+        let records = run.dispatch([Call::new("touch", format!(r#"{{"number":{number}}}"#))]).await?.into_records()?;
         ensure!(matches!(&records[..], [record] if record.is_success()), "{records:?}");
     }
     Ok(run.close().await?)

@@ -31,7 +31,12 @@ fn rig_tool(run: Run, definition: &Value) -> anyhow::Result<DynamicTool> {
 }
 
 async fn dispatch(run: Run, call: Call) -> Result<ToolOutput, ToolExecutionError> {
-    let records = run.dispatch([call]).await.map_err(ToolExecutionError::from_error)?.into_records();
+    let records = run
+        .dispatch([call])
+        .await
+        .map_err(ToolExecutionError::from_error)?
+        .into_records()
+        .map_err(ToolExecutionError::from_error)?;
     match records.first() {
         Some(record) if record.is_success() => Ok(ToolOutput::text(record.text())),
         Some(record) => Err(ToolExecutionError::other(record.text())),

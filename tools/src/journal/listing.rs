@@ -100,13 +100,13 @@ pub struct RunSummary {
 }
 
 impl RunSummary {
+    /// A live owner is left for taking the lease to find, which waits for a release that is on its way.
     pub(crate) fn check_prunable(&self) -> Result<(), JournalError> {
         let run = self.id.clone();
         match self.ownership {
             _ if !self.status.is_settled() => Err(JournalError::Unsettled(run, self.status)),
-            Ownership::Held => Err(JournalError::Busy(run)),
             Ownership::Orphaned => Err(JournalError::Orphaned(run)),
-            Ownership::Free => Ok(()),
+            Ownership::Free | Ownership::Held => Ok(()),
         }
     }
 

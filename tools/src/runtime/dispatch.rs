@@ -22,12 +22,12 @@ pub enum Dispatched {
 }
 
 impl Dispatched {
-    /// The records, or none if the turn is suspended. Only a runtime with a journal and no
-    /// approver suspends one.
-    pub fn into_records(self) -> Vec<Record> {
+    /// The records, for a host that expects no wait. Only a runtime with a journal and no approver
+    /// suspends a turn, which is then [`RunError::Waiting`].
+    pub fn into_records(self) -> Result<Vec<Record>, RunError> {
         match self {
-            Self::Done(records) => records,
-            Self::Waiting(_) => Vec::new(),
+            Self::Done(records) => Ok(records),
+            Self::Waiting(approvals) => Err(RunError::Waiting(approvals)),
         }
     }
 }

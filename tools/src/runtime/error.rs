@@ -1,6 +1,6 @@
 use super::halt::Halt;
 use crate::journal::JournalError;
-use crate::{BuildError, Record, RunId, Slot};
+use crate::{Approval, BuildError, Record, RunId, Slot};
 
 /// Why a run could not go on. This is for the operator: a tool's failure is a [`Record`].
 #[derive(Debug, Clone, thiserror::Error)]
@@ -27,6 +27,9 @@ pub enum RunError {
     /// The run has another call in this place.
     #[error("the run has another call stored at {0}: dispatch the same calls again, or `resume` it first")]
     CallChanged(Slot),
+    /// Records were [asked for](crate::Dispatched::into_records), and the turn waits for these approvals.
+    #[error("the turn has no records yet: it waits for approval")]
+    Waiting(Vec<Approval>),
     /// A rollback has begun, which ends the run for good.
     #[error("the run has been rolled back")]
     RolledBack,

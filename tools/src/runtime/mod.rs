@@ -145,8 +145,11 @@ impl Runtime {
 
     async fn call_in_own_run(&self, call: Call) -> Record {
         let calls = [call];
-        let records = match self.run(format!("call-{}", unique_token(24))).never_waiting().open().await {
-            Ok(run) => run.dispatch(&calls).await.map_or_else(DispatchError::into_records, Dispatched::into_records),
+        let records = match self.run(format!("call-{}", unique_token(24))).never_waiting().open_unchecked().await {
+            Ok(run) => match run.dispatch(&calls).await {
+                Ok(dispatched) => dispatched.into_records().unwrap_or_default(),
+                Err(failed) => failed.into_records(),
+            },
             Err(error) => vec![self.core.undispatched(Slot::FIRST, &calls[0], &error)],
         };
         records.into_iter().next().unwrap_or_else(|| unreachable!("a run that never waits gives a record per call"))

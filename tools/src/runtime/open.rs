@@ -106,15 +106,20 @@ impl RunBuilder {
     }
 
     /// Opens the run. With a journal this takes its lease, reads what is stored, and asks
-    /// `reconcile` again about each call in doubt.
+    /// `reconcile` again about each call in doubt. It fails unless every tool has the state that it needs.
     pub async fn open(self) -> Result<Run, RunError> {
+        self.core.check(&self.tools, &self.environment, &[])?;
+        self.open_unchecked().await
+    }
+
+    /// For a single call, which does not need the state of other tools.
+    pub(super) async fn open_unchecked(self) -> Result<Run, RunError> {
         let Self { core, id, mut environment, tools, request, approver, create, may_wait } = self;
         let name = [id.scope(), id.id()].concat();
         if id.id().is_empty() || name.len() > LONGEST_ID_BYTES || name.contains(char::is_control) {
             return Err(RunError::InvalidId);
         }
         let request = request.transpose()?;
-        core.check(&tools, &environment, &[])?;
         environment.scope = id.scope().to_owned();
 
         let ledger = match &core.journal {

@@ -132,6 +132,9 @@ impl Run {
     ///
     /// Use it for anything that should not be asked twice, such as a model's reply. A crash before
     /// the result is stored runs `work` again, so an effect belongs in a tool.
+    ///
+    /// `E` also carries a failure of the journal: use `anyhow::Error`, a boxed error, or an error of
+    /// your own that converts from [`RunError`]. Keys under `agent/` and `operation/` are the library's.
     pub async fn step<T, E, F>(&self, key: &str, work: impl FnOnce() -> F) -> Result<T, E>
     where
         T: Serialize + DeserializeOwned,

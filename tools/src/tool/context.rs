@@ -109,7 +109,8 @@ impl Context {
     }
 
     /// A key that is the same for every attempt of this call, also after a restart, and differs
-    /// for every other call and for the undo. Give it to the system that makes the effect.
+    /// for every other call and for the undo, as long as each task has its own run id. Give it to
+    /// the system that makes the effect.
     pub fn idempotency_key(&self) -> &str {
         self.0.key.get_or_init(|| self.0.attempt.key.to_key())
     }

@@ -80,7 +80,7 @@ async fn open(runtime: &Runtime, order: &str) -> Result<Run, RunError> {
 async fn check_out(run: &Run, order: &str) -> Result<(), RunError> {
     for step in STEPS {
         let call = Call::new(step, json!({ "order": order }).to_string());
-        for record in run.dispatch([call]).await?.into_records() {
+        for record in run.dispatch([call]).await?.into_records()? {
             println!("{step}: {}", record.text());
             if !record.is_success() {
                 return Ok(());

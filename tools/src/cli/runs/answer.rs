@@ -28,6 +28,10 @@ pub(in crate::cli) struct Approve {
 }
 
 #[derive(Args)]
+#[command(after_help = "The first answer wins. The model is told when the run is resumed.
+
+Example:
+  toolwright runs deny --journal runs.db order-1042 2.0 --reason 'over budget'")]
 pub(in crate::cli) struct Deny {
     #[command(flatten)]
     calls: Approve,

@@ -79,6 +79,7 @@ fn explain(error: JournalError) -> Stop {
             format!("{error}; a run that has a scope needs --scope").into()
         }
         JournalError::Unsettled(..)
+        | JournalError::Orphaned(_)
         | JournalError::NoSuchApproval(..)
         | JournalError::AlreadyAnswered(_)
         | JournalError::NotInDoubt(..) => Stop::refused(error),

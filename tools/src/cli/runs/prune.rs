@@ -10,7 +10,7 @@ use crate::cli::console::Console;
 use crate::cli::journal::JournalOption;
 use crate::cli::outcome::{Outcome, Verdict};
 use crate::cli::text::counted;
-use crate::journal::{JournalError, RunQuery, RunSummary};
+use crate::journal::{JournalError, Ownership, RunQuery, RunSummary};
 use crate::{Journal, RunId, RuntimeBuilder};
 
 const PAGE: u32 = 500;
@@ -80,7 +80,7 @@ impl Prune {
         let now = SystemTime::now();
         let is_due = |run: &&RunSummary| {
             let is_old = now.duration_since(run.updated_at()).unwrap_or_default() >= age;
-            is_old && run.check_prunable().is_ok()
+            is_old && run.status().is_settled() && run.ownership() == Ownership::Free
         };
         let mut query = RunQuery { scope: self.scope.clone(), ..RunQuery::new() }.limit(PAGE);
         let mut due = Vec::new();

@@ -138,7 +138,7 @@ async fn make(run: Run, call: Call, calls: &Calls) -> Option<Record> {
     };
     let log = |error: &RunError| tracing::error!(target: "toolwright", %error, "the run of an MCP call failed");
     let mut records = match dispatched {
-        Ok(dispatched) => dispatched.into_records(),
+        Ok(dispatched) => dispatched.into_records().unwrap_or_default(),
         Err(failed) => {
             log(failed.error());
             failed.into_records()

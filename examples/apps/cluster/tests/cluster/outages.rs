@@ -67,7 +67,7 @@ async fn a_commit_whose_answer_was_lost_is_recognised() {
     run.close().await.unwrap();
     runtime.decide(&approvals[0], Decision::Approve).await.unwrap();
     let run = runtime.run("order").open().await.unwrap();
-    assert!(run.resume().await.unwrap().into_records()[0].is_success());
+    assert!(run.resume().await.unwrap().into_records().unwrap()[0].is_success());
     run.close().await.unwrap();
 
     let report = journal.report("order").await.unwrap();

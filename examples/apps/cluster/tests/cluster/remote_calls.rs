@@ -37,7 +37,7 @@ async fn arguments_context_and_outputs_arrive_unchanged() {
     let run = run.tools(runtime.tools().prefixed("far_")).open().await.unwrap();
 
     let calls = [Call::new("far_introspect", r#"{"large":18446744073709551615}"#), Call::new("far_draw", "{}")];
-    let records = run.dispatch(calls).await.unwrap().into_records();
+    let records = run.dispatch(calls).await.unwrap().into_records().unwrap();
 
     let seen = records[0].output().unwrap_or_else(|| panic!("{:?}", records[0]));
     assert_eq!(seen["who"], json!(["acme", "clerk", "chat", { "plan": "gold" }]));
@@ -87,7 +87,7 @@ async fn approval_and_rollback_stay_with_the_caller_and_hooks_run_where_the_stat
     let Dispatched::Waiting(approvals) = run.dispatch(calls).await.unwrap() else { panic!() };
     assert!(diary.0.lock().unwrap().is_empty());
     runtime.decide(&approvals[0], Decision::Approve).await.unwrap();
-    let records = run.resume().await.unwrap().into_records();
+    let records = run.resume().await.unwrap().into_records().unwrap();
     assert_eq!([records[0].status(), records[1].status()], [Status::Invalid, Status::Success]);
 
     assert_eq!(run.rollback().await.unwrap().compensated.len(), 1);
@@ -142,7 +142,7 @@ async fn progress_arrives_while_the_tool_runs_and_none_is_lost_at_its_end() {
         }
     };
     let (dispatched, ()) = tokio::join!(run.dispatch([Call::new("slow", "{}")]), follow);
-    assert!(dispatched.unwrap().into_records()[0].is_success());
+    assert!(dispatched.unwrap().into_records().unwrap()[0].is_success());
     assert_eq!(updates, [1, 2, 3]);
 }
 
@@ -157,14 +157,14 @@ async fn cancellation_and_the_deadline_reach_the_worker() {
         run.cancel();
     };
     let (dispatched, ()) = tokio::join!(run.dispatch([Call::new("slow", "{}")]), cancel);
-    let record = &dispatched.unwrap().into_records()[0];
+    let record = &dispatched.unwrap().into_records().unwrap()[0];
     assert_eq!((record.status(), record.is_in_doubt()), (Status::Cancelled, true));
     slow.has("cancelled").await;
 
     slow.diary.lock().unwrap().clear();
     let run = runtime.run("late").open().await.unwrap();
     let dispatched = run.dispatch([Call::new("slow", "{}").with_timeout(Duration::from_secs(10))]).await;
-    let record = &dispatched.unwrap().into_records()[0];
+    let record = &dispatched.unwrap().into_records().unwrap()[0];
     assert_eq!((record.status(), record.is_in_doubt()), (Status::Timeout, true));
     assert!(record.error().unwrap().contains("timed out after 10s"), "{record:?}");
     slow.has("cancelled").await;
@@ -195,7 +195,7 @@ async fn a_resumed_caller_attaches_to_the_attempt_that_is_still_running() {
         slow.go_on.notify_one();
     };
     let (resumed, ()) = tokio::join!(run.resume(), let_go);
-    let record = &resumed.unwrap().into_records()[0];
+    let record = &resumed.unwrap().into_records().unwrap()[0];
     assert_eq!((record.output(), record.attempts()), (Some(json!("original")), 1));
     assert_eq!(*slow.diary.lock().unwrap(), ["begun"]);
 }
