@@ -41,9 +41,23 @@ fn an_error_inside_a_turn_is_quoted_too() {
         (Dialect::OpenAiChat, json!({"choices": [{"error": error}]}).to_string()),
         (Dialect::Anthropic, "event: error\ndata: Slow down\n\n".to_owned()),
         (Dialect::Gemini, json!({"promptFeedback": {"blockReason": "Slow down"}}).to_string()),
+        (Dialect::Gemini, json!({"prompt_feedback": {"block_reason": "Slow down"}, "candidates": null}).to_string()),
     ];
     for (dialect, sent) in cases {
         assert!(try_read(dialect, sent).unwrap_err().to_string().ends_with("Slow down"), "{dialect}");
+    }
+}
+
+#[test]
+fn an_error_between_events_is_quoted_though_it_is_no_event() {
+    let error = json!({"error": {"message": "Slow down"}});
+    let field = format!("error: {}\n\ndata: [DONE]\n\n", error["error"]);
+    for dialect in MODEL_DIALECTS {
+        for stray in [&error.to_string(), &format!("{error:#}\n"), &field, "error: Slow down\r\n"] {
+            let sent = sse(&events(dialect)[..1]) + stray;
+            let error = read_in_pieces(dialect, sent.as_bytes().chunks(3)).unwrap_err();
+            assert_eq!(error.to_string(), "the provider reported an error: Slow down");
+        }
     }
 }
 

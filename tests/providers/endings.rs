@@ -66,3 +66,16 @@ fn a_paused_turn_is_only_sent_back() {
     assert!(turn.is_paused() && !turn.is_cut_off() && turn.calls().is_empty());
     assert_eq!(find_all(&turn.reply(&[]).into(), &["content"]), [&json!([search])]);
 }
+
+#[test]
+fn a_chat_turn_runs_only_if_its_finish_reason_reads_as_a_normal_end() {
+    let is_cut_off =
+        |reason| read(Dialect::OpenAiChat, body(Dialect::OpenAiChat, None, &CALL, Some(reason))).is_cut_off();
+    for reason in ["content_filter: SPII", "guardrail_intervened", "RECITATION", "network_error", "TOO_MANY_TOOL_CALLS"]
+    {
+        assert!(is_cut_off(reason), "{reason}");
+    }
+    for reason in ["STOP", "tool-calls", "tool_use", "function_call", "eos_token", "end_turn", "COMPLETE"] {
+        assert!(!is_cut_off(reason), "{reason}");
+    }
+}

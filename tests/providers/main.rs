@@ -3,6 +3,7 @@
 mod bad_input;
 mod chat_streams;
 mod endings;
+mod one_response;
 #[cfg(feature = "data")]
 mod recorded;
 mod replies;

@@ -203,3 +203,15 @@ fn the_last_event_of_a_responses_item_replaces_its_pieces() {
     );
     assert_eq!(summary(&read(Dialect::OpenAiResponses, sse(&events))), ["a give {\"value\":2}"]);
 }
+
+#[test]
+fn a_keep_alive_need_not_be_json() {
+    for dialect in MODEL_DIALECTS {
+        let events = events(dialect);
+        let with = |event: &str| format!("{}{event}\n\n{}", sse(&events[..1]), sse(&events[1..]));
+        for event in ["event: keep-alive\ndata: 12", "data: [KEEP_ALIVE]", "event: heartbeat\ndata: still here"] {
+            assert_eq!(read(dialect, with(event)), read(dialect, sse(&events)));
+        }
+        assert_eq!(try_read(dialect, with("data: lue\":1}")).unwrap_err().kind(), ReadErrorKind::Malformed);
+    }
+}

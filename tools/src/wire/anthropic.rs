@@ -73,13 +73,21 @@ impl Assemble for Assembler {
         let kind = event.label("type").unwrap_or_default();
         draft.is_stream |= kind.contains('_');
         match kind.as_str() {
-            "" | "message" => self.message(event, draft)?,
+            "" | "message" => {
+                draft.sequence.body(event)?;
+                self.message(event, draft)?;
+            }
             "message_start" => {
+                draft.sequence.start(event)?;
                 if let Some(message) = event.object("message")? {
                     self.message(&message, draft)?;
                 }
+                if !self.blocks.is_empty() {
+                    draft.sequence.piece(event)?;
+                }
             }
             "content_block_start" => {
+                draft.sequence.piece(event)?;
                 if let Some(block) = event.object("content_block")? {
                     self.positions.insert(event.get("index")?, self.blocks.len());
                     self.blocks.push(Block::read(&block, draft)?);
@@ -94,6 +102,7 @@ impl Assemble for Assembler {
                 }
             }
             "message_delta" => {
+                draft.sequence.piece(event)?;
                 if let Some(delta) = event.object("delta")? {
                     note_stop_reason(&delta, draft)?;
                 }

@@ -86,17 +86,22 @@ impl Assemble for Assembler {
     fn push(&mut self, event: &Object<'_>, draft: &mut Draft) -> Result<(), ReadError> {
         draft.is_stream |= !event.has("output");
         if let Some(output) = event.object("output")? {
+            draft.sequence.body(event)?;
             let message = output.object("message")?;
             let message = message.ok_or_else(|| output.fault("`output` has no `message`"))?;
             for block in message.objects("content")? {
                 self.blocks.push(Block::read(&block?, draft)?);
             }
+        } else if event.has("messageStart") {
+            draft.sequence.start(event)?;
         } else if let Some(event) = event.object("contentBlockStart")? {
+            draft.sequence.piece(&event)?;
             if let Some(block) = Block::start(&event, draft)? {
                 self.positions.insert(event.get("contentBlockIndex")?, self.blocks.len());
                 self.blocks.push(block);
             }
         } else if let Some(event) = event.object("contentBlockDelta")? {
+            draft.sequence.piece(&event)?;
             self.delta(&event, draft)?;
         }
         let stop = event.object("messageStop")?;

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value};
 
 use super::error::{ReadError, quote};
+use super::sequence::Sequence;
 use crate::json;
 
 /// Deeper arguments are not echoed: inside a message they would pass serde_json's own limit,
@@ -16,6 +17,7 @@ pub(super) struct Draft {
     pub response_id: Option<String>,
     pub model: Option<String>,
     pub is_stream: bool,
+    pub sequence: Sequence,
     ending: Option<Ending>,
     calls_opened: usize,
     max_calls: usize,
@@ -56,6 +58,7 @@ impl Draft {
             response_id: None,
             model: None,
             is_stream: false,
+            sequence: Sequence::default(),
             ending: None,
             calls_opened: 0,
             max_calls,
@@ -94,9 +97,9 @@ impl Draft {
         call
     }
 
-    /// Notes a finish reason. A later one cannot make a cut-off turn whole again.
+    /// Notes a finish reason. A later one cannot make a cut-off turn whole again, only say that a call was lost.
     pub fn end(&mut self, ending: Ending) {
-        if !self.ending.as_ref().is_some_and(Ending::is_cut_off) {
+        if !self.ending.as_ref().is_some_and(Ending::is_cut_off) || ending.blames_a_call() {
             self.ending = Some(ending);
         }
     }
@@ -162,6 +165,13 @@ impl Ending {
 
     pub fn is_cut_off(&self) -> bool {
         !matches!(self, Self::Complete | Self::Paused)
+    }
+
+    /// Whether the provider stopped over a call, which it then often leaves out.
+    pub fn blames_a_call(&self) -> bool {
+        let Self::Stopped(reason) = self else { return false };
+        let reason = reason.to_ascii_lowercase();
+        ["call", "tool", "malformed", "schema"].iter().any(|word| reason.contains(word))
     }
 
     /// What the model is told about a turn that was cut off.

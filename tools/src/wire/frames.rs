@@ -9,6 +9,7 @@ use sse_core::{SseDecoder, SseEvent};
 
 use super::error::ReadError;
 use super::object::{Document, Object, Origin};
+use super::strays::Strays;
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 
@@ -27,7 +28,7 @@ pub(super) struct Frames {
 enum Framing {
     /// Only white space has come so far.
     Undecided,
-    Events(Box<SseDecoder>),
+    Events(Box<SseDecoder>, Strays),
     /// One JSON document to a line.
     Lines,
     /// Documents that span lines, read once the response has ended.
@@ -43,8 +44,11 @@ impl Frames {
         while !bytes.is_empty() {
             match &mut self.framing {
                 Framing::Undecided => self.decide(&mut bytes),
-                Framing::Events(decoder) => {
-                    if let Some(Ok(SseEvent::Message(event))) = decoder.next(&mut bytes) {
+                Framing::Events(decoder, strays) => {
+                    let offered = bytes;
+                    let event = decoder.next(&mut bytes);
+                    strays.feed(&offered[..offered.len() - bytes.len()]);
+                    if let Some(Ok(SseEvent::Message(event))) = event {
                         self.event(&event.event, &event.data, sink)?;
                     }
                 }
@@ -67,7 +71,8 @@ impl Frames {
     ///
     /// A stream that breaks off inside a document is not malformed: it is a turn that never ended.
     pub fn finish(mut self, sink: &mut Sink<'_>) -> Result<bool, ReadError> {
-        if let Framing::Events(decoder) = &mut self.framing {
+        if let Framing::Events(decoder, strays) = &mut self.framing {
+            strays.refuse_error()?;
             // A saved stream may have lost the blank line that ends its last event.
             if let Some(Ok(SseEvent::Message(event))) = decoder.next(&mut &b"\n\n"[..])
                 && !(self.documents > 0 && breaks_off(event.data.as_bytes()))
@@ -88,7 +93,7 @@ impl Frames {
                 self.framing = match byte {
                     b'{' | b'[' => Framing::Lines,
                     // The reader bounds the response as a whole.
-                    _ => Framing::Events(Box::new(SseDecoder::with_limit(NonZeroUsize::MAX))),
+                    _ => Framing::Events(Box::new(SseDecoder::with_limit(NonZeroUsize::MAX)), Strays::default()),
                 };
                 return;
             }
@@ -107,6 +112,7 @@ impl Frames {
         match (Document { text, origin }).object(text) {
             Ok(object) => sink(&object, is_error),
             Err(_) if is_error => Err(ReadError::provider(text)),
+            Err(_) if is_keep_alive(name) || is_keep_alive(text) => Ok(()),
             Err(error) => Err(error),
         }
     }
@@ -153,6 +159,12 @@ impl Frames {
             }
         })
     }
+}
+
+/// Any other data that is no JSON may be a damaged piece of a call, and cannot be passed over.
+fn is_keep_alive(words: &str) -> bool {
+    let letters = words.chars().filter(char::is_ascii_alphabetic).map(|letter| letter.to_ascii_lowercase());
+    ["keepalive", "heartbeat", "ping", "pong"].iter().any(|word| letters.clone().eq(word.chars()))
 }
 
 /// Whether the bytes are the beginning of a document, or of the `[DONE]` that closes a stream.

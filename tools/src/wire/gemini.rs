@@ -97,11 +97,12 @@ struct FunctionCall {
 
 impl Assemble for Assembler {
     fn push(&mut self, event: &Object<'_>, draft: &mut Draft) -> Result<(), ReadError> {
-        let feedback = event.object("promptFeedback")?;
-        if let Some(reason) = feedback.and_then(|feedback| feedback.label("blockReason")) {
+        let feedback = event.object("promptFeedback")?.or(event.object("prompt_feedback")?);
+        if let Some(reason) = feedback.and_then(|feedback| feedback.camel_cased().label("blockReason")) {
             return Err(ReadError::provider(&format!("the prompt was blocked: {reason}")));
         }
-        draft.model = draft.model.take().or_else(|| event.label("modelVersion"));
+        draft.model = draft.model.take().or_else(|| event.label("modelVersion").or(event.label("model_version")));
+        draft.sequence.identify(event.label("responseId").or(event.label("response_id")), true);
         for candidate in event.objects("candidates")? {
             let candidate = candidate?.camel_cased();
             if candidate.get::<u64>("index")?.unwrap_or(0) == 0 {
@@ -156,6 +157,7 @@ impl Assembler {
         }
         let position = open.filter(|_| name.is_none()).unwrap_or(self.parts.len());
         if position == self.parts.len() {
+            draft.sequence.call(sent)?;
             draft.open_call()?;
             self.parts.push(Part { members: Map::new(), call: None });
         }

@@ -21,6 +21,8 @@ mod openai_deltas;
 mod openai_responses;
 mod reader;
 mod recognise;
+mod sequence;
+mod strays;
 mod turn;
 
 pub(crate) use error::quote;

@@ -50,6 +50,10 @@ struct Assembler {
 impl Assemble for Assembler {
     fn push(&mut self, event: &Object<'_>, draft: &mut Draft) -> Result<(), ReadError> {
         if let Some(message) = event.object("message")? {
+            let content = message.string("content")?;
+            if content.is_some() || message.has("tool_calls") {
+                draft.sequence.piece(event)?;
+            }
             for call in message.objects("tool_calls")? {
                 let call = call?;
                 let function = call.object("function")?;
@@ -59,8 +63,11 @@ impl Assemble for Assembler {
                 let rest = call.without(&["id", "function"])?;
                 self.calls.push(echoed_call(rest, function.without(&["arguments"])?, &sent));
             }
-            draft.text.extend(message.string("content")?);
+            draft.text.extend(content);
             merge(&mut self.message, message.without(&["tool_calls"])?);
+        }
+        if event.is_true("done") {
+            draft.sequence.close();
         }
         match (event.get("done")?, event.string("done_reason")?) {
             (_, Some(reason)) => draft.end(Ending::sort(reason, &["stop", "tool_calls"], &["length"])),

@@ -10,22 +10,11 @@ use super::object::Object;
 use super::openai_deltas::{Calls, merge, text_of};
 use super::recognise::refuse_error;
 
-// Look-alike servers have many words for a normal end, so only the bad ends are listed.
-const OUT_OF_ROOM: [&str; 5] =
-    ["length", "model_length", "max_tokens", "max_output_tokens", "model_context_window_exceeded"];
-const STOPPED: [&str; 11] = [
-    "content_filter",
-    "refusal",
-    "safety",
-    "sensitive",
-    "error",
-    "abort",
-    "cancelled",
-    "incomplete",
-    "insufficient_system_resource",
-    "malformed_function_call",
-    "unexpected_tool_call",
-];
+/// Look-alike servers name a normal end in many ways, all made of these words.
+const NORMAL_WORDS: &str = "call calls complete completed done end eom eos eot finish finished function none normal \
+                            null of ok reason sequence stop stopped success text token tool tools turn unknown \
+                            unspecified use word";
+const OUT_OF_ROOM: [&str; 5] = ["length", "max_tokens", "max_output_tokens", "token_limit", "context_window"];
 
 pub(super) struct OpenAiChat;
 
@@ -80,12 +69,18 @@ struct Assembler {
 impl Assemble for Assembler {
     fn push(&mut self, event: &Object<'_>, draft: &mut Draft) -> Result<(), ReadError> {
         draft.response_id = draft.response_id.take().or_else(|| event.label("id"));
-        draft.is_stream |= event.label("object").as_deref() == Some("chat.completion.chunk");
+        draft.sequence.identify(event.label("id"), false);
+        let is_chunk = event.label("object").as_deref() == Some("chat.completion.chunk");
+        draft.is_stream |= is_chunk;
         for choice in event.objects("choices")? {
             let choice = choice?;
             let is_delta = !choice.has("message") || (draft.is_stream && choice.has("delta"));
             if is_delta && choice.get::<u64>("index")?.unwrap_or(0) != 0 {
                 continue;
+            }
+            // Some servers put the message so far beside every delta.
+            if !is_chunk && choice.has("message") && !choice.has("delta") {
+                draft.sequence.summary(event)?;
             }
             return self.choice(&choice, is_delta, draft);
         }
@@ -125,33 +120,59 @@ impl Assembler {
         if is_delta && let Some(delta) = choice.object("delta")? {
             draft.is_stream = true;
             for call in delta.objects("tool_calls")? {
+                draft.sequence.piece(choice)?;
                 self.calls.add_fragment(&call?, draft)?;
             }
+            self.refuse_legacy_call(&delta)?;
             // These describe the chunk, and a message that has them is refused.
             let members = delta.without(&["tool_calls", "channel", "index", "token_id"])?;
             draft.text.extend(members.get("content").map(text_of));
             merge(&mut self.message, members);
         } else if let Some(message) = choice.object("message")? {
-            self.calls = Calls::default();
+            let mut listed = Calls::default();
             for call in message.objects("tool_calls")? {
-                self.calls.add_whole(&call?, draft)?;
+                listed.add_whole(&call?, draft)?;
             }
-            self.message = message.without(&["tool_calls"])?;
+            // What a last message leaves out or leaves blank stands as it was streamed.
+            if listed.count() >= self.calls.count() {
+                self.calls = listed;
+            }
+            self.refuse_legacy_call(&message)?;
+            for (key, member) in message.without(&["tool_calls"])? {
+                if !((member.is_null() || member == "") && self.message.contains_key(&key)) {
+                    self.message.insert(key, member);
+                }
+            }
             if draft.text.is_empty() {
                 draft.text.extend(self.message.get("content").map(text_of));
             }
         }
         // OpenRouter can say `tool_calls` of a turn that the model's own server cut short.
         let reasons = [choice.string("finish_reason")?, choice.label("native_finish_reason")];
-        for reason in reasons.into_iter().flatten() {
-            let folded = reason.to_ascii_lowercase();
-            draft.end(match folded.as_str() {
-                known if OUT_OF_ROOM.contains(&known) => Ending::OutOfRoom(reason),
-                known if STOPPED.contains(&known) => Ending::Stopped(reason),
-                _ => Ending::Complete,
-            });
-        }
+        reasons.into_iter().flatten().for_each(|reason| draft.end(ending(reason)));
         Ok(())
+    }
+
+    /// Its result would need another kind of message. Some servers send it blank, or as a copy of a call.
+    fn refuse_legacy_call(&self, message: &Object<'_>) -> Result<(), ReadError> {
+        match message.object("function_call").ok().flatten() {
+            Some(call) if call.label("name").is_some() && self.calls.count() == 0 => {
+                Err(call.fault("a legacy `function_call` (ask with `tools`, not `functions`)"))
+            }
+            _ => Ok(()),
+        }
+    }
+}
+
+fn ending(reason: String) -> Ending {
+    let folded = reason.to_ascii_lowercase();
+    let mut words = folded.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
+    if words.all(|word| NORMAL_WORDS.split(' ').any(|normal| normal == word)) {
+        Ending::Complete
+    } else if OUT_OF_ROOM.iter().any(|limit| folded.contains(limit)) {
+        Ending::OutOfRoom(reason)
+    } else {
+        Ending::Stopped(reason)
     }
 }
 

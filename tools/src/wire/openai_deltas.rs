@@ -1,5 +1,6 @@
 //! Joins the deltas of a Chat Completions stream, which servers cut and label in many ways.
 
+use std::collections::HashSet;
 use std::mem;
 
 use serde_json::{Map, Value, json};
@@ -35,6 +36,7 @@ pub(super) struct PartialCall {
     brackets: Brackets,
     /// The name came again after the arguments had closed, which may be the start of another call.
     is_named_anew: bool,
+    is_streamed: bool,
 }
 
 impl Calls {
@@ -44,8 +46,8 @@ impl Calls {
         Ok(())
     }
 
-    pub fn add_fragment(&mut self, fragment: &Object<'_>, draft: &Draft) -> Result<(), ReadError> {
-        let mut fragment = PartialCall::read(fragment, &["id", "function", "index"])?;
+    pub fn add_fragment(&mut self, sent: &Object<'_>, draft: &mut Draft) -> Result<(), ReadError> {
+        let mut fragment = PartialCall::read(sent, &["id", "function", "index"])?;
         match self.0.iter_mut().rev().find(|call| call.is_addressed_by(&fragment)) {
             Some(call) if !call.is_followed_by(&fragment) => {
                 call.extend(fragment);
@@ -56,13 +58,26 @@ impl Calls {
             _ => {}
         }
         draft.allow_calls(self.0.len() + 1)?;
+        draft.sequence.call(sent)?;
+        fragment.is_streamed = true;
         fragment.brackets.scan(&fragment.arguments);
         self.0.push(fragment);
         Ok(())
     }
 
+    pub fn count(&self) -> usize {
+        self.0.len()
+    }
+
+    /// A streamed call that has no index and repeats another's id, name and arguments was sent twice.
     pub fn finish(self) -> impl Iterator<Item = PartialCall> {
-        self.0.into_iter()
+        let mut seen = HashSet::new();
+        self.0.into_iter().filter(move |call| {
+            let is_labelled = call.is_streamed && call.id.is_some() && call.is_function();
+            !is_labelled
+                || seen.insert((call.id.clone(), call.name.clone(), call.arguments.clone()))
+                || call.index.is_some()
+        })
     }
 }
 

@@ -1,6 +1,6 @@
 //! OpenAI's Responses API.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use serde_json::{Map, Value, json};
 
@@ -10,6 +10,7 @@ use super::error::ReadError;
 use super::format::{Assemble, Format, is_plain_id};
 use super::object::Object;
 use super::recognise::refuse_error;
+use super::sequence::refuse_if;
 
 pub(super) struct OpenAiResponses;
 
@@ -50,6 +51,8 @@ struct Assembler {
     /// Where each `output_index` or item id stands in `items`.
     positions: HashMap<String, usize>,
     calls: usize,
+    /// The final list of items has come.
+    is_settled: bool,
 }
 
 struct Item {
@@ -68,10 +71,12 @@ impl Assemble for Assembler {
     fn push(&mut self, event: &Object<'_>, draft: &mut Draft) -> Result<(), ReadError> {
         let kind = event.label("type").unwrap_or_default();
         let Some(kind) = kind.strip_prefix("response.") else {
+            draft.sequence.summary(event)?;
             return self.response(event, None, draft);
         };
         draft.is_stream = true;
         match kind {
+            "created" => draft.sequence.start(event)?,
             "output_item.added" => self.item(event, false, draft)?,
             "output_item.done" => self.item(event, true, draft)?,
             "output_text.delta" | "refusal.delta" => draft.text.extend(event.string("delta")?),
@@ -88,6 +93,7 @@ impl Assemble for Assembler {
             "completed" | "done" | "incomplete" | "failed" | "cancelled" => {
                 if let Some(response) = event.object("response")? {
                     refuse_error(&response)?;
+                    draft.sequence.piece(event)?;
                     let status = if kind == "done" { "completed" } else { kind };
                     self.response(&response, Some(status), draft)?;
                 }
@@ -126,15 +132,14 @@ impl Assemble for Assembler {
 
 impl Assembler {
     fn response(&mut self, response: &Object<'_>, status: Option<&str>, draft: &mut Draft) -> Result<(), ReadError> {
-        draft.response_id = response.label("id");
-        // ChatGPT's last event lists nothing, and then the items already seen stand.
-        let mut output = response.objects("output")?.peekable();
-        if output.peek().is_some() {
-            *self = Self::default();
+        let id = response.label("id");
+        refuse_if(draft.response_id.is_some() && id.is_some() && draft.response_id != id, response)?;
+        draft.response_id = id;
+        let mut listed = Self::default();
+        for item in response.objects("output")? {
+            listed.add(Item::read(&item?, true)?, draft)?;
         }
-        for item in output {
-            self.add(Item::read(&item?, true)?, draft)?;
-        }
+        self.settle(listed);
         let details = response.object("incomplete_details")?;
         let reason = details.and_then(|details| details.label("reason"));
         let reasons = [reason, response.string("status")?, status.map(str::to_owned)];
@@ -144,7 +149,25 @@ impl Assembler {
         Ok(())
     }
 
-    fn item(&mut self, event: &Object<'_>, is_done: bool, draft: &Draft) -> Result<(), ReadError> {
+    /// The final list replaces the streamed items, unless it is empty, as ChatGPT's is, or lacks a
+    /// finished call. Then it adds only the kinds of item that were not streamed.
+    fn settle(&mut self, mut listed: Self) {
+        if listed.items.is_empty() || (self.is_settled && listed.calls < self.calls) {
+            return;
+        }
+        let done = || self.items.iter().filter(|item| item.is_done);
+        if listed.calls < done().filter(|item| item.call.is_some()).count() {
+            let streamed: HashSet<_> = done().map(Item::kind).collect();
+            listed.items.retain(|item| !streamed.contains(&item.kind()));
+            listed.items.append(&mut self.items);
+            listed.calls = self.calls;
+        }
+        *self = Self { is_settled: true, ..listed };
+    }
+
+    fn item(&mut self, event: &Object<'_>, is_done: bool, draft: &mut Draft) -> Result<(), ReadError> {
+        draft.sequence.piece(event)?;
+        refuse_if(self.is_settled, event)?;
         let item = event.object("item")?;
         let item = item.ok_or_else(|| event.fault("an item event has no `item`"))?;
         let key = event.raw("output_index").or(item.raw("id")).unwrap_or_default();
@@ -194,6 +217,10 @@ impl Item {
         };
         let members = item.without(&["arguments"])?;
         Ok(Self { members, call: Some(call), is_done })
+    }
+
+    fn kind(&self) -> Option<&str> {
+        self.members.get("type")?.as_str()
     }
 
     /// Whether `last` is the final form of this item, and not another one at the same index.

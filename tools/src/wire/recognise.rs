@@ -22,7 +22,7 @@ pub(super) fn dialect_of(object: &Object<'_>) -> Option<Dialect> {
         || (opens("content", '[') && object.keys().any(|key| key == "stop_reason"))
     {
         Some(Dialect::Anthropic)
-    } else if object.has("candidates") || object.has("promptFeedback") {
+    } else if object.has("candidates") || object.has("promptFeedback") || object.has("prompt_feedback") {
         Some(Dialect::Gemini)
     } else if opens("output", '{') || BEDROCK_KEYS.iter().any(|key| object.has(key)) {
         Some(Dialect::Bedrock)

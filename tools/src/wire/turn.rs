@@ -42,7 +42,7 @@ impl Turn {
     ///
     /// # Errors
     ///
-    /// The body is a provider's error, is in another dialect, is broken, or passes a limit.
+    /// The body is a provider's error, is in another dialect, is broken, holds two responses, or passes a limit.
     /// Bad arguments are none of these: they fail their own call when it is dispatched.
     pub fn read(dialect: Dialect, body: &[u8], limits: &Limits) -> Result<Self, ReadError> {
         let mut reader = StreamReader::new(dialect, limits);
@@ -122,6 +122,12 @@ impl Turn {
     /// Why the turn was cut off, in the words the model is given.
     pub fn cut_off_reason(&self) -> Option<String> {
         self.ending.explanation()
+    }
+
+    /// Whether the provider says that the model tried a call which it could not pass on.
+    #[cfg(feature = "cli")]
+    pub(crate) fn lost_a_call(&self) -> bool {
+        self.ending.blames_a_call()
     }
 
     /// Whether the provider broke off a long turn, and goes on with it once it is sent back.
