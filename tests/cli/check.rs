@@ -88,3 +88,21 @@ fn compiled_tools_are_not_run_and_their_secrets_are_masked() {
     assert_eq!(lines.iter().map(|line| line["ok"] == true).collect::<Vec<_>>(), [true, true, false]);
     assert_eq!(desk.files(), [""; 0]);
 }
+
+#[test]
+fn a_call_that_the_provider_dropped_is_a_fault_and_a_long_answer_is_not() {
+    let gemini = |reason| json!({ "candidates": [{ "finishReason": reason }] });
+    let relayed = json!({ "message": {}, "finish_reason": "error", "native_finish_reason": "MALFORMED_FUNCTION_CALL" });
+    let cases = [
+        ("gemini", gemini("MALFORMED_FUNCTION_CALL"), 1),
+        ("gemini", gemini("UNEXPECTED_TOOL_CALL"), 1),
+        ("bedrock", json!({ "output": { "message": {} }, "stopReason": "malformed_tool_use" }), 1),
+        ("openai-chat", json!({ "choices": [relayed] }), 1),
+        ("gemini", gemini("MAX_TOKENS"), 0),
+    ];
+    for (dialect, body, code) in cases {
+        for command in ["check", "dispatch"] {
+            Desk::new().pipe(SHOP, &format!("{command} --dialect {dialect} -"), body.to_string()).exits(code);
+        }
+    }
+}

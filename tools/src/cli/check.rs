@@ -48,12 +48,13 @@ impl Check {
     pub async fn run(self, builder: RuntimeBuilder, console: &Console) -> Outcome {
         let builder = if self.no_repair { builder.repair(false) } else { builder };
         let runtime = self.tools.runtime(builder, console).await?;
-        let calls = self.response.turn(self.dialect, console, runtime.limits())?.calls();
+        let turn = self.response.turn(self.dialect, console, runtime.limits())?;
+        let calls = turn.calls();
         if calls.is_empty() {
             console.warn(format_args!("{}: the response has no tool calls", self.response));
         }
         let run = runtime.run("check").open().await?;
-        let mut verdict = Verdict::Fine;
+        let mut verdict = Verdict::fine_if(!turn.lost_a_call());
         for call in &calls {
             let preview = run.preview(call).await;
             let line = Line {
