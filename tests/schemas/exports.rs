@@ -224,3 +224,42 @@ fn a_broken_tool_fails_the_export() {
     let error = Export::new(&ToolSet::from([echo(json!({ "type": "string" }))]), Dialect::Mcp).unwrap_err();
     assert!(error.faults()[0].starts_with("tool `echo`: input schema: /type"));
 }
+
+#[test]
+fn a_branch_that_nothing_fits_hinders_neither_repair_nor_strictness() {
+    let never = json!({ "not": {} });
+    for branches in [json!([never, { "type": "integer" }]), json!([{ "type": "integer" }, never])] {
+        let tool = echo(field(json!({ "anyOf": branches })));
+        assert_eq!(received(&tool, r#"{"v":"5"}"#), json!({ "v": 5 }));
+        assert_eq!(problems(&tool, r#"{"v":"five"}"#), ["/v: expected an integer, got a string"]);
+        let strict = shown(&export([tool], Dialect::Anthropic, true)).remove(0);
+        assert_eq!((strict.strict, strict.schema), (true, field(json!({ "type": "integer" }))));
+    }
+}
+
+#[test]
+fn openapi_s_nullable_allows_nothing_and_is_reported() {
+    let tool = echo(field(json!({ "type": "string", "nullable": true })));
+    assert_eq!(problems(&tool, r#"{"v":null}"#), ["/v: expected a string, got null"]);
+    for dialect in Dialect::ALL {
+        let warnings = warnings(&export([tool.clone()], *dialect, true));
+        assert!(warnings[0].contains("/properties/v: `nullable` is not JSON Schema"), "{warnings:?}");
+    }
+}
+
+#[test]
+fn a_common_mistake_in_a_schema_is_refused_with_its_remedy() {
+    let mistakes = [
+        (json!({ "type": "float" }), "one of string, number, integer"),
+        (json!({ "items": [{ "type": "string" }] }), "`prefixItems`"),
+        (json!({ "required": true }), "a list of names"),
+        (json!({ "pattern": "[\\d-x]" }), r"[\w\-.]"),
+        (json!({ "patternProperties": { "a[^]": {} } }), r"`[\s\S]` for `[^]`"),
+    ];
+    for (schema, remedy) in mistakes {
+        let fault = ToolSet::from([echo(field(schema))]).check().unwrap_err().to_string();
+        assert!(fault.contains("/properties/v") && fault.contains(remedy), "{fault}");
+    }
+    let cured = echo(field(json!({ "pattern": r"^[\w\-.][\s\S]$" })));
+    assert_eq!(received(&cured, r#"{"v":"-\n"}"#)["v"], "-\n");
+}

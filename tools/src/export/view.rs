@@ -126,6 +126,7 @@ impl Rewriter {
         if self.target == Target::Ollama {
             self.unroll(schema);
         }
+        self.note_nullable(schema);
         fold_constants(schema);
         drop_rust_widths(schema);
         if schema.get("items") == Some(&Value::Bool(false)) {
@@ -160,6 +161,14 @@ impl Rewriter {
         }
         if self.target.is_restricted() && schema.contains_key("$ref") && schema.len() > 1 {
             unions::wrap(schema, None);
+        }
+    }
+
+    /// OpenAPI's keyword means nothing in JSON Schema, though whoever wrote it surely meant something.
+    fn note_nullable(&mut self, schema: &Keywords) {
+        let refuses_null = schema.get("type").is_some_and(|types| !Kinds::of_type(types).covers(Kinds::NULL));
+        if refuses_null && schema.get("nullable") == Some(&Value::Bool(true)) {
+            self.note("", "`nullable` is not JSON Schema and does not allow `null`; add \"null\" to `type`");
         }
     }
 

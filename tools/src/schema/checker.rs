@@ -5,7 +5,7 @@ use super::inspect::{Finding, Note, inspect};
 use super::keywords::all_schemas;
 use super::kinds::Kinds;
 use super::shape::Shape;
-use super::{Problem, Repair, RepairKind, compile, explain, mend, quick, secrets};
+use super::{Problem, Repair, RepairKind, compile, explain, mend, quick, remedy, secrets};
 use crate::Limits;
 use crate::json::{Kind, MAX_NESTING, Tape, nests_deeper};
 use serde_json::Value;
@@ -56,9 +56,7 @@ impl Schema {
     pub fn compile_output(json: Value) -> Result<Self, Vec<Problem>> {
         let document = Document::read(&json).map_err(|problem| vec![problem])?;
         let options = jsonschema::options().offline().should_validate_formats(false);
-        let validator = options.build(&json).map_err(|error| {
-            vec![Problem::new(error.instance_path().as_str(), format!("not a valid schema: {error}"))]
-        })?;
+        let validator = options.build(&json).map_err(|error| vec![remedy::invalid_schema(&json, &error)])?;
         let shape = compile::shape_of(&document);
         let explained_nesting = explained_nesting(&document);
         Ok(Self { json, shape, validator, explained_nesting })

@@ -1,7 +1,7 @@
 //! From a schema's keywords to the nodes of its shape.
 
 use super::document::{Address, Document};
-use super::keywords::{SECRET, all_schemas, is_annotation, names, subschemas};
+use super::keywords::{SECRET, all_schemas, is_annotation, names, negates_all, subschemas};
 use super::kinds::Kinds;
 use super::shape::{ANYTHING, Bound, NOTHING, Node, NodeId, Pattern, Property, Shape};
 use serde_json::Value;
@@ -69,6 +69,7 @@ impl<'s> Compiler<'_, 's> {
         let size = || value.as_f64().map(|size| size as usize);
         match keyword {
             "type" => node.kinds = node.kinds & Kinds::of_type(value),
+            "not" if negates_all(value) => node.kinds = Kinds::NONE,
             "const" => node.allow(std::slice::from_ref(value)),
             "enum" => node.allow(value.as_array()?),
             "minimum" | "maximum" | "exclusiveMinimum" | "exclusiveMaximum" => {

@@ -106,7 +106,8 @@ fn expected(shape: &Shape, choices: &[NodeId], item: Item<'_>) -> String {
 }
 
 fn any_of(shape: &Shape, choices: &[NodeId]) -> String {
-    let mut phrases: Vec<_> = choices.iter().take(MAX_PROBLEMS).map(|id| phrase(shape, &shape[*id])).collect();
+    let possible = choices.iter().filter(|id| shape[**id].reach != Kinds::NONE);
+    let mut phrases: Vec<_> = possible.take(MAX_PROBLEMS).map(|id| phrase(shape, &shape[*id])).collect();
     phrases.dedup();
     list(phrases.into_iter(), " or ")
 }

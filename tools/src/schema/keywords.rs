@@ -83,6 +83,11 @@ pub(crate) fn is_annotation(keyword: &str) -> bool {
     matches!(keyword, "$defs" | "definitions") || !(asserts || BOUNDS.contains(&keyword) || holds_schemas(keyword))
 }
 
+/// Whether this value of `not` refuses everything. zod writes an optional value as a union with such a branch.
+pub(super) fn negates_all(not: &Value) -> bool {
+    *not == true || not.as_object().is_some_and(Map::is_empty)
+}
+
 fn is_schema(value: &Value) -> bool {
     value.is_object() || value.is_boolean()
 }

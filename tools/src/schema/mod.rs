@@ -13,6 +13,7 @@ mod kinds;
 mod mend;
 pub(crate) mod normal;
 mod quick;
+mod remedy;
 mod report;
 mod secrets;
 mod shape;

@@ -2,7 +2,7 @@
 //! exactly the values that the original does.
 
 use super::document::{Address, Document};
-use super::keywords::{Keywords, SECRET, is_annotation, map_subschemas, names, type_value};
+use super::keywords::{Keywords, SECRET, is_annotation, map_subschemas, names, negates_all, type_value};
 use super::kinds::Kinds;
 use serde_json::{Value, json};
 use std::collections::{HashMap, HashSet};
@@ -68,6 +68,10 @@ impl<'s> Inliner<'_, 's> {
             match keyword {
                 "$ref" => parts.extend(self.document.resolve(value).map(part)),
                 "allOf" => parts.extend(value.as_array().into_iter().flatten().map(part)),
+                "anyOf" | "oneOf" if let Some(branches) = self.without_dead_branches(value) => match branches[..] {
+                    [only] => parts.push(part(only)),
+                    _ => drop(own.insert(keyword.into(), branches.iter().map(|branch| self.inline(branch)).collect())),
+                },
                 _ => {
                     let inlined = map_subschemas(keyword, value, |child| self.inline(child));
                     own.insert(keyword.into(), inlined);
@@ -87,6 +91,15 @@ impl<'s> Inliner<'_, 's> {
             own.insert("allOf".into(), apart.into());
         }
         own.into()
+    }
+
+    /// The branches that a value could fit, if those are some and not all.
+    fn without_dead_branches(&self, union: &'s Value) -> Option<Vec<&'s Value>> {
+        let refuses = |(keyword, value): (&str, &Value)| keyword == "not" && negates_all(value);
+        let is_dead = |branch: &'s Value| *branch == false || self.document.keywords(branch).into_iter().any(refuses);
+        let all = union.as_array()?;
+        let live: Vec<_> = all.iter().filter(|branch| !is_dead(branch)).collect();
+        (!live.is_empty() && live.len() < all.len()).then_some(live)
     }
 }
 
