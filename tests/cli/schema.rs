@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use toolwright::Dialect;
 
-use crate::desk::{Desk, forecast};
+use crate::desk::{Desk, Ran, TOOLWRIGHT, forecast};
 
 #[test]
 fn list_shows_resolved_settings() {
@@ -50,7 +50,7 @@ fn what_a_dialect_cannot_express_is_a_warning() {
 #[test]
 fn output_schemas_are_exported_on_request_and_never_made_up() {
     let desk = Desk::new();
-    let output = |ran: crate::desk::Ran| ran.exits(0).json()[0]["output_schema"].clone();
+    let output = |ran: Ran| ran.exits(0).json()[0]["output_schema"].clone();
     assert_eq!(output(desk.shop("schema --dialect openai-responses")), Value::Null);
     assert_eq!(output(desk.shop("schema --dialect openai-responses --output-schemas"))["type"], "integer");
     desk.save("tools.json", &json!([forecast()]));
@@ -142,4 +142,86 @@ fn help_is_data_and_mistakes_are_not() {
     for command in ["list", "show", "approve", "deny", "settle", "resume", "rollback", "prune"] {
         desk.toolwright(&format!("runs {command} --help")).exits(0).prints("--journal <PATH_OR_URL>");
     }
+}
+
+/// What `--check` says when a tool's parameters go from `old` to `new`.
+fn compared(options: &str, old: &Value, new: &Value) -> Ran {
+    let desk = Desk::new();
+    let schema = format!("schema --tools tools.json --dialect {options}");
+    desk.save("tools.json", &json!([{ "name": "t", "parameters": old }]));
+    desk.write("saved.json", desk.toolwright(&schema).exits(0).stdout);
+    desk.save("tools.json", &json!([{ "name": "t", "parameters": new }]));
+    desk.toolwright(&format!("{schema} --check saved.json"))
+}
+
+#[test]
+fn narrowing_breaks_and_widening_does_not_however_it_is_written() {
+    let field = |schema: Value| json!({ "properties": { "v": schema } });
+    let root = |keyword: &str, rule: Value| json!({ "properties": { "a": {}, "b": {} }, keyword: rule });
+    let (a, b) = (json!({ "required": ["a"] }), json!({ "required": ["b"] }));
+    let closed = json!({ "additionalProperties": false });
+    let numbers = json!({ "type": "array", "items": { "type": "number" } });
+    let wide_and_narrow = [
+        (root("required", json!([])), root("anyOf", json!([a, b]))),
+        (root("anyOf", json!([a, b])), root("anyOf", json!([a]))),
+        (root("required", json!([])), root("not", a)),
+        (field(json!({ "patternProperties": { "^x": {} }, "additionalProperties": false })), field(closed)),
+        (field(json!({ "type": "array", "prefixItems": [{}], "items": { "type": "number" } })), field(numbers)),
+        (field(json!({ "type": "string", "enum": ["s", "m"] })), field(json!({ "const": "s" }))),
+    ];
+    for (wide, narrow) in wide_and_narrow {
+        compared("anthropic", &wide, &narrow).exits(1).prints("breaking: ");
+        compared("anthropic", &narrow, &wide).exits(1).says(" 0 breaking");
+    }
+}
+
+#[test]
+fn a_new_required_field_breaks_even_if_it_may_be_null() {
+    let (old, optional) = (json!({}), json!({ "properties": { "due": { "type": ["string", "null"] } } }));
+    let mut required = optional.clone();
+    required["required"] = json!(["due"]);
+    compared("anthropic --strict", &old, &required).prints("breaking: tool `t` input/properties/due");
+    compared("openai-chat --strict", &old, &optional).says(" 0 breaking");
+}
+
+#[test]
+fn a_comparison_that_cannot_see_closed_objects_says_so() {
+    compared("ollama", &json!({}), &json!({ "additionalProperties": false })).says("whether an object is closed");
+}
+
+#[test]
+fn a_schema_in_the_wrong_place_is_refused_by_its_key() {
+    let fields = json!({ "city": { "type": "string" } });
+    let schema = json!({ "type": "object", "properties": fields });
+    let cases = [
+        ("input", &schema, "/0/input: "),
+        ("paramaters", &fields, "/0/paramaters: "),
+        ("properties", &fields, "/0/properties: "),
+        ("parameters", &fields, "/0/parameters/city: "),
+        ("parameters", &json!({ "city": "string" }), "/0/parameters/city: "),
+    ];
+    let list = |tool: Value| Desk::new().pipe(TOOLWRIGHT, "list --tools -", json!([tool]).to_string());
+    for (key, value, place) in cases {
+        list(json!({ "name": "t", key: value })).refuses(place);
+    }
+    list(json!({ "name": "t", "outputSchema": schema, "cache_control": { "type": "ephemeral" } })).exits(0);
+}
+
+#[test]
+fn gemini_s_own_schemas_are_read_as_its_sdk_saves_them() {
+    let parameters = json!({
+        "type": "OBJECT", "any_of": null, "items": null, "default": null,
+        "properties": { "floor": { "ref": "#/defs/floor", "type": null }, "ref": { "type": "STRING", "enum": ["1"] } },
+        "defs": { "floor": { "type": "INTEGER", "format": "enum", "enum": ["1", "-2"], "nullable": true } },
+    });
+    let tools = json!([
+        { "function_declarations": [{ "name": "t", "parameters": parameters, "response": null }], "google_search": null },
+        { "function_declarations": null, "google_search": {} },
+    ]);
+    let export = Desk::new().pipe(TOOLWRIGHT, "schema --dialect mcp --tools -", tools.to_string()).exits(0).json();
+    let fields = json!({
+        "floor": { "type": ["integer", "null"], "enum": [1, -2, null] },
+        "ref": { "type": "string", "enum": ["1"] },
+    });
+    assert_eq!(export[0]["inputSchema"], json!({ "type": "object", "properties": fields }));
 }

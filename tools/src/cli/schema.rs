@@ -57,7 +57,10 @@ impl Schema {
         if let Some(problem) = saved.broken.first() {
             return Err(file.fault(problem));
         }
-        let changes = compare::changes(&saved.tools, &read::definitions(current)?.tools);
+        let changes = compare::changes(&saved.tools, &read::definitions(current)?.tools, self.dialect);
+        if self.dialect == Dialect::Ollama {
+            console.warn("an ollama export does not show whether an object is closed: compare an mcp one for that");
+        }
         for change in &changes {
             console.print(inert(&change.to_string()))?;
         }

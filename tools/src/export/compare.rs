@@ -8,12 +8,17 @@ use std::fmt;
 
 use serde_json::{Value, json};
 
+use super::described;
 use super::read::Definition;
+use super::target::Target;
 use super::unions::{branches, constant, kinds};
+use crate::Dialect;
 use crate::json::{canonical, pointer_step};
-use crate::schema::Kinds;
-use crate::schema::keywords::{is_annotation, names};
+use crate::schema::keywords::{is_annotation, names, transform, type_value};
 use crate::schema::normal::{is_less, names_null, normal_form};
+use crate::schema::{Kinds, weigh};
+
+const MOST_RECOMPARED: usize = 1 << 10;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub(crate) struct Change {
@@ -33,7 +38,7 @@ impl fmt::Display for Change {
 }
 
 /// Every change from `saved` to `current`. The order of tools and of keys does not count.
-pub(crate) fn changes(saved: &[Definition], current: &[Definition]) -> Vec<Change> {
+pub(crate) fn changes(saved: &[Definition], current: &[Definition], dialect: Dialect) -> Vec<Change> {
     let mut pairs = BTreeMap::<&str, [Option<&Definition>; 2]>::new();
     for (side, definitions) in [saved, current].into_iter().enumerate() {
         for definition in definitions {
@@ -41,7 +46,9 @@ pub(crate) fn changes(saved: &[Definition], current: &[Definition]) -> Vec<Chang
         }
     }
     let of_tool = |(tool, pair): (&str, [Option<&Definition>; 2])| {
-        let mut diff = Diff { tool, is_output: false, is_strict: false, changes: Vec::new() };
+        let is_strict = pair[1].is_some_and(|new| new.fields["strict"] == true);
+        let null_is_absence = is_strict && Target::strict(dialect) == Some(Target::OpenAiStrict);
+        let mut diff = Diff { tool, is_output: false, null_is_absence, changes: Vec::new() };
         match pair {
             [Some(old), Some(new)] => diff.definition(old, new),
             [Some(_), None] => diff.push("", true, "removed"),
@@ -64,7 +71,8 @@ enum Drift {
 struct Diff<'a> {
     tool: &'a str,
     is_output: bool,
-    is_strict: bool,
+    /// OpenAI's strict mode writes an optional field as required and nullable.
+    null_is_absence: bool,
     changes: Vec<Change>,
 }
 
@@ -89,8 +97,6 @@ impl Diff<'_> {
                 self.push("", false, format!("`{key}` changed"));
             }
         }
-        let normal = |schema: &Value| normal_form(schema).unwrap_or_else(|| schema.clone());
-        self.is_strict = new.fields["strict"] == true;
         self.schema("input", &normal(&old.input_schema), &normal(&new.input_schema));
         self.is_output = true;
         match (&old.output_schema, &new.output_schema) {
@@ -112,8 +118,11 @@ impl Diff<'_> {
             let (drift, now) = if *new == false { (Drift::Narrower, "no longer") } else { (Drift::Wider, "now") };
             return self.drift(place, drift, format!("{now} allowed"));
         }
+        let asserts = |schema: &Value| keys(schema, schema).into_iter().any(|keyword| !is_annotation(keyword));
         if let Some(union) =
             ["anyOf", "oneOf"].into_iter().find(|union| old.get(union).is_some() != new.get(union).is_some())
+            && asserts(old)
+            && asserts(new)
         {
             // One side is a single form: compare it as a union of one.
             let as_union =
@@ -143,6 +152,8 @@ impl Diff<'_> {
             ("items" | "additionalProperties", ..) => {
                 return self.schema(&inside, before.unwrap_or(&anything), after.unwrap_or(&anything));
             }
+            ("prefixItems", ..) => return self.tuple(&inside, old, new),
+            ("patternProperties", ..) => return self.patterns(&inside, old, new),
             ("$defs", Some(before), Some(after)) => {
                 let shared = keys(before, after)
                     .into_iter()
@@ -157,8 +168,8 @@ impl Diff<'_> {
                 return self.values(place, before, after);
             }
             ("default", Some(_), Some(_)) => Drift::Same,
-            ("description", ..) if differ(&described_rules(before), &described_rules(after)) => {
-                return self.schema(place, &described_rules(before), &described_rules(after));
+            ("description", ..) if differ(&described::rules(before), &described::rules(after)) => {
+                return self.schema(place, &described::rules(before), &described::rules(after));
             }
             _ if is_annotation(keyword) => return self.drift(place, Drift::Same, format!("`{keyword}` changed")),
             (_, None, _) => Drift::Narrower,
@@ -188,8 +199,7 @@ impl Diff<'_> {
         let (before, after) = (&old["properties"], &new["properties"]);
         for name in keys(before, after).into_iter().chain(&was_required | &is_required).collect::<BTreeSet<_>>() {
             let place = format!("{place}/properties{}", pointer_step(name));
-            // OpenAI's strict mode writes an optional field as required and nullable.
-            let needed = is_required.contains(name) && !(self.is_strict && names_null(&after[name]));
+            let needed = is_required.contains(name) && !(self.null_is_absence && names_null(&after[name]));
             match (before.get(name), after.get(name)) {
                 (Some(_), None) => self.push(&place, true, "removed"),
                 (None, Some(_)) if needed => self.drift(&place, Drift::Narrower, "added, and required"),
@@ -205,6 +215,29 @@ impl Diff<'_> {
                     before.zip(after).into_iter().for_each(|(before, after)| self.schema(&place, before, after));
                 }
             }
+        }
+    }
+
+    /// A position that is not listed falls to `items`.
+    fn tuple(&mut self, place: &str, old: &Value, new: &Value) {
+        let (before, after) = (branches(old, "prefixItems"), branches(new, "prefixItems"));
+        let (old_rest, new_rest) = (rest(old, "items"), rest(new, "items"));
+        for index in 0..before.len().max(after.len()) {
+            let (before, after) = (before.get(index).unwrap_or(&old_rest), after.get(index).unwrap_or(&new_rest));
+            self.schema(&format!("{place}/{index}"), before, after);
+        }
+    }
+
+    /// A key that no pattern matches falls to `additionalProperties`.
+    fn patterns(&mut self, place: &str, old: &Value, new: &Value) {
+        let (before, after) = (&old["patternProperties"], &new["patternProperties"]);
+        let (old_rest, new_rest) = (rest(old, "additionalProperties"), rest(new, "additionalProperties"));
+        for pattern in keys(before, after) {
+            let place = format!("{place}{}", pointer_step(pattern));
+            if before.get(pattern).is_none() && old["properties"].as_object().is_some_and(|fields| !fields.is_empty()) {
+                self.drift(&place, Drift::Narrower, "added, and may match a listed field");
+            }
+            self.schema(&place, before.get(pattern).unwrap_or(&old_rest), after.get(pattern).unwrap_or(&new_rest));
         }
     }
 
@@ -242,20 +275,31 @@ impl Diff<'_> {
     }
 }
 
-/// The rules that a view moved to the end of a description, as `(minimum: 1, maximum: 9)`. They are still enforced.
-fn described_rules(description: Option<&Value>) -> Value {
-    let mut text = description.and_then(Value::as_str).and_then(|text| text.strip_suffix(')')).unwrap_or_default();
-    let mut rules = json!({});
-    for (colon, _) in text.rmatch_indices(": ") {
-        let Some((head, value)) = text.get(..colon).zip(text.get(colon + 2..)) else { continue };
-        let lead = head.trim_end_matches(|c: char| c.is_ascii_alphabetic());
-        let Some(rest) = lead.strip_suffix(", ").or(lead.strip_suffix('(')) else { continue };
-        if let Some(keyword) = head.strip_prefix(lead).filter(|keyword| !is_annotation(keyword)) {
-            rules[keyword] = serde_json::from_str(value).unwrap_or_else(|_| value.into());
+/// The normal form, with one spelling for listed values: an `enum` and its `type`.
+fn normal(schema: &Value) -> Value {
+    let mut schema = normal_form(schema).unwrap_or_else(|| schema.clone());
+    transform(&mut schema, &mut |schema| {
+        if !schema.contains_key("enum")
+            && let Some(value) = schema.remove("const")
+        {
+            schema.insert("enum".into(), json!([value]));
         }
-        text = rest;
+        if let Some(Value::Array(values)) = schema.get("enum") {
+            let implied = type_value(&Kinds::of_values(values).type_names());
+            schema.entry("type").or_insert(implied);
+        }
+    });
+    schema
+}
+
+/// The schema for what is not listed. A large one stands as a rule that equals no other, so that
+/// it is not compared anew for each entry.
+fn rest(schema: &Value, keyword: &str) -> Value {
+    match schema.get(keyword) {
+        Some(rest) if weigh(rest) > MOST_RECOMPARED => json!({ "$ref": keyword }),
+        Some(rest) => rest.clone(),
+        None => json!({}),
     }
-    rules
 }
 
 /// What tells a branch from its siblings: its types, and its fields that are constants.

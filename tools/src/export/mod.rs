@@ -3,8 +3,12 @@
 mod budget;
 #[cfg(feature = "cli")]
 pub(crate) mod compare;
+#[cfg(feature = "cli")]
+mod described;
 mod entry;
 mod fields;
+#[cfg(feature = "cli")]
+mod openapi;
 #[cfg(feature = "cli")]
 pub(crate) mod read;
 mod root;

@@ -2,8 +2,10 @@
 
 use serde_json::{Value, json};
 
-use crate::schema::Problem;
-use crate::schema::keywords::{BOUNDS, Keywords, all_schemas, transform};
+use super::openapi;
+use crate::json::pointer_step;
+use crate::schema::keywords::{Keywords, is_annotation};
+use crate::schema::{Kinds, Problem};
 
 const DECLARATIONS: [&str; 2] = ["functionDeclarations", "function_declarations"];
 const INPUTS: [&str; 5] =
@@ -71,7 +73,8 @@ impl Definitions {
             return self.entry(inner, &format!("{place}/{key}"), is_gemini);
         }
         let is_other_kind = entry["type"].as_str().is_some_and(|kind| !matches!(kind, "function" | "object"));
-        let is_bare_switch = !fields.is_empty() && fields.values().all(Value::is_object);
+        let is_bare_switch =
+            fields.values().any(Value::is_object) && fields.values().all(|value| value.is_object() || value.is_null());
         // A provider's own tool may have a name or parameters, and does not have both.
         let is_nameless_kind = is_other_kind && first(&["name"]).is_none();
         if is_nameless_kind || (first(&INPUTS).is_none() && (is_other_kind || is_bare_switch)) {
@@ -82,15 +85,21 @@ impl Definitions {
             |key: &str| entry[key].as_str().ok_or_else(|| Problem::new(format!("{place}/{key}"), "expected a string"));
         let schema = |(key, schema): (&str, &Value)| match schema.get("json") {
             Some(wrapped) if key == "inputSchema" => wrapped.clone(),
-            _ if matches!(key, "parameters" | "response") && (is_gemini || has_capital_types(schema)) => {
-                from_openapi(schema)
+            _ if matches!(key, "parameters" | "response") && (is_gemini || openapi::has_capital_types(schema)) => {
+                openapi::translated(schema)
             }
             _ => schema.clone(),
         };
+        let name = text("name")?.into();
+        let input = first(&INPUTS).map(|found| (found.0, schema(found)));
+        match &input {
+            Some((key, schema)) => refuse_bare_fields(schema, &format!("{place}/{key}"))?,
+            None => refuse_stray_schema(fields, place)?,
+        }
         self.tools.push(Definition {
-            name: text("name")?.into(),
+            name,
             description: if entry["description"].is_null() { "" } else { text("description")? }.into(),
-            input_schema: first(&INPUTS).map_or_else(|| json!({ "type": "object", "properties": {} }), schema),
+            input_schema: input.map_or_else(|| json!({ "type": "object", "properties": {} }), |(_, schema)| schema),
             output_schema: first(&OUTPUTS).map(schema),
             fields: entry.clone(),
         });
@@ -98,41 +107,35 @@ impl Definitions {
     }
 }
 
-fn has_capital_types(schema: &Value) -> bool {
-    all_schemas(schema).any(|(_, schema)| schema["type"] == "OBJECT")
+/// A definition whose schema is under some other key would take any arguments at all.
+fn refuse_stray_schema(fields: &Keywords, place: &str) -> Result<(), Problem> {
+    let is_stray = |(key, value): &(&String, &Value)| {
+        let sounds_so =
+            ["param", "schema", "args", "argument", "properties"].iter().any(|word| key.to_lowercase().contains(word));
+        let looks_so = value["properties"].is_object() || value["type"] == "object";
+        let holds_fields =
+            value.is_object() || value.is_array() || value.as_str().is_some_and(|text| text.starts_with('{'));
+        !OUTPUTS.contains(&key.as_str()) && holds_fields && (sounds_so || looks_so)
+    };
+    fields.iter().find(is_stray).map_or(Ok(()), |(key, _)| {
+        let message = "this key is not read; the schema of the arguments belongs under `parameters`";
+        Err(Problem::new(format!("{place}{}", pointer_step(key)), message))
+    })
 }
 
-/// Gemini's older `parameters`: types in capitals, `nullable`, and counts written as strings.
-fn from_openapi(schema: &Value) -> Value {
-    let mut schema = schema.clone();
-    transform(&mut schema, &mut |schema: &mut Keywords| {
-        for (theirs, ours) in [
-            ("any_of", "anyOf"),
-            ("min_items", "minItems"),
-            ("max_items", "maxItems"),
-            ("min_length", "minLength"),
-            ("max_length", "maxLength"),
-        ] {
-            let value = schema.remove(theirs);
-            schema.extend(value.map(|value| (ours.into(), value)));
-        }
-        for (_, bound) in
-            schema.iter_mut().filter(|(keyword, _)| *keyword != "pattern" && BOUNDS.contains(&keyword.as_str()))
-        {
-            if let Some(count) = bound.as_str().and_then(|count| count.parse::<u64>().ok()) {
-                *bound = count.into();
-            }
-        }
-        let nullable = schema.remove("nullable") == Some(true.into());
-        if let Some(Value::String(name)) = schema.get("type") {
-            let name = name.to_ascii_lowercase();
-            schema.insert("type".into(), if nullable && name != "null" { json!([name, "null"]) } else { name.into() });
-        }
-        for (keyword, null) in [("enum", Value::Null), ("anyOf", json!({ "type": "null" }))] {
-            if let (true, Some(Value::Array(choices))) = (nullable, schema.get_mut(keyword)) {
-                choices.push(null);
-            }
-        }
-    });
-    schema
+/// So would one that lists its fields where keywords belong, as unknown keywords are passed over.
+fn refuse_bare_fields(schema: &Value, place: &str) -> Result<(), Problem> {
+    let is_field = |(key, value): &(&String, &Value)| {
+        let is_known =
+            matches!(key.as_str(), "$defs" | "definitions" | "default" | "example" | "title" | "description");
+        let is_typed = Kinds::of_type(value) != Kinds::NONE
+            || ["type", "enum", "anyOf", "$ref", "description"].iter().any(|keyword| value.get(keyword).is_some());
+        is_annotation(key) && !is_known && !key.starts_with("x-") && is_typed
+    };
+    let has_fields = ["properties", "$ref", "allOf", "anyOf", "oneOf"].iter().any(|key| schema.get(key).is_some());
+    let keywords = schema.as_object().filter(|_| !has_fields);
+    keywords.into_iter().flatten().find(is_field).map_or(Ok(()), |(key, _)| {
+        let message = "this is no keyword of JSON Schema; a parameter belongs under `properties`";
+        Err(Problem::new(format!("{place}{}", pointer_step(key)), message))
+    })
 }

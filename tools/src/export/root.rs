@@ -10,6 +10,10 @@ use crate::schema::keywords::{Keywords, names};
 use crate::schema::normal::describe;
 use crate::schema::{Kinds, Problem};
 
+pub(super) const EXACTLY_ONE: &str = "Give exactly one of these forms:";
+pub(super) const AT_LEAST_ONE: &str = "Give at least one of these forms:";
+pub(super) const OPTIONAL: &str = " (optional)";
+
 /// Makes the root a plain object. If that loosens it, the description says what was lost, and so
 /// does the returned problem.
 pub(super) fn make_plain(root: &mut Keywords, definitions: &Value) -> Option<Problem> {
@@ -23,8 +27,8 @@ pub(super) fn make_plain(root: &mut Keywords, definitions: &Value) -> Option<Pro
             let forms =
                 || value.as_array().into_iter().flatten().map(|branch| form(branch, definitions)).collect::<String>();
             let line = match keyword {
-                "oneOf" => format!("Give exactly one of these forms:{}", forms()),
-                "anyOf" => format!("Give at least one of these forms:{}", forms()),
+                "oneOf" => format!("{EXACTLY_ONE}{}", forms()),
+                "anyOf" => format!("{AT_LEAST_ONE}{}", forms()),
                 _ => format!("{keyword}: {}", canonical(&value)),
             };
             describe(root, &line);
@@ -45,7 +49,7 @@ fn form(branch: &Value, definitions: &Value) -> String {
     let field = |name: &&str| match fields.properties.get(name).map(Vec::as_slice) {
         Some([only]) if let Some(value) = constant(only) => format!("{name} = {}", canonical(value)),
         _ if fields.required.contains(name) => (*name).to_owned(),
-        _ => format!("{name} (optional)"),
+        _ => format!("{name}{OPTIONAL}"),
     };
     let optional = fields.properties.keys().filter(|name| !fields.required.contains(*name));
     let listed: Vec<_> = fields.required.iter().chain(optional).map(field).collect();
