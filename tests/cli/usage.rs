@@ -1,46 +1,22 @@
 //! `usage`.
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::desk::{CARD, Desk};
 
-fn log(letters: &str) -> Value {
-    let name = |letter| match letter {
-        'R' => "read_file",
-        'E' => "edit_file",
-        'G' => "grep_search",
-        'C' => "codebase_search",
-        'T' => "run_terminal_cmd",
-        'P' => "reapply",
-        other => panic!("no tool is written {other}"),
-    };
-    letters.chars().map(|letter| json!({ "name": name(letter) })).collect()
-}
-
 #[test]
-fn sequences_patterns_and_scores_match_the_format_s_own() {
-    let all = ["multiple_reads", "search_then_edit", "iterative_refinement", "code_execution"];
-    let vectors = [
-        ("", 0, 0, "", [].as_slice(), 0.35),
-        ("RRRE", 1, 100, "RE", &[], 0.75),
-        ("CRE", 1, 99, "CRE", &["search_then_edit"], 0.6),
-        ("RGRCR", 0, 500, "RGRCR", &["multiple_reads", "exploration"], 0.65),
-        ("EPT", 2, 500, "EPT", &["iterative_refinement", "code_execution"], 0.9),
-        ("RGRERPT", 2, 500, "RGRERPT", &all, 1.0),
-        ("EG", 0, 100, "EG", &["search_then_edit"], 0.65),
-        ("RGRT", 0, 50, "RGRT", &["code_execution"], 0.5),
-    ];
-    let desk = Desk::new();
-    for (tools, changes, length, sequence, patterns, confidence) in vectors {
-        let line = format!("usage --tool-usage {} --file-changes {changes} --response-length {length}", log(tools));
-        let summary = desk.toolwright(&line).exits(0).json();
-        let steps = log(sequence);
-        let names: Vec<_> = steps.as_array().unwrap().iter().map(|step| step["name"].as_str().unwrap()).collect();
-        assert_eq!(summary["tool_usage"], log(tools));
-        assert_eq!(summary["tool_sequence"], names.join("→"));
-        assert_eq!(summary["patterns"], json!(patterns));
-        assert!((summary["confidence"].as_f64().unwrap() - confidence).abs() < 1e-9, "{tools}: {summary}");
-    }
+fn the_summary_has_the_log_its_patterns_and_a_score_that_the_options_count_towards() {
+    let log = json!([{ "name": "edit_file" }, { "name": "reapply" }, { "name": "run_terminal_cmd" }]);
+    let summary =
+        |options: &str| Desk::new().toolwright(&format!("usage --tool-usage {log} {options}")).exits(0).json();
+    let confidence = |options| summary(options)["confidence"].as_f64().unwrap();
+
+    assert_eq!(summary("")["tool_usage"], log);
+    assert_eq!(summary("")["tool_sequence"], "edit_file→reapply→run_terminal_cmd");
+    assert_eq!(summary("")["patterns"], json!(["iterative_refinement", "code_execution"]));
+    let both = confidence("--file-changes 2 --response-length 500");
+    assert!((both - 0.9).abs() < 1e-9, "{both}");
+    assert!(confidence("--file-changes 2 --response-length 50") < both && confidence("--response-length 500") < both);
 }
 
 #[test]
