@@ -132,6 +132,7 @@ async fn a_changed_or_missing_entry_is_noticed() {
         ("UPDATE entries SET json = replace(json, 'charge done', 'charge dine')", "fails its checksum"),
         ("DELETE FROM entries WHERE number = 3", "lacks entries"),
         ("DELETE FROM entries WHERE number > 4", "lacks entries"),
+        ("UPDATE entries SET previous = 5 WHERE serial = 2", "lacks entries"),
         ("UPDATE runs SET status = 'fine'", "is damaged"),
         ("DROP TABLE answers", "`answers` is missing"),
     ] {

@@ -39,7 +39,8 @@ pub(super) fn open(path: &Path, if_missing: IfMissing) -> Result<Connection, Fau
     log.push("-wal");
     let has_log = fs::exists(log)?;
 
-    let mut db = Connection::open_with_flags(&path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+    let mut db =
+        Connection::open_with_flags(&path, OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX)?;
     db.busy_timeout(LOCK_WAIT)?;
     // Closing a refused file would otherwise move someone else's log into it.
     db.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, has_log)?;

@@ -14,6 +14,13 @@ use crate::record::Timestamp;
 
 const RUN_COLUMNS: &str = "serial, scope, id, status, calls, entries, epoch, leased_until, created_at, updated_at";
 
+/// Selects the entries of run `?1`. Serials fall along the chain, so a damaged one cannot loop.
+const OF_RUN: &str = "run = ?1 AND serial IN (
+    WITH RECURSIVE chain(serial) AS (
+        SELECT newest_entry FROM runs WHERE serial = ?1
+        UNION ALL SELECT previous FROM chain JOIN entries USING (serial) WHERE previous < serial
+    ) SELECT serial FROM chain)";
+
 #[derive(Clone, Copy)]
 pub(super) struct Tables<'a> {
     pub db: &'a Connection,
@@ -25,6 +32,12 @@ struct RunRow {
     entries: i64,
     epoch: i64,
     summary: RunSummary,
+}
+
+/// A run whose claim still stands.
+struct Held {
+    run: i64,
+    newest_entry: Option<i64>,
 }
 
 impl Tables<'_> {
@@ -50,23 +63,26 @@ impl Tables<'_> {
     }
 
     pub fn append(self, claim: &Claim, batch: &Batch) -> Result<(), Fault> {
-        let run = self.held(claim)?;
-        let mut insert =
-            self.db.prepare_cached("INSERT INTO entries (run, number, checksum, json) VALUES (?1, ?2, ?3, ?4)")?;
+        let Held { run, mut newest_entry } = self.held(claim)?;
+        let mut insert = self.db.prepare_cached(
+            "INSERT INTO entries (previous, run, number, checksum, json) VALUES (?1, ?2, ?3, ?4, ?5)",
+        )?;
         let mut count = batch.first.cast_signed();
         for json in &batch.entries {
-            insert.execute(params![run, count, checksum(json), json])?;
+            newest_entry = Some(insert.insert(params![newest_entry, run, count, checksum(json), json])?);
             count += 1;
         }
+        let (status, calls, until) = (batch.status.as_str(), batch.calls.cast_signed(), self.millis_after(claim.lease));
         self.execute(
-            "UPDATE runs SET status = ?2, calls = ?3, entries = ?4, updated_at = ?5, leased_until = ?6 WHERE serial = ?1",
-            params![run, batch.status.as_str(), batch.calls.cast_signed(), count, self.millis(), self.millis_after(claim.lease)],
+            "UPDATE runs SET status = ?2, calls = ?3, entries = ?4, newest_entry = ?5, updated_at = ?6, leased_until = ?7
+             WHERE serial = ?1",
+            params![run, status, calls, count, newest_entry, self.millis(), until],
         )
     }
 
     pub fn renew(self, claim: &Claim) -> Result<(), Fault> {
         let until = self.millis_after(claim.lease);
-        self.execute("UPDATE runs SET leased_until = ?2 WHERE serial = ?1", params![self.held(claim)?, until])
+        self.execute("UPDATE runs SET leased_until = ?2 WHERE serial = ?1", params![self.held(claim)?.run, until])
     }
 
     pub fn release(self, claim: &Claim) -> Result<(), Fault> {
@@ -78,11 +94,12 @@ impl Tables<'_> {
     }
 
     pub fn prune(self, claim: &Claim) -> Result<(), Fault> {
-        let run = self.held(claim)?;
-        self.execute("DELETE FROM entries WHERE run = ?1", [run])?;
+        let run = self.held(claim)?.run;
+        self.execute(&format!("DELETE FROM entries WHERE {OF_RUN}"), [run])?;
         self.execute("DELETE FROM answers WHERE run = ?1", [run])?;
         self.execute(
-            "UPDATE runs SET status = 'pruned', shelf = 'pruned', entries = 0, leased_until = NULL WHERE serial = ?1",
+            "UPDATE runs SET status = 'pruned', shelf = 'pruned', entries = 0, newest_entry = NULL, leased_until = NULL
+             WHERE serial = ?1",
             [run],
         )
     }
@@ -161,14 +178,13 @@ impl Tables<'_> {
         }
     }
 
-    /// The run's serial, if the claim still stands.
-    fn held(self, claim: &Claim) -> Result<i64, Fault> {
+    fn held(self, claim: &Claim) -> Result<Held, Fault> {
         let mut select = self.db.prepare_cached(
-            "SELECT serial FROM runs WHERE scope = ?1 AND id = ?2 AND epoch = ?3 AND leased_until > ?4",
+            "SELECT serial, newest_entry FROM runs WHERE scope = ?1 AND id = ?2 AND epoch = ?3 AND leased_until > ?4",
         )?;
         let values = params![claim.run.scope(), claim.run.id(), claim.epoch.cast_signed(), self.millis()];
-        let serial = select.query_row(values, |row| row.get(0)).optional()?;
-        serial.ok_or_else(|| JournalError::LeaseLost(claim.run.clone()).into())
+        let held = select.query_row(values, |row| Ok(Held { run: row.get(0)?, newest_entry: row.get(1)? }));
+        held.optional()?.ok_or_else(|| JournalError::LeaseLost(claim.run.clone()).into())
     }
 
     fn run_row(self, row: &Row<'_>) -> rusqlite::Result<RunRow> {
@@ -190,8 +206,8 @@ impl Tables<'_> {
     }
 
     fn stored(self, run: RunRow) -> Result<Stored, Fault> {
-        let sql = "SELECT number, checksum, json FROM entries WHERE run = ?1 ORDER BY number";
-        let (numbers, entries): (Vec<_>, _) = self.checked::<i64>(sql, &run, "entry")?.into_iter().unzip();
+        let sql = format!("SELECT number, checksum, json FROM entries WHERE {OF_RUN} ORDER BY serial");
+        let (numbers, entries): (Vec<_>, _) = self.checked::<i64>(&sql, &run, "entry")?.into_iter().unzip();
         // A lost "started" would make a call look as if it had never run.
         if !numbers.iter().copied().eq(0..run.entries) {
             let (id, found, written) = (&run.summary.id, numbers.len(), run.entries);

@@ -10,6 +10,7 @@ CREATE TABLE runs (
     shelf        TEXT NOT NULL,
     calls        INTEGER NOT NULL,
     entries      INTEGER NOT NULL,
+    newest_entry INTEGER,
     epoch        INTEGER NOT NULL,
     leased_until INTEGER,
     created_at   INTEGER NOT NULL,
@@ -19,12 +20,15 @@ CREATE TABLE runs (
 CREATE INDEX runs_by_shelf ON runs (shelf);
 CREATE INDEX runs_by_scope ON runs (scope, shelf);
 
+-- A run's entries are a chain, from its `newest_entry` through each `previous`. With an index in
+-- its place, a commit would rewrite a page for every run that shares in it.
 CREATE TABLE entries (
+    serial   INTEGER PRIMARY KEY,
+    previous INTEGER,
     run      INTEGER NOT NULL,
     number   INTEGER NOT NULL,
     checksum INTEGER NOT NULL,
-    json     TEXT NOT NULL,
-    PRIMARY KEY (run, number)
+    json     TEXT NOT NULL
 ) STRICT;
 
 CREATE TABLE answers (
