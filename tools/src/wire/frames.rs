@@ -133,6 +133,10 @@ impl Frames {
         let text = self.text_of(&bytes)?;
         let origin = Origin::AfterLines(self.lines);
         let document = Document { text, origin };
+        if let Some((only, _)) = document.leading_object(text).filter(|(_, rest)| rest.trim_ascii().is_empty()) {
+            self.documents += 1;
+            return sink(&only, false);
+        }
         for value in serde_json::Deserializer::from_str(text).into_iter::<&RawValue>() {
             let value = match value {
                 Ok(value) => value,

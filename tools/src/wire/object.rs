@@ -38,6 +38,14 @@ impl<'a> Document<'a> {
         Ok(Object { document: self, text: part, members: self.parse(part)? })
     }
 
+    /// The object that `part` begins with, and what follows it, in one pass over what may be most of a response.
+    pub fn leading_object(self, part: &'a str) -> Option<(Object<'a>, &'a str)> {
+        let mut values = serde_json::Deserializer::from_str(part).into_iter();
+        let members = values.next()?.ok()?;
+        let (text, rest) = part.split_at_checked(values.byte_offset())?;
+        Some((Object { document: self, text: text.trim_start(), members }, rest))
+    }
+
     pub fn error_in(self, part: &str, error: &serde_json::Error) -> ReadError {
         let described = error.to_string();
         let cause = described.rsplit_once(" at line ");
@@ -132,6 +140,10 @@ impl<'a> Object<'a> {
         let mut rest = array;
         Ok(std::iter::from_fn(move || {
             let after_mark = rest.trim_start().strip_prefix(['[', ','])?;
+            if let Some((object, after)) = document.leading_object(after_mark) {
+                rest = after;
+                return Some(Ok(object));
+            }
             let mut items = serde_json::Deserializer::from_str(after_mark).into_iter::<&RawValue>();
             let item = items.next()?.ok()?;
             rest = after_mark.get(items.byte_offset()..)?;

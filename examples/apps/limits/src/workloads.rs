@@ -21,7 +21,7 @@ pub const REFUSED: &[Refused] = &[
         call(format!(r#"{{"v":[{}{}]}}"#, "1,".repeat(7 * MIB / 2), nested(200)))
     }),
     ("nesting hidden in a string", "expected an array", || call(format!(r#"{{"v":"{}"}}"#, nested(4_000_000)))),
-    ("a turn of 500,000 calls", "calls_per_turn", || read(turn(500_000))),
+    ("a turn of 950,000 calls, just under 64 MiB", "calls_per_turn", || read(turn(950_000))),
     ("a response of 100 MiB", "response_bytes", || read(" ".repeat(100 * MIB))),
     ("a stream that never ends", "response_bytes", || stream(usize::MAX)),
     ("references that double 60 times", "would expand", || export(linked(60, &["a", "b"]))),
