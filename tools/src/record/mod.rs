@@ -97,7 +97,8 @@ fn parse(json: &str) -> Value {
 }
 
 /// Masks secrets, and tells the model what a failed call may have left behind.
-fn prepare_for_readers(subject: &mut Subject, ending: &mut Ending) {
+fn prepared_for_readers(mut record: Record) -> Record {
+    let Record { subject, ending, .. } = &mut record;
     if !subject.secrets.is_empty() {
         let secrets = subject.secrets();
         subject.input = subject.input.take().map(|input| secrets.mask_input(input));
@@ -118,16 +119,16 @@ fn prepare_for_readers(subject: &mut Subject, ending: &mut Ending) {
             Impact::InDoubt => failure.message.extend(["\n", CHECK_FIRST]),
         }
     }
+    record
 }
 
 impl Record {
     /// The one way to make a record, so that none escapes masking.
     #[inline]
-    pub(crate) fn new(id: Option<String>, slot: Slot, mut subject: Subject, mut ending: Ending) -> Self {
-        if !subject.secrets.is_empty() || ending.failure.is_some() {
-            prepare_for_readers(&mut subject, &mut ending);
-        }
-        Self { id, slot, subject, ending, replacement: None, run: None, is_undo: false }
+    pub(crate) fn new(id: Option<String>, slot: Slot, subject: Subject, ending: Ending) -> Self {
+        let is_fit_to_read = subject.secrets.is_empty() && ending.failure.is_none();
+        let record = Self { id, slot, subject, ending, replacement: None, run: None, is_undo: false };
+        if is_fit_to_read { record } else { prepared_for_readers(record) }
     }
 
     pub(crate) fn in_run(self, run: Option<Arc<RunId>>, is_undo: bool) -> Self {

@@ -119,8 +119,10 @@ impl Runtime {
     pub async fn call(&self, name: &str, arguments: impl AsRef<str>) -> Record {
         let arguments = arguments.as_ref();
         let rest: BoxFuture<'_, Record> = match self.lane().directly(name, arguments) {
-            Direct::Ended(record) if self.core.sinks.is_empty() => return record,
-            Direct::Ended(record) => return self.lane().sunk(record),
+            Direct::Ended(record) => {
+                self.core.sink(&record);
+                return record;
+            }
             Direct::HandedOver(rest) => rest,
             Direct::NotTaken => Box::pin(self.call_in_full(name, arguments)),
         };
@@ -210,6 +212,16 @@ impl Runtime {
 }
 
 impl Core {
+    fn sink(&self, record: &Record) {
+        for sink in &self.sinks {
+            match guard::caught(|| sink.record(record)) {
+                Ok(Ok(())) => {}
+                Ok(Err(error)) => tracing::error!(target: "toolwright", %error, "a sink failed to take a record"),
+                Err(_) => tracing::error!(target: "toolwright", "a sink panicked"),
+            }
+        }
+    }
+
     /// Lets the host replace what the model will see. If its hook panics, the model sees nothing.
     async fn review(&self, record: &mut Record) {
         let Some(hook) = &self.after_call else { return };

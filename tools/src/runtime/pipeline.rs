@@ -185,20 +185,9 @@ impl Pipeline {
     pub fn publish(&self, case: Case, phase: Phase, ending: Ending, span: &Span) -> Record {
         let record = self.record(case, phase, ending);
         trace::finish(span, &record, self.core.trace_values);
-        let record = self.sunk(record);
+        self.core.sink(&record);
         if phase == Phase::Call {
             self.announce(|| Event::Ended(Box::new(record.clone())));
-        }
-        record
-    }
-
-    pub fn sunk(&self, record: Record) -> Record {
-        for sink in &self.core.sinks {
-            match super::guard::caught(|| sink.record(&record)) {
-                Ok(Ok(())) => {}
-                Ok(Err(error)) => tracing::error!(target: "toolwright", %error, "a sink failed to take a record"),
-                Err(_) => tracing::error!(target: "toolwright", "a sink panicked"),
-            }
         }
         record
     }

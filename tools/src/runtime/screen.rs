@@ -76,7 +76,7 @@ impl Pipeline {
         }
     }
 
-    #[inline]
+    #[inline(always)] // In the shortcut this saves a copy of most of the record.
     pub fn subject(&self, tool: &Tool, input: Option<String>) -> Subject {
         let settings = tool.settings();
         Subject {
