@@ -190,8 +190,7 @@ impl Rule {
     pub(crate) fn covers(&self, tool: &Tool) -> bool {
         let suspects_undeclared = tool.effects().is_empty() && self.permission != Permission::Allow;
         // A prefix keeps a tool's restrictions, and never gains it a permission.
-        let former_names = tool.settings().former_names.iter().filter(|_| self.permission != Permission::Allow);
-        let mut names = former_names.map(String::as_str).chain([tool.name()]);
+        let mut names = tool.names().filter(|name| self.permission != Permission::Allow || *name == tool.name());
         self.pattern.as_ref().is_none_or(|pattern| names.any(|name| pattern.matches(name)))
             && self.tag.as_ref().is_none_or(|tag| tool.tags().contains(tag))
             && self.effect.is_none_or(|effect| suspects_undeclared || tool.effects().contains(&effect))

@@ -7,10 +7,10 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use tokio::time::Instant;
 
-use crate::ErrorKind;
 use crate::output::Payload;
 use crate::schema::Problem;
 use crate::tool::{Mishap, list_problems};
+use crate::{ErrorKind, Tool};
 
 /// How a call ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -63,6 +63,14 @@ pub(crate) enum Impact {
     InDoubt,
     /// An unclassified error of a tool with undeclared effects. It is no doubt, and no proof of absence either.
     Unstated,
+}
+
+impl Impact {
+    /// What a completed attempt leaves in the world.
+    #[inline]
+    pub fn of_completed(tool: &Tool) -> Self {
+        if tool.is_read_only() { Self::None } else { Self::Made }
+    }
 }
 
 /// Why a call or an attempt did not succeed.

@@ -31,26 +31,27 @@ enum Safety {
 
 /// A cell of the table.
 struct Verdict {
-    may_have_had_effect: bool,
+    impact: Impact,
     may_retry: bool,
 }
 
 fn verdict(safety: Safety, mishap: &Mishap) -> Verdict {
-    let (may_have_had_effect, may_retry) = match mishap {
+    let (impact, may_retry) = match mishap {
         Mishap::Error(error) => match (error.kind(), safety) {
-            (ErrorKind::Permanent, _) => (false, false),
-            (ErrorKind::Transient, _) => (false, true),
-            (ErrorKind::Unclassified, Safety::Undeclared { retries_unclassified }) => {
-                (false, retries_unclassified && !error.is_incurable())
-            }
-            (ErrorKind::Unclassified, _) => (true, !error.is_incurable()),
-            (ErrorKind::Unknown, _) => (true, true),
+            (ErrorKind::Permanent, _) => (Impact::None, false),
+            (ErrorKind::Transient, _) => (Impact::None, true),
+            (ErrorKind::Unclassified, Safety::Undeclared { retries_unclassified: false }) => (Impact::Unstated, false),
+            (ErrorKind::Unclassified, Safety::Undeclared { .. }) => (Impact::None, !error.is_incurable()),
+            (ErrorKind::Unclassified, _) => (Impact::InDoubt, !error.is_incurable()),
+            (ErrorKind::Unknown, _) => (Impact::InDoubt, true),
         },
-        Mishap::Timeout(_) | Mishap::ProcessDied => (true, true),
-        Mishap::Panic(_) | Mishap::Cancelled | Mishap::Unencodable(_) | Mishap::Undeliverable(_) => (true, false),
-        Mishap::Undecodable(_) => (false, false),
+        Mishap::Timeout(_) | Mishap::ProcessDied => (Impact::InDoubt, true),
+        Mishap::Panic(_) | Mishap::Cancelled | Mishap::Unencodable(_) | Mishap::Undeliverable(_) => {
+            (Impact::InDoubt, false)
+        }
+        Mishap::Undecodable(_) => (Impact::None, false),
     };
-    Verdict { may_have_had_effect: may_have_had_effect && safety != Safety::ReadOnly, may_retry }
+    Verdict { impact: if safety == Safety::ReadOnly { Impact::None } else { impact }, may_retry }
 }
 
 /// Where the attempts stand.
@@ -238,13 +239,13 @@ impl Job {
         let (safety, mut failure) = (self.safety(), Failure::of(&mishap));
         match mishap {
             Mishap::Unencodable(_) | Mishap::Undeliverable(_) => {
-                return ControlFlow::Break(Ending::new(self.impact(), None, Some(failure)));
+                return ControlFlow::Break(Ending::new(Impact::of_completed(self.tool()), None, Some(failure)));
             }
             Mishap::Undecodable(_) if self.pipeline.run.is_none() => tally.made -= 1,
             _ => {}
         }
         let verdict = verdict(safety, &mishap);
-        if verdict.may_have_had_effect {
+        if verdict.impact == Impact::InDoubt {
             tally.doubt = Some(doubt);
         }
         if safety != Safety::Idempotent {
@@ -256,8 +257,7 @@ impl Job {
             {
                 failure.message += &format!(" (try again in {})", humantime::format_duration(wait));
             }
-            let is_unclassified = matches!(&mishap, Mishap::Error(error) if error.kind() == ErrorKind::Unclassified);
-            if is_unclassified && safety == (Safety::Undeclared { retries_unclassified: false }) {
+            if verdict.impact == Impact::Unstated {
                 return ControlFlow::Break(Ending::new(Impact::Unstated, None, Some(failure)));
             }
             return ControlFlow::Break(self.give_up(failure, tally).await);
@@ -291,11 +291,6 @@ impl Job {
         }
     }
 
-    /// What a completed attempt leaves in the world.
-    fn impact(&self) -> Impact {
-        if self.tool().is_read_only() { Impact::None } else { Impact::Made }
-    }
-
     /// Checks an output against the schema and `verify`. Whatever they say, the effect was made.
     pub async fn confirm(&self, output: Payload, attempt: u32) -> Ending {
         let tool = self.tool();
@@ -310,6 +305,6 @@ impl Job {
         } else {
             None
         };
-        Ending::new(self.impact(), Some(output), failure)
+        Ending::new(Impact::of_completed(self.tool()), Some(output), failure)
     }
 }

@@ -40,7 +40,7 @@ impl Core {
     /// Whether every stage but the attempt and the two schemas does nothing for this tool.
     pub(super) fn is_plain(&self, tool: &Tool) -> bool {
         // No `..` here: a new hook or setting does not compile until it is decided whether the shortcut may skip it.
-        let Hooks { validate, verify, approval_if, run: _, decodes: _, compensate: _, reconcile: _, attach: _ } =
+        let Hooks { validate, verify, approval_if: _, run: _, decodes: _, compensate: _, reconcile: _, attach: _ } =
             tool.hooks();
         let Self {
             before_call,
@@ -66,8 +66,7 @@ impl Core {
         } = self;
         let has_stage = validate.is_some()
             || verify.is_some()
-            || approval_if.is_some()
-            || tool.settings().approval
+            || tool.asks_approval()
             || tool.cache_ttl().is_some()
             || tool.permits().is_some()
             || tool.schemas().has_secrets()
@@ -102,8 +101,7 @@ impl Pipeline {
         });
         let work = match poll_once(|| (tool.hooks().run)(arguments, context.clone()), &context) {
             Ok(Ok(output)) if tool.schemas().check_output(&output).is_ok() => {
-                let impact = if tool.is_read_only() { Impact::None } else { Impact::Made };
-                let ending = Ending::new(impact, Some(output), None);
+                let ending = Ending::new(Impact::of_completed(tool), Some(output), None);
                 let ending = Ending { attempts: 1, started_at, duration: began.elapsed(), ..ending };
                 return Direct::Ended(Record::new(
                     None,

@@ -157,10 +157,14 @@ impl Pipeline {
 
     /// Ends a call that did not run. That is stored with whatever is stored next.
     pub fn refuse(&self, case: Case, failure: Box<Failure>) -> Record {
+        self.end(case, Phase::Call, Ending { started_at: self.now(), ..Ending::without_effect(failure) })
+    }
+
+    /// Notes and publishes an ending that no attempt of this process led to.
+    pub fn end(&self, case: Case, phase: Phase, mut ending: Ending) -> Record {
         let span = trace::span(self.tools.get(&case.subject.tool), case.id.as_deref(), &self.environment);
-        let mut ending = Ending { started_at: self.now(), ..Ending::without_effect(failure) };
-        self.note_ending(case.slot, Phase::Call, &mut ending);
-        self.publish(case, Phase::Call, ending, &span)
+        self.note_ending(case.slot, phase, &mut ending);
+        self.publish(case, phase, ending, &span)
     }
 
     pub fn note_ending(&self, slot: Slot, phase: Phase, ending: &mut Ending) {

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use serde::Serialize;
 
 use super::pipeline::{Case, Pipeline};
-use super::{Run, RunError, trace};
+use super::{Run, RunError};
 use crate::journal::{CallLog, Fact, Phase};
 use crate::record::{Ending, Failure, Impact};
 use crate::sync::run_on;
@@ -150,15 +150,13 @@ impl Pipeline {
                 run_on(job.conclude(tally)).await;
             }
             Err(why) => {
-                let mut ending = if log.undo.is_under_way() {
+                let ending = if log.undo.is_under_way() {
                     self.abandoned(&log.undo, why)
                 } else {
                     Ending { started_at: self.now(), ..Ending::without_effect(Failure::new(Status::Failed, why)) }
                 };
-                self.note_ending(slot, Phase::Undo, &mut ending);
                 let case = Case { slot, id: log.call.id().map(str::to_owned), subject: log.subject() };
-                let span = trace::span(self.tools.get(&case.subject.tool), log.call.id(), &self.environment);
-                self.publish(case, Phase::Undo, ending, &span);
+                self.end(case, Phase::Undo, ending);
             }
         }
     }

@@ -9,6 +9,7 @@ use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 
+use crate::json::pointer_step;
 use crate::output::{Payload, ToolOutput};
 use crate::schema::Problem;
 use crate::sync::BoxFuture;
@@ -91,9 +92,7 @@ fn undecodable(error: serde_path_to_error::Error<serde_json::Error>) -> Mishap {
     use serde_path_to_error::Segment;
     let steps = error.path().iter().filter_map(|segment| match segment {
         Segment::Seq { index } => Some(format!("/{index}")),
-        Segment::Map { key } | Segment::Enum { variant: key } => {
-            Some(format!("/{}", key.replace('~', "~0").replace('/', "~1")))
-        }
+        Segment::Map { key } | Segment::Enum { variant: key } => Some(pointer_step(key)),
         Segment::Unknown => None,
     });
     let inner = error.inner();
