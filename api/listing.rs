@@ -14,8 +14,6 @@ fn the_public_api_is_the_listed_one() {
     let json = std::env::var_os("TOOLWRIGHT_RUSTDOC_JSON").expect("run this test through .ci/api");
     let api = public_api::Builder::from_rustdoc_json(json).omit_blanket_impls(true).build().unwrap();
     let lines = api.items().map(|item| format!("{item}\n")).filter(|line| !is_implied(line));
-    snapshot_testing::assert_eq_or_update(
-        lines.collect::<String>(),
-        concat!(env!("CARGO_MANIFEST_DIR"), "/toolwright.txt"),
-    );
+    // Relative, since checkouts may share one build of this test.
+    snapshot_testing::assert_eq_or_update(lines.collect::<String>(), "toolwright.txt");
 }
