@@ -227,11 +227,18 @@ pub(crate) struct Payload {
     /// The text is a serialised [`Output`].
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub has_parts: bool,
+    /// Read back, the text is not the value that the tool returned, so no undo may rely on it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_lossy: bool,
 }
 
 impl Payload {
+    pub fn plain(json: impl Into<String>) -> Self {
+        Self { json: json.into(), has_parts: false, is_lossy: false }
+    }
+
     pub fn encode<O: ToolOutput>(output: &O) -> serde_json::Result<Self> {
-        Ok(Self { json: serde_json::to_string(output)?, has_parts: O::HAS_PARTS })
+        Ok(Self { json: serde_json::to_string(output)?, has_parts: O::HAS_PARTS, is_lossy: false })
     }
 
     /// A plain value becomes one part: text for a string, so that it is never quoted twice.

@@ -1,12 +1,11 @@
 //! Small synchronisation pieces that several layers share.
 
 use std::pin::{Pin, pin};
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll};
 
 use futures_util::future::{Either, select};
-use tokio::sync::Notify;
+use tokio::sync::SetOnce;
 
 pub(crate) use futures_util::future::BoxFuture;
 
@@ -17,26 +16,19 @@ pub(crate) fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
 
 /// A flag that is raised once and can be awaited.
 #[derive(Debug, Default)]
-pub(crate) struct Signal {
-    raised: AtomicBool,
-    waiters: Notify,
-}
+pub(crate) struct Signal(SetOnce<()>);
 
 impl Signal {
     pub fn raise(&self) {
-        self.raised.store(true, Ordering::SeqCst);
-        self.waiters.notify_waiters();
+        self.0.set(()).ok();
     }
 
     pub fn is_raised(&self) -> bool {
-        self.raised.load(Ordering::SeqCst)
+        self.0.initialized()
     }
 
     pub async fn raised(&self) {
-        let notified = self.waiters.notified();
-        if !self.is_raised() {
-            notified.await;
-        }
+        self.0.wait().await;
     }
 }
 

@@ -3,7 +3,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::record::{Ending, Failure, Question, Subject, Timestamp};
+use crate::record::{Ending, Failure, Question, ResolvedCall, Timestamp};
 use crate::{Call, Decision, Effect, Slot, Tool};
 
 #[derive(Clone, Serialize, Deserialize)]
@@ -29,7 +29,8 @@ pub(crate) enum Fact {
     /// The name and arguments were looked at. There is no contract if the call was refused for them.
     Screened {
         slot: Slot,
-        subject: Subject,
+        #[serde(rename = "subject")]
+        resolved: ResolvedCall,
         contract: Option<Contract>,
     },
     Asked {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::RunStatus;
 use super::entry::{Answer, Contract, Entry, Fact, Phase};
-use crate::record::{Ending, Failure, Impact, Question, Subject, Timestamp};
+use crate::record::{Ending, Failure, Impact, Question, ResolvedCall, Timestamp};
 use crate::{Approval, Call, Decision, Limits, Record, RunId, Slot};
 
 #[derive(Clone, Default)]
@@ -38,11 +38,11 @@ pub(crate) struct CallLog {
     pub call: Call,
     #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the timeline shows it"))]
     pub received_at: Timestamp,
-    pub subject: Option<Subject>,
+    pub resolved: Option<ResolvedCall>,
     pub contract: Option<Contract>,
     pub approval: Option<ApprovalLog>,
-    pub forward: Effort,
-    pub undo: Effort,
+    pub forward: PhaseLog,
+    pub undo: PhaseLog,
 }
 
 #[derive(Clone)]
@@ -55,10 +55,10 @@ pub(crate) struct ApprovalLog {
 
 /// The attempts at a call, or at its undo.
 #[derive(Clone, Default)]
-pub(crate) struct Effort {
+pub(crate) struct PhaseLog {
     pub attempts: Vec<AttemptLog>,
     /// The attempts made before the host last reopened it, which the retry policy does not count.
-    pub forgiven: u32,
+    pub before_reopening: u32,
     pub ending: Option<Ending>,
     /// The entry that first ended it, which orders the rollback.
     pub ended_as: u64,
@@ -72,7 +72,7 @@ pub(crate) struct AttemptLog {
     pub deadline: Option<Timestamp>,
     /// Set if another attempt was to follow.
     pub failed: Option<FailedAttempt>,
-    /// Set if the effort ended with it, unsuccessfully. It outlasts a settlement or a retry.
+    /// Set if the tries ended with it, unsuccessfully. It outlasts a settlement or a retry.
     pub gave_up: Option<FailedAttempt>,
 }
 
@@ -84,13 +84,13 @@ pub(crate) struct FailedAttempt {
     pub in_doubt: bool,
 }
 
-impl Effort {
+impl PhaseLog {
     pub fn count(&self) -> u32 {
         u32::try_from(self.attempts.len()).unwrap_or(u32::MAX)
     }
 
     pub fn is_under_way(&self) -> bool {
-        self.ending.is_none() && self.count() > self.forgiven
+        self.ending.is_none() && self.count() > self.before_reopening
     }
 
     pub fn impact(&self) -> Option<Impact> {
@@ -99,14 +99,14 @@ impl Effort {
 }
 
 impl CallLog {
-    pub fn effort(&self, phase: Phase) -> &Effort {
+    pub fn of(&self, phase: Phase) -> &PhaseLog {
         match phase {
             Phase::Call => &self.forward,
             Phase::Undo => &self.undo,
         }
     }
 
-    fn effort_mut(&mut self, phase: Phase) -> &mut Effort {
+    fn of_mut(&mut self, phase: Phase) -> &mut PhaseLog {
         match phase {
             Phase::Call => &mut self.forward,
             Phase::Undo => &mut self.undo,
@@ -118,8 +118,8 @@ impl CallLog {
         self.forward.is_under_way() && !self.contract.as_ref().is_some_and(Contract::is_read_only)
     }
 
-    pub fn subject(&self) -> Subject {
-        self.subject.clone().unwrap_or_else(|| Subject::unresolved(self.call.name(), Limits::default().output_chars))
+    pub fn resolved(&self) -> ResolvedCall {
+        self.resolved.clone().unwrap_or_else(|| ResolvedCall::unresolved(self.call.name(), Limits::default().output_chars))
     }
 
     pub fn decision(&self) -> Option<&Decision> {
@@ -132,9 +132,9 @@ impl CallLog {
     }
 
     pub fn record(&self, slot: Slot, phase: Phase, id: Option<&str>) -> Option<Record> {
-        let ending = self.effort(phase).ending.clone()?;
+        let ending = self.of(phase).ending.clone()?;
         Some(
-            Record::new(id.map(str::to_owned), slot, self.subject(), ending)
+            Record::new(id.map(str::to_owned), slot, self.resolved(), ending)
                 .in_run(self.run.clone(), phase == Phase::Undo),
         )
     }
@@ -163,8 +163,8 @@ impl History {
             Fact::Opened { request } => self.request = request,
             Fact::Turn { calls } => self.add_turn(calls, at),
             Fact::Step { key, json } => drop(self.steps.entry(key).or_insert(StepLog { at, json })),
-            Fact::Screened { slot, subject, contract } => {
-                self.update(slot, |log| (log.subject, log.contract) = (Some(subject), contract))?;
+            Fact::Screened { slot, resolved, contract } => {
+                self.update(slot, |log| (log.resolved, log.contract) = (Some(resolved), contract))?;
             }
             Fact::Asked { slot, question } => {
                 self.update(slot, |log| log.approval = Some(ApprovalLog { asked_at: at, question, answer: None }))?;
@@ -178,11 +178,11 @@ impl History {
             }
             Fact::Started { slot, phase, attempt: _, deadline } => {
                 let attempt = AttemptLog { started_at: at, deadline, failed: None, gave_up: None };
-                self.update(slot, |log| log.effort_mut(phase).attempts.push(attempt))?;
+                self.update(slot, |log| log.of_mut(phase).attempts.push(attempt))?;
             }
             Fact::Retrying { slot, phase, failure, in_doubt } => {
                 let failed = Some(FailedAttempt { at, failure, in_doubt });
-                self.update(slot, |log| log.effort_mut(phase).attempts.last_mut().map(|last| last.failed = failed))?
+                self.update(slot, |log| log.of_mut(phase).attempts.last_mut().map(|last| last.failed = failed))?
                     .ok_or_else(|| format!("call {slot} was retried and never started"))?;
             }
             Fact::Ended { slot, phase, ending } => {
@@ -191,15 +191,15 @@ impl History {
                     self.rollback_ended_at = None;
                 }
                 self.update(slot, |log| {
-                    let effort = log.effort_mut(phase);
-                    if let (Some(last), Some(failure)) = (effort.attempts.last_mut(), ending.failure.clone()) {
+                    let tries = log.of_mut(phase);
+                    if let (Some(last), Some(failure)) = (tries.attempts.last_mut(), ending.failure.clone()) {
                         let (at, in_doubt) =
                             (ending.started_at.after(ending.duration), ending.impact == Impact::InDoubt);
                         last.gave_up.get_or_insert(FailedAttempt { at, failure, in_doubt });
                     }
-                    let was_made = effort.reopened_from.as_ref().is_some_and(|earlier| earlier.impact == Impact::Made);
-                    if effort.ending.replace(ending).is_none() && !was_made {
-                        effort.ended_as = length;
+                    let was_made = tries.reopened_from.as_ref().is_some_and(|earlier| earlier.impact == Impact::Made);
+                    if tries.ending.replace(ending).is_none() && !was_made {
+                        tries.ended_as = length;
                     }
                 })?;
             }
@@ -207,9 +207,9 @@ impl History {
                 if phase == Phase::Call {
                     log.approval = None;
                 }
-                let effort = log.effort_mut(phase);
-                effort.forgiven = effort.count();
-                effort.reopened_from = effort.ending.take().filter(|ending| ending.impact != Impact::None);
+                let tries = log.of_mut(phase);
+                tries.before_reopening = tries.count();
+                tries.reopened_from = tries.ending.take().filter(|ending| ending.impact != Impact::None);
             })?,
             Fact::RollbackBegun => {
                 self.rollback_began_at.get_or_insert(at);
@@ -224,9 +224,9 @@ impl History {
         self.turns = self.turns.saturating_add(1);
         for (call, position) in calls.into_iter().zip(0..) {
             let slot = Slot { iteration: self.turns, position };
-            let (subject, contract, approval, forward, undo) = Default::default();
+            let (resolved, contract, approval, forward, undo) = Default::default();
             let run = self.run.clone();
-            self.calls.insert(slot, CallLog { run, call, received_at, subject, contract, approval, forward, undo });
+            self.calls.insert(slot, CallLog { run, call, received_at, resolved, contract, approval, forward, undo });
             self.unsettled.insert(slot, RunStatus::Unfinished);
         }
     }
@@ -276,6 +276,6 @@ impl History {
 
     pub fn approvals(&self, run: &RunId, now: Timestamp) -> Vec<Approval> {
         let live = self.open_questions().filter(|(_, _, question)| !question.has_expired(now));
-        live.map(|(slot, log, question)| Approval::new(run.clone(), slot, &log.subject(), question.clone())).collect()
+        live.map(|(slot, log, question)| Approval::new(run.clone(), slot, &log.resolved(), question.clone())).collect()
     }
 }

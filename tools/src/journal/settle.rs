@@ -34,24 +34,24 @@ impl Settlement {
         let phase = self.phase(log)?;
         let mut ending = match self {
             Self::Happened(output) => {
-                Ending::new(Impact::Made, Some(Payload { json: output.to_string(), has_parts: false }), None)
+                Ending::new(Impact::Made, Some(Payload::plain(output.to_string())), None)
             }
             Self::DidNotHappen => {
                 Ending::without_effect(Failure::new(Status::Failed, "an operator found that it had no effect"))
             }
         };
-        let effort = log.effort(phase);
+        let tries = log.of(phase);
         // The operator speaks of the attempt in doubt, not of an earlier one that is known to have landed.
-        if let Some(made) = effort
+        if let Some(made) = tries
             .reopened_from
             .as_ref()
             .filter(|earlier| earlier.impact == Impact::Made && ending.impact == Impact::None)
         {
             (ending.impact, ending.output) = (made.impact, made.output.clone());
         }
-        (ending.attempts, ending.settled) = (effort.count(), true);
-        ending.started_at = effort.attempts.first().map_or(now, |first| first.started_at);
-        ending.duration = effort.ending.as_ref().map_or(now.since(ending.started_at), |earlier| earlier.duration);
+        (ending.attempts, ending.settled) = (tries.count(), true);
+        ending.started_at = tries.attempts.first().map_or(now, |first| first.started_at);
+        ending.duration = tries.ending.as_ref().map_or(now.since(ending.started_at), |earlier| earlier.duration);
         Some(Fact::Ended { slot, phase, ending })
     }
 }

@@ -3,19 +3,19 @@ use std::fmt;
 use serde_json::Value;
 
 use crate::Tool;
-use crate::record::Subject;
+use crate::record::ResolvedCall;
 
 /// A call whose arguments have passed their checks, as the host's
 /// [`before_call`](crate::RuntimeBuilder::before_call) hook sees it.
 #[derive(Clone)]
 pub struct CheckedCall {
     tool: Tool,
-    subject: Subject,
+    resolved: ResolvedCall,
 }
 
 impl CheckedCall {
-    pub(crate) fn new(tool: Tool, subject: Subject) -> Self {
-        Self { tool, subject }
+    pub(crate) fn new(tool: Tool, resolved: ResolvedCall) -> Self {
+        Self { tool, resolved }
     }
 
     /// The tool that would run.
@@ -25,7 +25,7 @@ impl CheckedCall {
 
     /// The arguments that it would get, secrets included.
     pub fn arguments(&self) -> Value {
-        serde_json::from_str(self.subject.input()).unwrap_or_default()
+        serde_json::from_str(self.resolved.input()).unwrap_or_default()
     }
 }
 
@@ -33,7 +33,7 @@ impl fmt::Debug for CheckedCall {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("CheckedCall")
             .field("tool", &self.tool.name())
-            .field("arguments", &format_args!("{}", self.subject.masked_input()))
+            .field("arguments", &format_args!("{}", self.resolved.masked_input()))
             .finish()
     }
 }

@@ -3,7 +3,7 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{RunId, Slot, Subject, Timestamp};
+use super::{RunId, Slot, ResolvedCall, Timestamp};
 
 /// A call that waits for a yes. It can be serialised, shown to a person and answered elsewhere.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -38,10 +38,10 @@ impl Question {
 }
 
 impl Approval {
-    pub(crate) fn new(run: RunId, slot: Slot, subject: &Subject, question: Question) -> Self {
+    pub(crate) fn new(run: RunId, slot: Slot, resolved: &ResolvedCall, question: Question) -> Self {
         let Question { id, reason, agent_id, conversation_id, expires_at } = question;
-        let reason = reason.map(|reason| subject.secrets().scrub(reason));
-        let (tool, arguments) = (subject.tool.to_string(), subject.masked_input());
+        let reason = reason.map(|reason| resolved.secrets().scrub(reason));
+        let (tool, arguments) = (resolved.tool.to_string(), resolved.masked_input());
         Self { id, run, slot, tool, arguments, reason, agent_id, conversation_id, expires_at }
     }
 

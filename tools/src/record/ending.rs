@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use crate::output::Payload;
 use crate::schema::Problem;
-use crate::tool::{Mishap, list_problems};
+use crate::tool::{FunctionError, list_problems};
 use crate::{ErrorKind, Tool};
 
 /// How a call ended.
@@ -61,8 +61,9 @@ pub(crate) enum Impact {
     None,
     Made,
     InDoubt,
-    /// An unclassified error of a tool with undeclared effects. It is no doubt, and no proof of absence either.
-    Unstated,
+    /// The tool ran and failed. That is no doubt, and no proof of absence either.
+    #[serde(rename = "unstated")]
+    MayStand,
 }
 
 impl Impact {
@@ -101,20 +102,20 @@ impl Failure {
         Self::new(status, format!("the call never started: {why}"))
     }
 
-    pub fn of(mishap: &Mishap) -> Box<Self> {
-        let status = match mishap {
-            Mishap::Undecodable(problem) => return Self::invalid_arguments(vec![problem.clone()]),
-            Mishap::Error(error) if error.kind() == ErrorKind::Unknown => Status::Unknown,
-            Mishap::Error(_) | Mishap::Unencodable(_) | Mishap::Undeliverable(_) | Mishap::Panic(_) => Status::Failed,
-            Mishap::Timeout(_) => Status::Timeout,
-            Mishap::Cancelled => Status::Cancelled,
-            Mishap::ProcessDied => Status::Unknown,
+    pub fn of(error: &FunctionError) -> Box<Self> {
+        let status = match error {
+            FunctionError::Undecodable(problem) => return Self::invalid_arguments(vec![problem.clone()]),
+            FunctionError::Error(error) if error.kind() == ErrorKind::Unknown => Status::Unknown,
+            FunctionError::Error(_) | FunctionError::Unencodable(_) | FunctionError::Undeliverable(_) | FunctionError::Panic(_) => Status::Failed,
+            FunctionError::Timeout(_) => Status::Timeout,
+            FunctionError::Cancelled => Status::Cancelled,
+            FunctionError::ProcessDied => Status::Unknown,
         };
-        Self::caused_by(status, mishap.to_string(), mishap)
+        Self::caused_by(status, error.to_string(), error)
     }
 
-    pub fn caused_by(status: Status, message: impl Into<String>, mishap: &Mishap) -> Box<Self> {
-        Box::new(Self { status, message: message.into(), problems: Vec::new(), causes: mishap.causes() })
+    pub fn caused_by(status: Status, message: impl Into<String>, error: &FunctionError) -> Box<Self> {
+        Box::new(Self { status, message: message.into(), problems: Vec::new(), causes: error.causes() })
     }
 }
 

@@ -37,7 +37,7 @@ const ALREADY_MADE: &str = "The call did take effect, so do not simply repeat it
 pub struct Record {
     id: Option<String>,
     slot: Slot,
-    subject: Subject,
+    resolved: ResolvedCall,
     ending: Ending,
     replacement: Option<Box<Output>>,
     run: Option<Arc<RunId>>,
@@ -46,7 +46,7 @@ pub struct Record {
 
 /// The tool and arguments that a call turned out to mean, with values whole.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Subject {
+pub(crate) struct ResolvedCall {
     pub tool: Cow<'static, str>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub version: Option<Cow<'static, str>>,
@@ -63,7 +63,7 @@ pub(crate) struct Subject {
     pub ends_run: bool,
 }
 
-impl Subject {
+impl ResolvedCall {
     /// A call whose name matched no tool, or was never looked at.
     pub fn unresolved(name: &str, shown_chars: usize) -> Self {
         let tool = name.chars().take(256).collect();
@@ -98,11 +98,11 @@ fn parse(json: &str) -> Value {
 
 /// Masks secrets, and tells the model what a failed call may have left behind.
 fn prepared_for_readers(mut record: Record) -> Record {
-    let Record { subject, ending, .. } = &mut record;
-    if !subject.secrets.is_empty() {
-        let secrets = subject.secrets();
-        subject.input = subject.input.take().map(|input| secrets.mask_input(input));
-        for repair in &mut subject.repairs {
+    let Record { resolved, ending, .. } = &mut record;
+    if !resolved.secrets.is_empty() {
+        let secrets = resolved.secrets();
+        resolved.input = resolved.input.take().map(|input| secrets.mask_input(input));
+        for repair in &mut resolved.repairs {
             *repair = Repair::new(secrets.scrub(repair.pointer().into()), repair.kind());
         }
         if let Some(output) = &mut ending.output {
@@ -114,7 +114,7 @@ fn prepared_for_readers(mut record: Record) -> Record {
     }
     if let Some(failure) = &mut ending.failure {
         match ending.impact {
-            Impact::None | Impact::Unstated => {}
+            Impact::None | Impact::MayStand => {}
             Impact::Made => failure.message.extend(["\n", ALREADY_MADE]),
             Impact::InDoubt => failure.message.extend(["\n", CHECK_FIRST]),
         }
@@ -125,9 +125,9 @@ fn prepared_for_readers(mut record: Record) -> Record {
 impl Record {
     /// The one way to make a record, so that none escapes masking.
     #[inline]
-    pub(crate) fn new(id: Option<String>, slot: Slot, subject: Subject, ending: Ending) -> Self {
-        let is_fit_to_read = subject.secrets.is_empty() && ending.failure.is_none();
-        let record = Self { id, slot, subject, ending, replacement: None, run: None, is_undo: false };
+    pub(crate) fn new(id: Option<String>, slot: Slot, resolved: ResolvedCall, ending: Ending) -> Self {
+        let is_fit_to_read = resolved.secrets.is_empty() && ending.failure.is_none();
+        let record = Self { id, slot, resolved, ending, replacement: None, run: None, is_undo: false };
         if is_fit_to_read { record } else { prepared_for_readers(record) }
     }
 
@@ -158,12 +158,12 @@ impl Record {
 
     /// The tool's own name or, if there is no such tool, the name that was sent.
     pub fn name(&self) -> &str {
-        &self.subject.tool
+        &self.resolved.tool
     }
 
     /// The tool's version at the time.
     pub fn tool_version(&self) -> Option<&str> {
-        self.subject.version.as_deref()
+        self.resolved.version.as_deref()
     }
 
     /// How the call ended.
@@ -188,19 +188,19 @@ impl Record {
 
     /// Whether this is the success of a tool that ends the agent loop.
     pub fn ends_run(&self) -> bool {
-        self.subject.ends_run && self.is_success()
+        self.resolved.ends_run && self.is_success()
     }
 
     /// The arguments after repair. Null if they did not parse, the tool is unknown, or they are
     /// invalid and may hold a secret.
     pub fn input(&self) -> Value {
-        parse(self.subject.input())
+        parse(self.resolved.input())
     }
 
     /// The input as JSON text, in which numbers have all their digits.
     #[cfg(feature = "cli")]
     pub(crate) fn input_text(&self) -> Option<&str> {
-        self.subject.input.as_deref()
+        self.resolved.input.as_deref()
     }
 
     /// The whole output of a successful call, as JSON. An [`Output`] is `{"parts", "details"}`.
@@ -243,7 +243,7 @@ impl Record {
 
     /// What was changed in the name and arguments to make them fit.
     pub fn repairs(&self) -> &[Repair] {
-        &self.subject.repairs
+        &self.resolved.repairs
     }
 
     /// How many times the tool was started.
@@ -279,7 +279,7 @@ impl Record {
             (None, None, Some(output)) => output.to_text(),
             (None, None, None) => "".into(),
         };
-        cut(text, self.subject.shown_chars)
+        cut(text, self.resolved.shown_chars)
     }
 
     /// What the model should see, part by part, cut to the limit.
@@ -289,7 +289,7 @@ impl Record {
             (None, Some(output)) if self.is_success() => output.to_output().parts().to_vec(),
             _ => return vec![Part::Text(self.text().into_owned())],
         };
-        cut_parts(parts, self.subject.shown_chars)
+        cut_parts(parts, self.resolved.shown_chars)
     }
 
     /// The data that an output schema describes, uncut, unless the host replaced the result.
@@ -339,7 +339,7 @@ impl fmt::Debug for Record {
             .field("status", &self.status())
             .field("in_doubt", &self.is_in_doubt())
             .field("attempts", &self.attempts())
-            .field("input", &self.subject.input)
+            .field("input", &self.resolved.input)
             .field("output", &self.output_json())
             .field("error", &self.error())
             .field("causes", &self.causes())

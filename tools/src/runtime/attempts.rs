@@ -17,7 +17,7 @@ use crate::journal::Fact;
 use crate::output::Payload;
 use crate::record::{Ending, Failure, Impact, Timestamp};
 use crate::sync::unless;
-use crate::tool::{Mishap, Pending};
+use crate::tool::{FunctionError, Pending};
 use crate::{Context, ErrorKind, Status};
 
 /// What a tool has declared about being repeated: the columns of the table.
@@ -35,21 +35,21 @@ struct Verdict {
     may_retry: bool,
 }
 
-fn verdict(safety: Safety, mishap: &Mishap) -> Verdict {
+fn verdict(safety: Safety, mishap: &FunctionError) -> Verdict {
     let (impact, may_retry) = match mishap {
-        Mishap::Error(error) => match (error.kind(), safety) {
+        FunctionError::Error(error) => match (error.kind(), safety) {
             (ErrorKind::Permanent, _) => (Impact::None, false),
             (ErrorKind::Transient, _) => (Impact::None, true),
-            (ErrorKind::Unclassified, Safety::Undeclared { retries_unclassified: false }) => (Impact::Unstated, false),
+            (ErrorKind::Unclassified, Safety::Undeclared { retries_unclassified: false }) => (Impact::MayStand, false),
             (ErrorKind::Unclassified, Safety::Undeclared { .. }) => (Impact::None, !error.is_incurable()),
             (ErrorKind::Unclassified, _) => (Impact::InDoubt, !error.is_incurable()),
             (ErrorKind::Unknown, _) => (Impact::InDoubt, true),
         },
-        Mishap::Timeout(_) | Mishap::ProcessDied => (Impact::InDoubt, true),
-        Mishap::Panic(_) | Mishap::Cancelled | Mishap::Unencodable(_) | Mishap::Undeliverable(_) => {
+        FunctionError::Timeout(_) | FunctionError::ProcessDied => (Impact::InDoubt, true),
+        FunctionError::Panic(_) | FunctionError::Cancelled | FunctionError::Unencodable(_) | FunctionError::Undeliverable(_) => {
             (Impact::InDoubt, false)
         }
-        Mishap::Undecodable(_) => (Impact::None, false),
+        FunctionError::Undecodable(_) => (Impact::None, false),
     };
     Verdict { impact: if safety == Safety::ReadOnly { Impact::None } else { impact }, may_retry }
 }
@@ -60,7 +60,7 @@ pub(super) struct Tally {
     /// The number of the last attempt that the retry policy allows.
     pub last_allowed: u32,
     /// Attempts that the policy does not count, since the host started the call afresh.
-    pub forgiven: u32,
+    pub before_reopening: u32,
     /// An earlier attempt may have had its effect.
     pub doubt: Option<Doubt>,
     /// How the attempt before this process's first one ended, and whether that is still to be judged.
@@ -79,11 +79,11 @@ pub(super) enum Inherited {
 }
 
 impl Tally {
-    pub fn new(job: &Job, forgiven: u32) -> Self {
+    pub fn new(job: &Job, before_reopening: u32) -> Self {
         Self {
-            made: forgiven,
-            last_allowed: forgiven.saturating_add(job.tool().retry().max_attempts),
-            forgiven,
+            made: before_reopening,
+            last_allowed: before_reopening.saturating_add(job.tool().retry().max_attempts),
+            before_reopening,
             doubt: None,
             inherited: None,
             permit: None,
@@ -106,7 +106,7 @@ impl Tally {
 
 enum Attempted {
     Done(Payload),
-    Failed(Mishap, Option<Instant>),
+    Failed(FunctionError, Option<Instant>),
     NotStarted(Halt),
 }
 
@@ -178,7 +178,7 @@ impl Job {
         let is_late = || context.deadline().is_some_and(|deadline| deadline < Instant::now());
         if self.pipeline.run.is_some() && is_late() {
             let error = crate::ToolError::transient("storing the call's start took longer than its timeout");
-            return Attempted::Failed(Mishap::Error(error), None);
+            return Attempted::Failed(FunctionError::Error(error), None);
         }
         if self.undoes.is_none() {
             self.pipeline.announce(|| Event::Started { slot, tool: self.tool().name().to_owned(), attempt });
@@ -190,8 +190,8 @@ impl Job {
         match guarded(start, context, self.bounds(self.pipeline.cancel())).await {
             Ok(output) => Attempted::Done(output),
             // A remote worker may report the deadline first, and does not know a call's own limit.
-            Err(Mishap::Timeout(limit)) => {
-                Attempted::Failed(Mishap::Timeout(self.timeout.unwrap_or(limit)), context.deadline())
+            Err(FunctionError::Timeout(limit)) => {
+                Attempted::Failed(FunctionError::Timeout(self.timeout.unwrap_or(limit)), context.deadline())
             }
             Err(mishap) => Attempted::Failed(mishap, context.deadline()),
         }
@@ -201,7 +201,7 @@ impl Job {
         let hooks = self.tool().hooks();
         match (&self.undoes, &hooks.compensate) {
             (Some(output), Some(undo)) => {
-                let nothing = |()| Payload { json: "null".into(), has_parts: false };
+                let nothing = |()| Payload::plain("null");
                 Box::pin(undo(self.input(), output, context).map_ok(nothing))
             }
             (Some(_), None) => unreachable!("an undo is made only under a contract that compensates"),
@@ -220,7 +220,7 @@ impl Job {
     /// An attempt died with its process, unless it runs elsewhere and can still be waited for.
     async fn pick_up(&self, doubt: Doubt, tally: &mut Tally) -> ControlFlow<Ending, Box<Failure>> {
         let Some(attach) = &self.tool().hooks().attach else {
-            return self.after_failure(Mishap::ProcessDied, doubt, tally).await;
+            return self.after_failure(FunctionError::ProcessDied, doubt, tally).await;
         };
         match self.hook(tally.made, self.pipeline.cancel(), |context| attach(context)).await {
             Ok(output) => ControlFlow::Break(self.confirm(output, tally.made).await),
@@ -232,16 +232,16 @@ impl Job {
     /// Breaks with the ending, or waits until the next attempt is due.
     async fn after_failure(
         &self,
-        mishap: Mishap,
+        mishap: FunctionError,
         doubt: Doubt,
         tally: &mut Tally,
     ) -> ControlFlow<Ending, Box<Failure>> {
         let (safety, mut failure) = (self.safety(), Failure::of(&mishap));
         match mishap {
-            Mishap::Unencodable(_) | Mishap::Undeliverable(_) => {
+            FunctionError::Unencodable(_) | FunctionError::Undeliverable(_) => {
                 return ControlFlow::Break(Ending::new(Impact::of_completed(self.tool()), None, Some(failure)));
             }
-            Mishap::Undecodable(_) if self.pipeline.run.is_none() => tally.made -= 1,
+            FunctionError::Undecodable(_) if self.pipeline.run.is_none() => tally.made -= 1,
             _ => {}
         }
         let verdict = verdict(safety, &mishap);
@@ -252,13 +252,13 @@ impl Job {
             failure = self.clear_doubt(failure, tally).await?;
         }
         let Some(wait) = self.backoff(&mishap, tally).filter(|_| verdict.may_retry) else {
-            if let Mishap::Error(error) = &mishap
+            if let FunctionError::Error(error) = &mishap
                 && let Some(wait) = error.wait()
             {
                 failure.message += &format!(" (try again in {})", humantime::format_duration(wait));
             }
-            if verdict.impact == Impact::Unstated {
-                return ControlFlow::Break(Ending::new(Impact::Unstated, None, Some(failure)));
+            if verdict.impact == Impact::MayStand {
+                return ControlFlow::Break(Ending::new(Impact::MayStand, None, Some(failure)));
             }
             return ControlFlow::Break(self.give_up(failure, tally).await);
         };
@@ -270,17 +270,17 @@ impl Job {
             self.pipeline.flush().await;
         }
         if self.undoes.is_none() {
-            let error = || self.case.subject.secrets().scrub(failure.message.clone());
+            let error = || self.case.resolved.secrets().scrub(failure.message.clone());
             self.pipeline.announce(|| Event::Retrying { slot, attempt, error: error(), wait });
         }
         unless(self.pipeline.cancel(), tokio::time::sleep(wait)).await;
         ControlFlow::Continue(failure)
     }
 
-    fn backoff(&self, mishap: &Mishap, tally: &Tally) -> Option<Duration> {
+    fn backoff(&self, mishap: &FunctionError, tally: &Tally) -> Option<Duration> {
         let retry = self.tool().retry();
-        let asked = if let Mishap::Error(error) = mishap { error.wait() } else { None };
-        let wait = asked.unwrap_or_else(|| retry.delay_after(tally.made.saturating_sub(tally.forgiven)));
+        let asked = if let FunctionError::Error(error) = mishap { error.wait() } else { None };
+        let wait = asked.unwrap_or_else(|| retry.delay_after(tally.made.saturating_sub(tally.before_reopening)));
         (tally.made < tally.last_allowed && wait <= retry.max_delay).then_some(wait)
     }
 

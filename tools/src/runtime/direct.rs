@@ -18,7 +18,7 @@ use crate::output::Payload;
 use crate::policy::Permission;
 use crate::record::{Ending, Impact, Timestamp};
 use crate::sync::{BoxFuture, run_on};
-use crate::tool::{Attempt, Hooks, KeySeed, Mishap, Pending};
+use crate::tool::{Attempt, Hooks, KeySeed, FunctionError, Pending};
 use crate::{Context, Record, Slot, Tool};
 
 #[expect(clippy::large_enum_variant, reason = "the record is what the shortcut is for")]
@@ -106,7 +106,7 @@ impl Pipeline {
                 return Direct::Ended(Record::new(
                     None,
                     Slot::FIRST,
-                    self.subject(tool, Some(arguments.to_owned())),
+                    self.resolved(tool, Some(arguments.to_owned())),
                     ending,
                 ));
             }
@@ -114,7 +114,7 @@ impl Pipeline {
             Err(pending) => pending,
         };
 
-        let case = Case { slot: Slot::FIRST, id: None, subject: self.subject(tool, Some(arguments.to_owned())) };
+        let case = Case { slot: Slot::FIRST, id: None, resolved: self.resolved(tool, Some(arguments.to_owned())) };
         let job = Job::with_key(self, position, case, tool.timeout(), key);
         let tally = Tally::begun(&job, Begun { context, work }, started_at, began);
         let rest = job.conclude(tally);
@@ -127,7 +127,7 @@ impl Pipeline {
 fn poll_once(
     start: impl FnOnce() -> Pending<Payload>,
     context: &Context,
-) -> Result<Result<Payload, Mishap>, Pending<Payload>> {
+) -> Result<Result<Payload, FunctionError>, Pending<Payload>> {
     let mut work = match caught(start) {
         Ok(future) => Work::new(future, context),
         Err(panic) => return Ok(Err(panic)),

@@ -145,7 +145,7 @@ impl Run {
             let log = pipeline.past(slot).filter(|log| log.call.fingerprint() == call.fingerprint())?;
             log.record(slot, Phase::Call, call.id()).or_else(|| {
                 let ending = log.is_write_under_way().then(|| pipeline.abandoned(&log.forward, error.for_model()))?;
-                let case = Case { slot, id: call.id().map(str::to_owned), subject: log.subject() };
+                let case = Case { slot, id: call.id().map(str::to_owned), resolved: log.resolved() };
                 Some(pipeline.record(case, Phase::Call, ending))
             })
         };
@@ -291,7 +291,7 @@ impl Pipeline {
             } else {
                 Failure::never_started(Status::Cancelled, why)
             };
-            self.refuse(Case { slot, id: log.call.id().map(str::to_owned), subject: log.subject() }, failure);
+            self.refuse(Case { slot, id: log.call.id().map(str::to_owned), resolved: log.resolved() }, failure);
         }
     }
 }

@@ -10,7 +10,7 @@ use super::job::Job;
 use crate::output::Payload;
 use crate::record::{Ending, Failure, Impact, Timestamp};
 use crate::sync::unless;
-use crate::tool::Mishap;
+use crate::tool::FunctionError;
 use crate::{Reconciled, Status};
 
 /// An attempt may have had its effect, or may yet have it.
@@ -75,7 +75,7 @@ impl Job {
         })
     }
 
-    async fn look_up(&self, attempt: u32) -> Result<Reconciled<Payload>, Mishap> {
+    async fn look_up(&self, attempt: u32) -> Result<Reconciled<Payload>, FunctionError> {
         match &self.tool().hooks().reconcile {
             // Asked even in a cancelled run: what became of the call matters most then.
             Some(hook) if self.undoes.is_none() => {

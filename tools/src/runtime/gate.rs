@@ -13,7 +13,7 @@ use crate::journal::{CallLog, EXPIRED, Fact};
 use crate::policy::{CheckedCall, Permission, Verdict};
 use crate::record::{Failure, Question};
 use crate::sync::unless;
-use crate::tool::{Mishap, unique_token};
+use crate::tool::{FunctionError, unique_token};
 use crate::{Approval, Decision, ErrorKind, RunId, Status};
 
 pub(super) enum Gate {
@@ -36,10 +36,10 @@ fn refusal(decision: &Decision) -> Result<(), Box<Failure>> {
 }
 
 /// A check that could not be made does not let the call through.
-fn check_failed(status: Status, check: &str, mishap: &Mishap) -> Box<Failure> {
+fn check_failed(status: Status, check: &str, mishap: &FunctionError) -> Box<Failure> {
     match mishap {
-        Mishap::Cancelled => Halt::Cancelled.before_start(),
-        Mishap::Undecodable(_) => Failure::of(mishap),
+        FunctionError::Cancelled => Halt::Cancelled.before_start(),
+        FunctionError::Undecodable(_) => Failure::of(mishap),
         _ => Failure::caused_by(status, format!("the call never started: {check} failed: {mishap}"), mishap),
     }
 }
@@ -107,7 +107,7 @@ impl Job {
         let mut ask = (by_policy || tool.settings().approval)
             .then(|| Ask { reason: ruling.reason.filter(|_| by_policy).map(str::to_owned) });
         if let Some(hook) = &self.pipeline.core.before_call {
-            let call = CheckedCall::new(tool.clone(), self.case.subject.clone());
+            let call = CheckedCall::new(tool.clone(), self.case.resolved.clone());
             let verdict = self.hook(1, cancel, |context| Box::pin(hook(call, context).map(Ok))).await;
             match verdict.map_err(|mishap| check_failed(Status::Denied, "the host's check", &mishap))? {
                 Verdict::Allow => {}
@@ -127,7 +127,7 @@ impl Job {
         let Some(hook) = &self.tool().hooks().validate else { return Ok(()) };
         let checked = self.hook(1, self.pipeline.cancel(), |context| hook(self.input(), context)).await;
         checked.map_err(|mishap| match &mishap {
-            Mishap::Error(error) if matches!(error.kind(), ErrorKind::Permanent | ErrorKind::Unclassified) => {
+            FunctionError::Error(error) if matches!(error.kind(), ErrorKind::Permanent | ErrorKind::Unclassified) => {
                 Failure::caused_by(Status::Invalid, error.message(), &mishap)
             }
             _ => check_failed(Status::Failed, "validation", &mishap),
@@ -158,7 +158,7 @@ impl Job {
 
     fn announce(&self, question: &Question) -> Box<Approval> {
         let run = self.pipeline.run.as_ref().map_or_else(|| RunId::new(""), |run| RunId::clone(&run.id));
-        let approval = Box::new(Approval::new(run, self.case.slot, &self.case.subject, question.clone()));
+        let approval = Box::new(Approval::new(run, self.case.slot, &self.case.resolved, question.clone()));
         self.pipeline.announce(|| Event::AwaitingApproval(approval.clone()));
         approval
     }

@@ -11,7 +11,7 @@ use tokio::time::{timeout, timeout_at};
 
 use crate::Context;
 use crate::sync::{Signal, unless};
-use crate::tool::{Mishap, Pending};
+use crate::tool::{FunctionError, Pending};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Bounds<'a> {
@@ -21,17 +21,17 @@ pub(crate) struct Bounds<'a> {
     pub grace: Duration,
 }
 
-fn panicked(payload: Box<dyn Any + Send>) -> Mishap {
+fn panicked(payload: Box<dyn Any + Send>) -> FunctionError {
     let text = payload.downcast_ref::<&str>().copied().or_else(|| payload.downcast_ref::<String>().map(String::as_str));
-    Mishap::Panic(text.unwrap_or("a value that is not text").to_owned())
+    FunctionError::Panic(text.unwrap_or("a value that is not text").to_owned())
 }
 
-pub(super) fn caught<T>(act: impl FnOnce() -> T) -> Result<T, Mishap> {
+pub(super) fn caught<T>(act: impl FnOnce() -> T) -> Result<T, FunctionError> {
     catch_unwind(AssertUnwindSafe(act)).map_err(panicked)
 }
 
 /// The panic guard alone, for the host's own hooks.
-pub(super) async fn catching<F: Future>(start: impl FnOnce() -> F) -> Result<F::Output, Mishap> {
+pub(super) async fn catching<F: Future>(start: impl FnOnce() -> F) -> Result<F::Output, FunctionError> {
     AssertUnwindSafe(caught(start)?).catch_unwind().await.map_err(panicked)
 }
 
@@ -53,7 +53,7 @@ impl<'a, T> Work<'a, T> {
         self.future.take().unwrap_or_else(|| unreachable!("only `drop` takes the future"))
     }
 
-    pub fn poll(&mut self, cx: &mut task::Context<'_>) -> Poll<Result<T, Mishap>> {
+    pub fn poll(&mut self, cx: &mut task::Context<'_>) -> Poll<Result<T, FunctionError>> {
         let Some(future) = &mut self.future else { return Poll::Pending };
         let polled = caught(|| future.as_mut().poll(cx)).unwrap_or_else(|panic| Poll::Ready(Err(panic)));
         self.has_ended = polled.is_ready();
@@ -75,7 +75,7 @@ pub(crate) async fn guarded<T>(
     start: impl FnOnce() -> Pending<T>,
     context: &Context,
     bounds: Bounds<'_>,
-) -> Result<T, Mishap> {
+) -> Result<T, FunctionError> {
     let mut work = Work::new(caught(start)?, context);
     // Many tools end at their first poll, and then no timer is needed.
     match poll_fn(|cx| Poll::Ready(work.poll(cx))).await {
@@ -84,7 +84,7 @@ pub(crate) async fn guarded<T>(
     }
 }
 
-async fn wait<T>(mut work: Work<'_, T>, bounds: Bounds<'_>) -> Result<T, Mishap> {
+async fn wait<T>(mut work: Work<'_, T>, bounds: Bounds<'_>) -> Result<T, FunctionError> {
     let context = work.context;
     let in_time = async {
         let result = poll_fn(|cx| work.poll(cx));
@@ -95,8 +95,8 @@ async fn wait<T>(mut work: Work<'_, T>, bounds: Bounds<'_>) -> Result<T, Mishap>
     };
     let mishap = match unless(bounds.cancel, in_time).await {
         Some(Some(result)) => return result,
-        Some(None) => Mishap::Timeout(bounds.timeout.unwrap_or_default()),
-        None => Mishap::Cancelled,
+        Some(None) => FunctionError::Timeout(bounds.timeout.unwrap_or_default()),
+        None => FunctionError::Cancelled,
     };
     context.cancel();
     if context.is_listening() {

@@ -18,7 +18,7 @@ use crate::json::fingerprint;
 use crate::output::Payload;
 use crate::record::Ending;
 use crate::sync::{Signal, run_on, unless};
-use crate::tool::{Attempt, KeySeed, Mishap, Pending, Progress};
+use crate::tool::{Attempt, KeySeed, FunctionError, Pending, Progress};
 use crate::{Context, Record, Tool};
 
 pub(super) struct Job {
@@ -65,7 +65,7 @@ impl Job {
     }
 
     pub fn input(&self) -> &str {
-        self.case.subject.input()
+        self.case.resolved.input()
     }
 
     pub fn phase(&self) -> Phase {
@@ -75,10 +75,10 @@ impl Job {
     pub fn note_screened(&self, past: Option<&CallLog>) {
         let Some(past) = past else { return };
         let contract = Some(Contract::of(self.tool()));
-        if past.subject.as_ref() != Some(&self.case.subject) || past.contract != contract {
+        if past.resolved.as_ref() != Some(&self.case.resolved) || past.contract != contract {
             self.pipeline.note(|| Fact::Screened {
                 slot: self.case.slot,
-                subject: self.case.subject.clone(),
+                resolved: self.case.resolved.clone(),
                 contract,
             });
         }
@@ -98,7 +98,7 @@ impl Job {
     fn progress(&self) -> Option<Progress> {
         // Weak, so that a context which the tool keeps does not keep the run open.
         let run = Arc::downgrade(self.pipeline.run.as_ref()?);
-        let (slot, secrets) = (self.case.slot, self.case.subject.secrets());
+        let (slot, secrets) = (self.case.slot, self.case.resolved.secrets());
         Some(Arc::new(move |mut update| {
             let Some(run) = run.upgrade() else { return };
             run.events.announce(|| {
@@ -120,7 +120,7 @@ impl Job {
         attempt: u32,
         cancel: Option<&Signal>,
         start: impl FnOnce(Context) -> Pending<T>,
-    ) -> Result<T, Mishap> {
+    ) -> Result<T, FunctionError> {
         let context = self.context(attempt, Instant::now());
         guarded(|| start(context.clone()), &context, self.bounds(cancel)).await
     }

@@ -45,7 +45,7 @@ pub use self::run::Run;
 use crate::cache::{Cache, Label};
 use crate::journal::Journal;
 use crate::policy::{CheckedCall, Policy, Verdict};
-use crate::record::{Ending, Failure, Subject};
+use crate::record::{Ending, Failure, ResolvedCall};
 use crate::sink::Sink;
 use crate::sync::BoxFuture;
 use crate::tool::{Environment, unique_token};
@@ -236,8 +236,8 @@ impl Core {
         let mut failure = Failure::new(Status::Failed, format!("the call was not dispatched: {}", error.for_model()));
         failure.causes.push(error.to_string());
         let ending = Ending { started_at: crate::record::Timestamp::now(), ..Ending::without_effect(failure) };
-        let subject = Subject::unresolved(call.name(), self.limits.output_chars);
-        Record::new(call.id().map(str::to_owned), slot, subject, ending)
+        let resolved = ResolvedCall::unresolved(call.name(), self.limits.output_chars);
+        Record::new(call.id().map(str::to_owned), slot, resolved, ending)
     }
 }
 

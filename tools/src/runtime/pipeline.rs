@@ -11,7 +11,7 @@ use super::halt::Halt;
 use super::run::Shared;
 use super::{Core, Event, trace};
 use crate::journal::{CallLog, Fact, Ledger, Phase};
-use crate::record::{Ending, Failure, Impact, Subject, Timestamp};
+use crate::record::{Ending, Failure, Impact, ResolvedCall, Timestamp};
 use crate::sync::Signal;
 use crate::tool::{Environment, Resolved};
 use crate::{Approval, Call, Record, Slot, ToolSet};
@@ -61,7 +61,7 @@ pub(super) enum Progress {
 pub(super) struct Case {
     pub slot: Slot,
     pub id: Option<String>,
-    pub subject: Subject,
+    pub resolved: ResolvedCall,
 }
 
 impl Pipeline {
@@ -139,7 +139,7 @@ impl Pipeline {
             Err(refused) => {
                 // A refused retry leaves the earlier try's arguments and contract in place, for its undo.
                 if past.is_some_and(|past| past.forward.reopened_from.is_none()) {
-                    self.note(|| Fact::Screened { slot, subject: refused.case.subject.clone(), contract: None });
+                    self.note(|| Fact::Screened { slot, resolved: refused.case.resolved.clone(), contract: None });
                 }
                 return Progress::Ended(self.refuse(refused.case, refused.failure));
             }
@@ -162,7 +162,7 @@ impl Pipeline {
 
     /// Notes and publishes an ending that no attempt of this process led to.
     pub fn end(&self, case: Case, phase: Phase, mut ending: Ending) -> Record {
-        let span = trace::span(self.tools.get(&case.subject.tool), case.id.as_deref(), &self.environment);
+        let span = trace::span(self.tools.get(&case.resolved.tool), case.id.as_deref(), &self.environment);
         self.note_ending(case.slot, phase, &mut ending);
         self.publish(case, phase, ending, &span)
     }
@@ -171,7 +171,7 @@ impl Pipeline {
         let Some(ledger) = self.ledger() else { return };
         // A retry that came to nothing does not take back what an earlier try may have done.
         let earlier = ledger.read(|history| {
-            let effort = history.calls.get(&slot)?.effort(phase);
+            let effort = history.calls.get(&slot)?.of(phase);
             effort.reopened_from.clone().filter(|_| effort.ending.is_none())
         });
         if let Some(earlier) = earlier.filter(|_| ending.impact != Impact::Made) {
@@ -182,7 +182,7 @@ impl Pipeline {
 
     pub fn record(&self, case: Case, phase: Phase, ending: Ending) -> Record {
         let run = self.run.as_ref().map(|run| Arc::clone(&run.id));
-        Record::new(case.id, case.slot, case.subject, ending).in_run(run, phase == Phase::Undo)
+        Record::new(case.id, case.slot, case.resolved, ending).in_run(run, phase == Phase::Undo)
     }
 
     /// Makes the record, and hands it to the span, the sinks and, unless it is an undo's, the run's listeners.

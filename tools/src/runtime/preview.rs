@@ -17,7 +17,7 @@ pub struct Preview {
 
 impl Preview {
     fn new(case: Case, failure: Option<Box<Failure>>, needs_approval: bool) -> Self {
-        let record = Record::new(case.id, case.slot, case.subject, Ending::new(Impact::None, None, failure));
+        let record = Record::new(case.id, case.slot, case.resolved, Ending::new(Impact::None, None, failure));
         Self { record, needs_approval }
     }
 

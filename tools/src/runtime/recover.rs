@@ -7,22 +7,22 @@ use super::attempts::{Inherited, Tally};
 use super::job::Job;
 use super::pipeline::{Case, Pipeline};
 use super::trace;
-use crate::journal::{CallLog, Contract, Effort, Phase};
+use crate::journal::{CallLog, Contract, PhaseLog, Phase};
 use crate::record::{Ending, Failure, Impact, Timestamp};
 use crate::sync::run_on;
-use crate::tool::Mishap;
+use crate::tool::FunctionError;
 use crate::{Record, Run, Slot};
 
 impl Pipeline {
     /// The stored call as a job, unless its tool is no longer the one that it was made with.
     pub fn revive(self: &Arc<Self>, slot: Slot, log: &CallLog, id: Option<&str>) -> Result<Job, &'static str> {
-        let subject = log.subject();
-        let found = self.tools.resolve_exactly(&subject.tool).filter(|found| found.tool.name() == subject.tool);
+        let resolved = log.resolved();
+        let found = self.tools.resolve_exactly(&resolved.tool).filter(|found| found.tool.name() == resolved.tool);
         let found = found.ok_or("the run no longer has this tool")?;
         if log.contract.as_ref() != Some(&Contract::of(found.tool)) {
             return Err("the tool's version or safety settings have changed since the call was made");
         }
-        let case = Case { slot, id: id.map(str::to_owned), subject };
+        let case = Case { slot, id: id.map(str::to_owned), resolved };
         Ok(Job::new(self, found.position, case, (&log.call).into()))
     }
 
@@ -39,17 +39,17 @@ impl Pipeline {
             Err(why) => {
                 let mut ending = self.abandoned(&log.forward, why);
                 self.note_ending(slot, Phase::Call, &mut ending);
-                let case = Case { slot, id: id.map(str::to_owned), subject: log.subject() };
+                let case = Case { slot, id: id.map(str::to_owned), resolved: log.resolved() };
                 self.publish(case, Phase::Call, ending, &trace::span(None, id, &self.environment))
             }
         }
     }
 
     /// The ending of attempts that cannot be taken over.
-    pub fn abandoned(&self, effort: &Effort, why: &str) -> Ending {
+    pub fn abandoned(&self, effort: &PhaseLog, why: &str) -> Ending {
         let (mut failure, in_doubt) = match effort.attempts.last().and_then(|last| last.failed.as_ref()) {
             Some(failed) => (failed.failure.clone(), failed.in_doubt),
-            None => (Failure::of(&Mishap::ProcessDied), true),
+            None => (Failure::of(&FunctionError::ProcessDied), true),
         };
         failure.message += &format!("\nIt was not tried again: {why}");
         let started_at = self.began(effort);
@@ -58,8 +58,8 @@ impl Pipeline {
         Ending { attempts, started_at, duration, ..Ending::new(impact, None, Some(failure)) }
     }
 
-    fn began(&self, effort: &Effort) -> Timestamp {
-        effort.attempts.get(effort.forgiven as usize).map_or_else(|| self.now(), |first| first.started_at)
+    fn began(&self, effort: &PhaseLog) -> Timestamp {
+        effort.attempts.get(effort.before_reopening as usize).map_or_else(|| self.now(), |first| first.started_at)
     }
 
     /// Asks `reconcile` again about each call that ended in doubt.
@@ -89,13 +89,13 @@ impl Run {
             Ok(job) => job.confirm(ending.output.clone()?, ending.attempts).await.failure?.message,
             Err(why) => why.to_owned(),
         };
-        Some(log.subject().secrets().scrub(fault))
+        Some(log.resolved().secrets().scrub(fault))
     }
 }
 
 impl Job {
-    pub fn tally_of(&self, effort: &Effort) -> Tally {
-        let mut tally = Tally::new(self, effort.forgiven);
+    pub fn tally_of(&self, effort: &PhaseLog) -> Tally {
+        let mut tally = Tally::new(self, effort.before_reopening);
         let Some(last) = effort.attempts.last().filter(|_| effort.is_under_way()) else { return tally };
         let now = self.pipeline.now();
         let doubt = self.doubt_until_stored(last.deadline.unwrap_or(now));
@@ -105,7 +105,7 @@ impl Job {
         tally.inherited = Some(Box::new(match &last.failed {
             None => {
                 // Whatever is learnt about the lost attempt, it does not clear the one before it.
-                let before = effort.attempts.iter().skip(effort.forgiven as usize).nth_back(1);
+                let before = effort.attempts.iter().skip(effort.before_reopening as usize).nth_back(1);
                 let was_in_doubt = before.is_some_and(|it| it.failed.as_ref().is_none_or(|failed| failed.in_doubt));
                 tally.doubt = was_in_doubt.then_some(doubt);
                 Inherited::Lost(doubt)
@@ -118,7 +118,7 @@ impl Job {
         tally
     }
 
-    async fn revisit(self, effort: &Effort) {
+    async fn revisit(self, effort: &PhaseLog) {
         let Some(earlier @ Ending { failure: Some(failure), .. }) = &effort.ending else { return };
         let ended_at = earlier.started_at.after(earlier.duration);
         let doubt = self.doubt_until_stored(effort.attempts.last().and_then(|last| last.deadline).unwrap_or(ended_at));

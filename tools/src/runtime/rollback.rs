@@ -47,12 +47,12 @@ impl Rollback {
     }
 
     fn add(&mut self, slot: Slot, log: &CallLog) {
-        let subject = log.subject();
+        let resolved = log.resolved();
         let failure = |ending: &Option<Ending>| Some(ending.as_ref()?.failure.as_ref()?.message.clone());
         let (list, reason) = match (log.forward.impact(), log.undo.impact()) {
             (Some(Impact::InDoubt), _) => (&mut self.in_doubt, failure(&log.forward.ending)),
             (_, Some(Impact::Made)) => (&mut self.compensated, None),
-            (_, Some(Impact::None | Impact::Unstated)) => (&mut self.failed, failure(&log.undo.ending)),
+            (_, Some(Impact::None | Impact::MayStand)) => (&mut self.failed, failure(&log.undo.ending)),
             (_, Some(Impact::InDoubt)) => {
                 (&mut self.in_doubt, failure(&log.undo.ending).map(|why| format!("the undo may have happened: {why}")))
             }
@@ -61,8 +61,8 @@ impl Rollback {
                 (&mut self.skipped, Some(if is_irreversible { "it is irreversible" } else { "it has no undo" }.into()))
             }
         };
-        let reason = reason.map(|reason| subject.secrets().scrub(reason));
-        list.push(Undo { slot, tool: subject.tool.into_owned(), reason });
+        let reason = reason.map(|reason| resolved.secrets().scrub(reason));
+        list.push(Undo { slot, tool: resolved.tool.into_owned(), reason });
     }
 }
 
@@ -133,7 +133,7 @@ impl Pipeline {
         let is_due = match log.undo.impact() {
             Some(Impact::Made) => false,
             Some(Impact::InDoubt) => contract.idempotent,
-            Some(Impact::None | Impact::Unstated) | None => log.forward.impact() == Some(Impact::Made),
+            Some(Impact::None | Impact::MayStand) | None => log.forward.impact() == Some(Impact::Made),
         };
         if !is_due {
             return;
@@ -155,7 +155,7 @@ impl Pipeline {
                 } else {
                     Ending { started_at: self.now(), ..Ending::without_effect(Failure::new(Status::Failed, why)) }
                 };
-                let case = Case { slot, id: log.call.id().map(str::to_owned), subject: log.subject() };
+                let case = Case { slot, id: log.call.id().map(str::to_owned), resolved: log.resolved() };
                 self.end(case, Phase::Undo, ending);
             }
         }

@@ -7,7 +7,7 @@ use super::job::Job;
 use super::pipeline::{Case, Pipeline, Request};
 use crate::journal::{CallLog, Contract};
 use crate::policy::Permission;
-use crate::record::{Failure, Subject};
+use crate::record::{Failure, ResolvedCall};
 use crate::schema::{Repair, RepairKind};
 use crate::tool::Environment;
 use crate::{Slot, Status, Tool, ToolSet};
@@ -46,23 +46,23 @@ impl Pipeline {
         request: Request<'_>,
         past: Option<&CallLog>,
     ) -> Result<Job, Box<Refused>> {
-        let case = |subject| Case { slot, id: request.id.map(str::to_owned), subject };
+        let case = |resolved| Case { slot, id: request.id.map(str::to_owned), resolved };
         let Some(found) = self.resolve(request.name) else {
-            let subject = Subject::unresolved(request.name, self.core.limits.output_chars);
-            let message = request.refusal.map_or_else(|| self.unknown_name(&subject.tool), str::to_owned);
-            return Err(Box::new(Refused { case: case(subject), failure: Failure::new(Status::Invalid, message) }));
+            let resolved = ResolvedCall::unresolved(request.name, self.core.limits.output_chars);
+            let message = request.refusal.map_or_else(|| self.unknown_name(&resolved.tool), str::to_owned);
+            return Err(Box::new(Refused { case: case(resolved), failure: Failure::new(Status::Invalid, message) }));
         };
         let tool = found.tool;
-        let (mut subject, invalid) = self.read_arguments(tool, request);
+        let (mut resolved, invalid) = self.read_arguments(tool, request);
         if found.repaired {
-            subject.repairs.insert(0, Repair::new("", RepairKind::Name));
+            resolved.repairs.insert(0, Repair::new("", RepairKind::Name));
         }
         let objection = self.core.objection(tool, &self.environment);
         let failure = objection.map(denied).or(invalid).or_else(|| self.past_cap(slot, tool).map(denied));
-        let failure = failure.or_else(|| changed_meanwhile(past?, tool, &subject));
+        let failure = failure.or_else(|| changed_meanwhile(past?, tool, &resolved));
         match failure {
-            Some(failure) => Err(Box::new(Refused { case: case(subject), failure })),
-            None => Ok(Job::new(self, found.position, case(subject), request)),
+            Some(failure) => Err(Box::new(Refused { case: case(resolved), failure })),
+            None => Ok(Job::new(self, found.position, case(resolved), request)),
         }
     }
 
@@ -77,9 +77,9 @@ impl Pipeline {
     }
 
     #[inline(always)] // In the shortcut this saves a copy of most of the record.
-    pub fn subject(&self, tool: &Tool, input: Option<String>) -> Subject {
+    pub fn resolved(&self, tool: &Tool, input: Option<String>) -> ResolvedCall {
         let settings = tool.settings();
-        Subject {
+        ResolvedCall {
             tool: settings.name.clone(),
             version: settings.version.clone(),
             input,
@@ -90,21 +90,21 @@ impl Pipeline {
         }
     }
 
-    fn read_arguments(&self, tool: &Tool, request: Request<'_>) -> (Subject, Option<Box<Failure>>) {
-        let (mut subject, schemas) = (self.subject(tool, None), tool.schemas());
+    fn read_arguments(&self, tool: &Tool, request: Request<'_>) -> (ResolvedCall, Option<Box<Failure>>) {
+        let (mut resolved, schemas) = (self.resolved(tool, None), tool.schemas());
         if let Some(reason) = request.refusal {
-            return (subject, Some(Failure::new(Status::Invalid, reason)));
+            return (resolved, Some(Failure::new(Status::Invalid, reason)));
         }
         match schemas.admit(request.arguments, &self.core.limits, self.core.repair) {
             Ok(admitted) => {
-                subject.secrets = schemas.secret_pointers(&admitted.text);
-                (subject.input, subject.repairs) = (Some(admitted.text.into_owned()), admitted.repairs);
-                (subject, None)
+                resolved.secrets = schemas.secret_pointers(&admitted.text);
+                (resolved.input, resolved.repairs) = (Some(admitted.text.into_owned()), admitted.repairs);
+                (resolved, None)
             }
             Err(rejected) => {
                 // In text that does not fit the schema, a secret could be anywhere.
-                subject.input = rejected.parsed.filter(|_| !schemas.has_secrets());
-                (subject, Some(Failure::invalid_arguments(rejected.problems)))
+                resolved.input = rejected.parsed.filter(|_| !schemas.has_secrets());
+                (resolved, Some(Failure::invalid_arguments(rejected.problems)))
             }
         }
     }
@@ -116,7 +116,7 @@ impl Pipeline {
                 let known = run.known_tools();
                 let counts = |log: &CallLog| {
                     let status = log.forward.ending.as_ref().map(|ending| ending.status());
-                    let tool = log.subject.as_ref().and_then(|subject| known.get(&subject.tool));
+                    let tool = log.resolved.as_ref().and_then(|resolved| known.get(&resolved.tool));
                     !matches!(status, Some(Status::Invalid | Status::Denied)) && tool.is_some_and(|t| rule.covers(t))
                 };
                 run.ledger.read(|history| {
@@ -135,13 +135,13 @@ impl Pipeline {
 
 /// An approval covers the tool and the arguments that were shown, and nothing else. Nor does
 /// another tool take over an interrupted read.
-fn changed_meanwhile(past: &CallLog, tool: &Tool, subject: &Subject) -> Option<Box<Failure>> {
+fn changed_meanwhile(past: &CallLog, tool: &Tool, resolved: &ResolvedCall) -> Option<Box<Failure>> {
     let since = match (&past.approval, past.forward.is_under_way()) {
         (Some(_), _) => "approval was asked",
         (None, true) => "the call began",
         (None, false) => return None,
     };
-    let is_same = past.subject.as_ref().is_some_and(|asked| asked.tool == subject.tool && asked.input == subject.input)
+    let is_same = past.resolved.as_ref().is_some_and(|asked| asked.tool == resolved.tool && asked.input == resolved.input)
         && past.contract.as_ref() == Some(&Contract::of(tool));
     (!is_same).then(|| denied(format_args!("the tool has changed since {since}")))
 }

@@ -26,7 +26,7 @@ use super::TaskQueue;
 use super::message::{Answer, Reply, unpack};
 use super::progress::Updates;
 use super::service::activity_type;
-use crate::tool::{Mishap, unique_token};
+use crate::tool::{FunctionError, unique_token};
 use crate::{Context, ToolError};
 
 /// Temporal wants a limit on every activity, and takes zero for none given.
@@ -41,12 +41,12 @@ pub(super) enum Miss {
     WorkerLost,
     TimedOut,
     NotFound,
-    Mishap(Mishap),
+    FunctionError(FunctionError),
 }
 
 impl From<ToolError> for Miss {
     fn from(error: ToolError) -> Self {
-        Self::Mishap(Mishap::Error(error))
+        Self::FunctionError(FunctionError::Error(error))
     }
 }
 
@@ -159,7 +159,7 @@ impl<'a> Activity<'a> {
                     let unreadable = |why| ToolError::unknown(format!("the worker's reply {why}"));
                     let Reply { outcome, progress } = unpack(&result.payloads).map_err(unreadable)?;
                     progress.deliver(&mut seen, self.context);
-                    return outcome.map_err(|fault| Miss::Mishap(fault.into()));
+                    return outcome.map_err(|fault| Miss::FunctionError(fault.into()));
                 }
                 // A long poll that saw no change comes back empty.
                 None if state.long_poll_token.is_empty() => {}
@@ -180,7 +180,7 @@ impl<'a> Activity<'a> {
             // It has ended already, or will at its deadline.
             tracing::debug!(target: "toolwright", %status, "an activity was not cancelled");
         }
-        Miss::Mishap(Mishap::Cancelled)
+        Miss::FunctionError(FunctionError::Cancelled)
     }
 }
 
@@ -192,7 +192,7 @@ fn explain(failure: Failure) -> Miss {
             _ => Miss::TimedOut,
         },
         Some(FailureInfo::CanceledFailureInfo(_) | FailureInfo::TerminatedFailureInfo(_)) => {
-            Miss::Mishap(Mishap::Cancelled)
+            Miss::FunctionError(FunctionError::Cancelled)
         }
         _ => ToolError::unknown(format!("the activity failed: {}", failure.message)).into(),
     }

@@ -12,7 +12,7 @@ use super::progress::Updates;
 use crate::output::{Payload, cut};
 use crate::record::Timestamp;
 use crate::schema::Problem;
-use crate::tool::Mishap;
+use crate::tool::FunctionError;
 use crate::{ErrorKind, Reconciled, ToolError};
 
 /// Keeps a failure far below the payload limit, so that its kind always arrives.
@@ -23,7 +23,7 @@ const ENVELOPE_BYTES: usize = 64;
 
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct Request {
+pub(super) struct Invocation {
     pub tool: String,
     pub version: Option<String>,
     pub function: Function,
@@ -69,13 +69,13 @@ pub(super) enum Answer {
 
 impl Answer {
     pub fn nothing((): ()) -> Self {
-        Self::Done(Payload { json: "null".into(), has_parts: false })
+        Self::Done(Payload::plain("null"))
     }
 
-    pub fn into_output(self) -> Result<Payload, Mishap> {
+    pub fn into_output(self) -> Result<Payload, FunctionError> {
         match self {
             Self::Done(output) => Ok(output),
-            _ => Err(Mishap::Error(ToolError::unknown("the worker answered another question"))),
+            _ => Err(FunctionError::Error(ToolError::unknown("the worker answered another question"))),
         }
     }
 }
@@ -102,7 +102,7 @@ impl From<Answer> for Reconciled<Payload> {
     }
 }
 
-/// A [`Mishap`] on its way, with all that the rules for repeating a call look at.
+/// A [`FunctionError`] on its way, with all that the rules for repeating a call look at.
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) enum Fault {
@@ -116,31 +116,31 @@ pub(super) enum Fault {
     ProcessDied,
 }
 
-impl From<Mishap> for Fault {
-    fn from(mishap: Mishap) -> Self {
+impl From<FunctionError> for Fault {
+    fn from(error: FunctionError) -> Self {
         let short = |text: &str| cut(text.into(), LONGEST_ERROR_CHARS).into_owned();
-        match mishap {
-            Mishap::Error(error) => Self::Error {
+        match error {
+            FunctionError::Error(error) => Self::Error {
                 kind: error.kind(),
                 message: short(error.message()),
                 causes: short(&error.causes().join(": ")),
                 wait: error.wait(),
                 incurable: error.is_incurable(),
             },
-            Mishap::Undecodable(problem) => {
+            FunctionError::Undecodable(problem) => {
                 Self::Undecodable(Problem::new(short(problem.pointer()), short(problem.message())))
             }
-            Mishap::Unencodable(text) => Self::Unencodable(short(&text)),
-            Mishap::Undeliverable(text) => Self::Undeliverable(text),
-            Mishap::Panic(text) => Self::Panic(short(&text)),
-            Mishap::Timeout(limit) => Self::Timeout(limit),
-            Mishap::Cancelled => Self::Cancelled,
-            Mishap::ProcessDied => Self::ProcessDied,
+            FunctionError::Unencodable(text) => Self::Unencodable(short(&text)),
+            FunctionError::Undeliverable(text) => Self::Undeliverable(text),
+            FunctionError::Panic(text) => Self::Panic(short(&text)),
+            FunctionError::Timeout(limit) => Self::Timeout(limit),
+            FunctionError::Cancelled => Self::Cancelled,
+            FunctionError::ProcessDied => Self::ProcessDied,
         }
     }
 }
 
-impl From<Fault> for Mishap {
+impl From<Fault> for FunctionError {
     fn from(fault: Fault) -> Self {
         match fault {
             Fault::Error { kind, message, causes, wait, incurable } => {

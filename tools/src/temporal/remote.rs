@@ -7,12 +7,12 @@ use tokio::time::Instant;
 
 use super::TaskQueue;
 use super::activity::{Activity, Miss};
-use super::message::{Answer, Function, Request, pack};
+use super::message::{Answer, Function, Invocation, pack};
 use crate::json::fingerprint;
 use crate::output::Payload;
 use crate::record::Timestamp;
 use crate::sync::run_on;
-use crate::tool::{Hooks, InputHook, Mishap, OutputHook, Pending, unique_token};
+use crate::tool::{Hooks, InputHook, FunctionError, OutputHook, Pending, unique_token};
 use crate::{Context, Tool, ToolError};
 
 /// The hooks that only look are asked again when their worker is lost, since the runtime asks them once.
@@ -43,7 +43,7 @@ impl Remote {
     fn on_input<T: Send + 'static>(
         self: &Arc<Self>,
         function: Function,
-        finish: fn(Answer) -> Result<T, Mishap>,
+        finish: fn(Answer) -> Result<T, FunctionError>,
     ) -> InputHook<T> {
         let remote = Arc::clone(self);
         Arc::new(move |arguments, context| {
@@ -65,7 +65,7 @@ impl Remote {
         let input = pack(&self.request(function, arguments, &context), self.queue.settings.payload_limit);
         // Runs on when it is dropped, to tell the worker of the cancellation.
         Box::pin(run_on(async move {
-            let input = input.map_err(|why| Mishap::Error(ToolError::permanent(format!("the call {why}"))))?;
+            let input = input.map_err(|why| FunctionError::Error(ToolError::permanent(format!("the call {why}"))))?;
             let mut tries_left = if is_attempt { 1 } else { TRIES_TO_LOOK };
             loop {
                 let id = if is_attempt { self.attempt_id(&context) } else { self.id(&unique_token(32), "hook") };
@@ -74,7 +74,7 @@ impl Remote {
                 // A read's start is not stored, so its id comes again after a restart, and should read afresh.
                 match activity.execute(input.clone(), self.tool.is_read_only()).await {
                     Err(Miss::WorkerLost) if tries_left > 0 => {}
-                    outcome => return outcome.map_err(|miss| self.mishap(miss)),
+                    outcome => return outcome.map_err(|miss| self.error(miss)),
                 }
             }
         }))
@@ -84,8 +84,8 @@ impl Remote {
         Box::pin(run_on(async move {
             match Activity::new(&self.queue, self.attempt_id(&context), &context).follow().await {
                 // Never sent, or no longer kept: there is no telling which.
-                Err(Miss::NotFound) => Err(Mishap::ProcessDied),
-                outcome => outcome.map_err(|miss| self.mishap(miss))?.into_output(),
+                Err(Miss::NotFound) => Err(FunctionError::ProcessDied),
+                outcome => outcome.map_err(|miss| self.error(miss))?.into_output(),
             }
         }))
     }
@@ -99,8 +99,8 @@ impl Remote {
         format!("{:.32}-{middle}-{end}", self.tool.name())
     }
 
-    fn request(&self, function: Function, arguments: &str, context: &Context) -> Request {
-        Request {
+    fn request(&self, function: Function, arguments: &str, context: &Context) -> Invocation {
+        Invocation {
             tool: self.tool.name().to_owned(),
             version: self.tool.version().map(str::to_owned),
             function,
@@ -116,11 +116,11 @@ impl Remote {
         }
     }
 
-    fn mishap(&self, miss: Miss) -> Mishap {
+    fn error(&self, miss: Miss) -> FunctionError {
         let queue = &self.queue.settings.name;
-        Mishap::Error(match miss {
-            Miss::Mishap(mishap) => return mishap,
-            Miss::TimedOut => return Mishap::Timeout(self.tool.timeout().unwrap_or(Duration::ZERO)),
+        FunctionError::Error(match miss {
+            Miss::FunctionError(error) => return error,
+            Miss::TimedOut => return FunctionError::Timeout(self.tool.timeout().unwrap_or(Duration::ZERO)),
             Miss::NoWorker => ToolError::transient("no worker took the call in time")
                 .with_cause(format!("the workers of task queue `{queue}` are busy or not running")),
             Miss::WorkerLost => ToolError::unknown("the worker was lost while the tool was running"),

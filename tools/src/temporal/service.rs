@@ -13,12 +13,12 @@ use tokio::sync::Notify;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout};
 
-use super::message::{Answer, Fault, Function, Reply, Request, pack, unpack};
+use super::message::{Answer, Fault, Function, Reply, Invocation, pack, unpack};
 use super::progress::Updates;
 use crate::record::Timestamp;
 use crate::runtime::{Bounds, guarded};
 use crate::sync::{Signal, lock};
-use crate::tool::{Attempt, Environment, KeySeed, Mishap, Pending, list_problems};
+use crate::tool::{Attempt, Environment, KeySeed, FunctionError, Pending, list_problems};
 use crate::{Context, Limits, Tool, ToolError, ToolSet};
 
 /// Cancellation arrives in a heartbeat's answer, so this is also how late it can be.
@@ -64,7 +64,7 @@ impl Service {
                 work.await
             }
         };
-        if cancel.is_raised() && matches!(outcome, Err(Mishap::Cancelled)) {
+        if cancel.is_raised() && matches!(outcome, Err(FunctionError::Cancelled)) {
             return Err(ActivityError::cancelled());
         }
         let progress = lock(&reporter.updates).clone();
@@ -73,20 +73,20 @@ impl Service {
 }
 
 impl Service {
-    async fn perform(&self, input: &RawValue, reporter: &Arc<Reporter>, cancel: &Signal) -> Result<Answer, Mishap> {
-        let unreadable = |why| Mishap::Error(ToolError::permanent(format!("the request {why}")));
-        let request: Request = unpack(&input.payloads).map_err(unreadable)?;
-        let tool = self.admit(&request).map_err(Mishap::Error)?;
+    async fn perform(&self, input: &RawValue, reporter: &Arc<Reporter>, cancel: &Signal) -> Result<Answer, FunctionError> {
+        let unreadable = |why| FunctionError::Error(ToolError::permanent(format!("the request {why}")));
+        let request: Invocation = unpack(&input.payloads).map_err(unreadable)?;
+        let tool = self.admit(&request).map_err(FunctionError::Error)?;
         let context = self.context(&request, Arc::clone(reporter));
         let bounds = Bounds { timeout: tool.timeout(), cancel: Some(cancel), grace: self.grace };
         let lacking = || -> Pending<Answer> {
-            Box::pin(async { Err(Mishap::Error(ToolError::transient("the worker's tool lacks this hook"))) })
+            Box::pin(async { Err(FunctionError::Error(ToolError::transient("the worker's tool lacks this hook"))) })
         };
         guarded(|| start(tool, &request, context.clone()).unwrap_or_else(lacking), &context, bounds).await
     }
 
     /// What another worker might accept, as during a deployment, is refused as transient.
-    fn admit(&self, request: &Request) -> Result<&Tool, ToolError> {
+    fn admit(&self, request: &Invocation) -> Result<&Tool, ToolError> {
         let tool = self.tools.get(&request.tool).filter(|tool| tool.name() == request.tool);
         let tool = tool.ok_or_else(|| ToolError::transient("the worker does not have this tool"))?;
         if tool.version() != request.version.as_deref() {
@@ -106,7 +106,7 @@ impl Service {
         Ok(tool)
     }
 
-    fn context(&self, request: &Request, reporter: Arc<Reporter>) -> Context {
+    fn context(&self, request: &Invocation, reporter: Arc<Reporter>) -> Context {
         let environment = Environment {
             scope: request.scope.clone(),
             agent_id: request.agent_id.clone(),
@@ -137,7 +137,7 @@ impl Service {
     }
 }
 
-fn start(tool: &Tool, request: &Request, context: Context) -> Option<Pending<Answer>> {
+fn start(tool: &Tool, request: &Invocation, context: Context) -> Option<Pending<Answer>> {
     let (hooks, input) = (tool.hooks(), request.arguments.as_str());
     Some(match &request.function {
         Function::Run => Box::pin((hooks.run)(input, context).map_ok(Answer::Done)),

@@ -2,6 +2,8 @@
 
 mod builder;
 mod context;
+mod decode;
+mod function_error;
 mod hooks;
 mod key;
 mod names;
@@ -26,7 +28,8 @@ pub use self::builder::ToolBuilder;
 pub(crate) use self::context::{Attempt, Environment, Progress};
 pub use self::context::{Context, ContextBuilder};
 pub use self::hooks::Reconciled;
-pub(crate) use self::hooks::{Hooks, Mishap, Pending};
+pub(crate) use self::function_error::FunctionError;
+pub(crate) use self::hooks::{Hooks, Pending};
 #[cfg(feature = "temporal")]
 pub(crate) use self::hooks::{InputHook, OutputHook};
 pub(crate) use self::key::{KeySeed, unique_token};
@@ -98,7 +101,7 @@ impl Tool {
         O: ToolOutput,
         F: Future<Output = Result<O, ToolError>> + Send + 'static,
     {
-        let hooks = Hooks::new(hooks::on_input(run, hooks::encode), hooks::decodes::<A>);
+        let hooks = Hooks::new(hooks::on_input(run, hooks::encode), decode::decodes::<A>);
         let draft = Draft::new(name.into(), description.into(), hooks, schema::input_of::<A>(), O::schema());
         ToolBuilder { draft, types: PhantomData }
     }
@@ -124,14 +127,14 @@ impl Tool {
             .map_err(|rejected| ToolError::permanent(list_problems("invalid arguments", &rejected.problems)))?
             .text;
         if let Some(validate) = &hooks.validate {
-            validate(&input, context.clone()).await.map_err(Mishap::into_error)?;
+            validate(&input, context.clone()).await.map_err(FunctionError::into_error)?;
         }
-        let output = (hooks.run)(&input, context.clone()).await.map_err(Mishap::into_error)?;
+        let output = (hooks.run)(&input, context.clone()).await.map_err(FunctionError::into_error)?;
         schemas
             .check_output(&output)
             .map_err(|problems| ToolError::permanent(list_problems("invalid output", &problems)))?;
         if let Some(verify) = &hooks.verify {
-            verify(&input, &output, context.clone()).await.map_err(Mishap::into_error)?;
+            verify(&input, &output, context.clone()).await.map_err(FunctionError::into_error)?;
         }
         Ok(serde_json::from_str(&output.json)?)
     }

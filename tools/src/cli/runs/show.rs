@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use super::view::{CallView, EffortView, RunView};
+use super::view::{CallView, PhaseView, RunView};
 use super::{Target, explain, list, page};
 use crate::RuntimeBuilder;
 use crate::cli::console::Console;
@@ -66,7 +66,7 @@ fn sections(run: &RunView) -> impl Iterator<Item = String> {
 }
 
 fn row(call: &CallView) -> [String; 9] {
-    let EffortView { state, attempts, record, .. } = &call.effort;
+    let PhaseView { state, attempts, record, .. } = &call.tries;
     let undo = call.undo.as_ref().map(|undo| undo.state.as_str()).or(call.not_undone.map(|_| "skipped"));
     let result = record.as_ref().map(|record| record.error().map_or_else(|| record.text().into_owned(), str::to_owned));
     let result = result.unwrap_or_default().lines().collect::<Vec<_>>().join(" ");

@@ -79,8 +79,8 @@ pub(super) struct CallView {
     pub unmasked_arguments: Option<String>,
     pub approval: Option<ApprovalView>,
     #[serde(flatten)]
-    pub effort: EffortView,
-    pub undo: Option<EffortView>,
+    pub tries: PhaseView,
+    pub undo: Option<PhaseView>,
     /// Why a finished rollback left the call's effect in place without trying.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub not_undone: Option<&'static str>,
@@ -105,7 +105,7 @@ pub(super) struct ApprovalView {
 
 /// The attempts at a call or at its undo, and what they came to.
 #[derive(Serialize)]
-pub(super) struct EffortView {
+pub(super) struct PhaseView {
     pub state: State,
     pub attempts: Vec<AttemptView>,
     pub record: Option<Record>,
@@ -169,24 +169,24 @@ impl RunView {
         let history = &report.history;
         let approvals = report.approvals();
         let call = |(slot, log): (&Slot, &CallLog)| {
-            let subject = log.subject();
-            let secrets = subject.secrets();
+            let resolved = log.resolved();
+            let secrets = resolved.secrets();
             let is_open = approvals.binary_search_by_key(slot, Approval::slot).is_ok();
-            let mut effort = EffortView::new(*slot, log, Phase::Call, &secrets);
+            let mut tries = PhaseView::new(*slot, log, Phase::Call, &secrets);
             if is_open {
-                effort.state = State::Waiting;
+                tries.state = State::Waiting;
             }
-            let undo = Some(EffortView::new(*slot, log, Phase::Undo, &secrets));
+            let undo = Some(PhaseView::new(*slot, log, Phase::Undo, &secrets));
             let undo = undo.filter(|undo| undo.state != State::NotStarted);
             CallView {
                 slot: *slot,
-                input: subject.masked_input(),
-                name: subject.tool.into_owned(),
+                input: resolved.masked_input(),
+                name: resolved.tool.into_owned(),
                 received_at: Time(log.received_at),
                 unmasked_arguments: unmasked.then(|| log.call.arguments().to_owned()),
                 approval: ApprovalView::new(log, is_open, report, &secrets),
                 not_undone: history.rollback_ended_at.filter(|_| undo.is_none()).and_then(|_| why_not_undone(log)),
-                effort,
+                tries,
                 undo,
             }
         };
@@ -214,7 +214,7 @@ fn why_not_undone(log: &CallLog) -> Option<&'static str> {
         Impact::None => None,
         Impact::InDoubt => Some("it is in doubt"),
         Impact::Made if log.contract.as_ref()?.irreversible => Some("it is irreversible"),
-        Impact::Made | Impact::Unstated => Some("it has no undo"),
+        Impact::Made | Impact::MayStand => Some("it has no undo"),
     }
 }
 
@@ -248,20 +248,20 @@ impl ApprovalView {
     }
 }
 
-impl EffortView {
+impl PhaseView {
     fn new(slot: Slot, log: &CallLog, phase: Phase, secrets: &Secrets) -> Self {
-        let effort = log.effort(phase);
+        let tries = log.of(phase);
         let record = log.record(slot, phase, log.call.id());
         let state = match &record {
             Some(record) => State::of(record.status(), record.is_in_doubt()),
-            None if effort.is_under_way() => State::Started,
+            None if tries.is_under_way() => State::Started,
             None => State::NotStarted,
         };
-        let attempts = effort.attempts.iter().zip(1..).map(|(attempt, number)| {
+        let attempts = tries.attempts.iter().zip(1..).map(|(attempt, number)| {
             let failed = attempt.failed.as_ref().or(attempt.gave_up.as_ref());
             let (ended_at, state) = match failed {
                 Some(failed) => (Some(failed.at), State::of(failed.failure.status, failed.in_doubt)),
-                None if number == effort.count() => (record.as_ref().map(|record| record.ended_at().into()), state),
+                None if number == tries.count() => (record.as_ref().map(|record| record.ended_at().into()), state),
                 // A read whose process died is simply made again.
                 None => (Some(attempt.started_at), State::Ended(Status::Unknown)),
             };

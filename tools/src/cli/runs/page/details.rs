@@ -5,7 +5,7 @@ use serde_json::Value;
 
 use super::rows::{About, tone, words};
 use super::{badge, clock};
-use crate::cli::runs::view::{ApprovalView, CallView, EffortView};
+use crate::cli::runs::view::{ApprovalView, CallView, PhaseView};
 use crate::cli::text::{duration, inert, inert_json, inert_lines, shortened};
 
 /// The most characters of one value that the page holds.
@@ -22,10 +22,10 @@ pub(super) fn details(about: About<'_>) -> Markup {
         },
         About::Call(call) => html! {
             (input(call))
-            (outcome(&call.effort))
+            (outcome(&call.tries))
             @if let Some(approval) = &call.approval { (asked(approval)) }
-            (attempts(&call.effort, false))
-            (facts(&call.effort))
+            (attempts(&call.tries, false))
+            (facts(&call.tries))
         },
         About::Undo(call, undo) => html! {
             (input(call))
@@ -68,18 +68,18 @@ fn input(call: &CallView) -> Markup {
     }
 }
 
-fn outcome(effort: &EffortView) -> Markup {
-    let output = effort.record.as_ref().and_then(crate::Record::output);
+fn outcome(tries: &PhaseView) -> Markup {
+    let output = tries.record.as_ref().and_then(crate::Record::output);
     html! {
         @if let Some(output) = output { (json("Output", &output)) }
-        (failure(effort))
+        (failure(tries))
     }
 }
 
-fn failure(effort: &EffortView) -> Markup {
+fn failure(tries: &PhaseView) -> Markup {
     html! {
-        @if let Some(error) = effort.record.as_ref().and_then(|record| record.error()) { (block("Error", error)) }
-        @if !effort.causes.is_empty() { (block("Causes", &effort.causes.join("\n"))) }
+        @if let Some(error) = tries.record.as_ref().and_then(|record| record.error()) { (block("Error", error)) }
+        @if !tries.causes.is_empty() { (block("Causes", &tries.causes.join("\n"))) }
     }
 }
 
@@ -98,13 +98,13 @@ fn asked(approval: &ApprovalView) -> Markup {
     }
 }
 
-fn attempts(effort: &EffortView, is_undo: bool) -> Markup {
+fn attempts(tries: &PhaseView, is_undo: bool) -> Markup {
     html! {
-        @if !effort.attempts.is_empty() {
+        @if !tries.attempts.is_empty() {
             section.wide {
                 h3 { "Attempts" }
                 table {
-                    @for (attempt, number) in effort.attempts.iter().zip(1..) {
+                    @for (attempt, number) in tries.attempts.iter().zip(1..) {
                         @let took = attempt.ended_at.map(|end| end.0.since(attempt.started_at.0));
                         tr {
                             td { (number) }
@@ -124,8 +124,8 @@ fn attempts(effort: &EffortView, is_undo: bool) -> Markup {
     }
 }
 
-fn facts(effort: &EffortView) -> Markup {
-    let Some(record) = &effort.record else { return html! {} };
+fn facts(tries: &PhaseView) -> Markup {
+    let Some(record) = &tries.record else { return html! {} };
     let repairs = record.repairs().iter().map(|repair| {
         let kind = serde_json::json!(repair.kind());
         format!("repaired {} ({})", repair.pointer(), words(kind.as_str().unwrap_or_default()))

@@ -73,7 +73,7 @@ fn heading(run: &RunView) -> Markup {
         RunStatus::Unfinished | RunStatus::RollingBack => "open",
         RunStatus::Aborted | RunStatus::Pruned => "idle",
     };
-    let attempts = run.calls.iter().map(|call| call.effort.attempts.len()).sum();
+    let attempts = run.calls.iter().map(|call| call.tries.attempts.len()).sum();
     html! {
         header {
             h1 {
@@ -110,7 +110,7 @@ fn row(row: &Row<'_>, scale: &Scale) -> Markup {
     let (number, name, tone, state) = match row.about {
         About::Step(step) => ("step".into(), &step.key, "idle", "stored"),
         About::Call(call) => {
-            (call.slot.to_string(), &call.name, tone(call.effort.state, false), call.effort.state.as_str())
+            (call.slot.to_string(), &call.name, tone(call.tries.state, false), call.tries.state.as_str())
         }
         About::Undo(call, undo) => {
             let state = if undo.state == State::Ended(Status::Success) { "undone" } else { undo.state.as_str() };
@@ -139,12 +139,12 @@ fn row(row: &Row<'_>, scale: &Scale) -> Markup {
 }
 
 fn took(about: About<'_>) -> Option<std::time::Duration> {
-    let effort = match about {
-        About::Call(call) => &call.effort,
+    let tries = match about {
+        About::Call(call) => &call.tries,
         About::Undo(_, undo) => undo,
         About::Step(_) | About::NotUndone(..) => return None,
     };
-    effort.record.as_ref().filter(|record| record.attempts() > 0).map(crate::Record::duration)
+    tries.record.as_ref().filter(|record| record.attempts() > 0).map(crate::Record::duration)
 }
 
 fn extent(from: Time, to: Time, scale: &Scale) -> String {

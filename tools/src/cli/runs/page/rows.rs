@@ -1,7 +1,7 @@
 //! The timeline's rows, in the order in which things happened, and the bars on each.
 
 use crate::Status;
-use crate::cli::runs::view::{CallView, EffortView, RunView, State, StepView, Time};
+use crate::cli::runs::view::{CallView, PhaseView, RunView, State, StepView, Time};
 use crate::cli::text::duration;
 use crate::journal::Ownership;
 
@@ -19,7 +19,7 @@ pub(super) struct Row<'a> {
 pub(super) enum About<'a> {
     Step(&'a StepView),
     Call(&'a CallView),
-    Undo(&'a CallView, &'a EffortView),
+    Undo(&'a CallView, &'a PhaseView),
     NotUndone(&'a CallView, &'static str),
 }
 
@@ -79,7 +79,7 @@ fn call_row<'a>(call: &'a CallView, run: &RunView) -> Row<'a> {
         let until = approval.closed_at.unwrap_or(run.read_at);
         Bar::new(approval.asked_at, until, "asked", &format!("approval: {}", approval.state))
     });
-    let mut bars: Vec<_> = asked.chain(effort_bars(&call.effort, false, run)).collect();
+    let mut bars: Vec<_> = asked.chain(attempt_bars(&call.tries, false, run)).collect();
     if bars.is_empty() {
         bars.push(moment(call.received_at, "idle", "received"));
     }
@@ -88,15 +88,15 @@ fn call_row<'a>(call: &'a CallView, run: &RunView) -> Row<'a> {
 
 fn undo_rows(run: &RunView) -> Vec<Row<'_>> {
     let rows = run.calls.iter().rev().filter_map(|call| match &call.undo {
-        Some(undo) => Some(Row { about: About::Undo(call, undo), bars: effort_bars(undo, true, run) }),
+        Some(undo) => Some(Row { about: About::Undo(call, undo), bars: attempt_bars(undo, true, run) }),
         None => Some(Row { about: About::NotUndone(call, call.not_undone?), bars: Vec::new() }),
     });
     rows.collect()
 }
 
-fn effort_bars(effort: &EffortView, is_undo: bool, run: &RunView) -> Vec<Bar> {
+fn attempt_bars(tries: &PhaseView, is_undo: bool, run: &RunView) -> Vec<Bar> {
     let mut bars = Vec::<Bar>::new();
-    for (attempt, number) in effort.attempts.iter().zip(1..) {
+    for (attempt, number) in tries.attempts.iter().zip(1..) {
         if let Some(before) = bars.last() {
             bars.push(Bar::new(before.to, attempt.started_at, "wait", "wait before the next attempt"));
         }
@@ -108,11 +108,11 @@ fn effort_bars(effort: &EffortView, is_undo: bool, run: &RunView) -> Vec<Bar> {
         let until = attempt.deadline.map_or(until, |deadline| until.min(deadline));
         bars.push(Bar::new(attempt.started_at, until, tone(attempt.state, is_undo), &what));
     }
-    if let Some(record) = &effort.record {
+    if let Some(record) = &tries.record {
         // No attempt tells of a refusal, a cache hit, or what a later lookup found.
-        if effort.attempts.last().is_none_or(|last| last.state != effort.state) {
+        if tries.attempts.last().is_none_or(|last| last.state != tries.state) {
             let at = Time(record.ended_at().into());
-            bars.push(moment(at, tone(effort.state, is_undo), &words(effort.state.as_str())));
+            bars.push(moment(at, tone(tries.state, is_undo), &words(tries.state.as_str())));
         }
     }
     bars

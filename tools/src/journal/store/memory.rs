@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Mutex;
 use std::time::Duration;
 
-use super::clock::Clock;
-use super::store::{Batch, Claim, Reply, Store, Stored};
-use super::{JournalError, Ownership, RunQuery, RunStatus, RunSummary};
+use crate::journal::clock::Clock;
+use super::{Batch, Claim, Reply, Store, Stored};
+use crate::journal::{JournalError, Ownership, RunQuery, RunStatus, RunSummary};
 use crate::RunId;
 use crate::record::Timestamp;
 use crate::sync::lock;

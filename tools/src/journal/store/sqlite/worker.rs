@@ -64,7 +64,7 @@ impl Worker {
 
     fn submit<T: Send + 'static>(&self, access: Access, work: impl Work<T>) -> Reply<T> {
         let (reply, replied) = oneshot::channel();
-        self.queue.send((access, Box::new(Request { work: Some(work), outcome: None, reply }))).ok();
+        self.queue.send((access, Box::new(Queued { work: Some(work), outcome: None, reply }))).ok();
         Box::pin(received(replied))
     }
 }
@@ -83,13 +83,13 @@ trait Task: Send {
     fn reply(self: Box<Self>, committed: Result<(), JournalError>);
 }
 
-struct Request<T, W> {
+struct Queued<T, W> {
     work: Option<W>,
     outcome: Option<Result<T, JournalError>>,
     reply: oneshot::Sender<Result<T, JournalError>>,
 }
 
-impl<T: Send, W: Work<T>> Task for Request<T, W> {
+impl<T: Send, W: Work<T>> Task for Queued<T, W> {
     fn run(&mut self, tables: Tables<'_>, path: &Path) -> Result<(), JournalError> {
         self.outcome = self.work.take().map(|work| work(tables).map_err(|fault| fault.in_file(path)));
         match &self.outcome {

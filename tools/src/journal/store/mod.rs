@@ -1,7 +1,15 @@
 //! What a database must do to be a journal. It sees entries and answers only as text.
 
+pub(crate) mod intercept;
+mod memory;
+#[cfg(feature = "postgres")]
+mod postgres;
+#[cfg(feature = "sqlite")]
+mod sqlite;
+
 use std::time::Duration;
 
+pub(crate) use self::memory::MemoryStore;
 use super::entry::{Answer, Entry};
 use super::{History, JournalError, RunQuery, RunStatus, RunSummary};
 use crate::RunId;

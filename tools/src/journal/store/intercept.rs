@@ -7,9 +7,9 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 
-use super::entry::{Entry, Fact, Phase};
-use super::store::{Batch, Claim, Reply, Store, Stored};
-use super::{Journal, JournalError, RunQuery, RunSummary};
+use crate::journal::entry::{Entry, Fact, Phase};
+use super::{Batch, Claim, Reply, Store, Stored};
+use crate::journal::{Journal, JournalError, RunQuery, RunSummary};
 use crate::RunId;
 use crate::sync::BoxFuture;
 

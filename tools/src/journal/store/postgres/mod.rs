@@ -9,7 +9,7 @@ mod store;
 use self::address::Address;
 use self::database::{Database, Fault, SILENCE};
 use self::store::PostgresStore;
-use super::{Journal, JournalError};
+use crate::journal::{Journal, JournalError};
 
 impl Journal {
     /// Connects to the journal at a URL such as `postgres://app@db.example/shop`, and creates its

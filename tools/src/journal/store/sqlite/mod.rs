@@ -10,8 +10,8 @@ use std::time::Duration;
 
 use self::file::IfMissing;
 use self::worker::Worker;
-use super::store::{Batch, Claim, Reply, Store, Stored};
-use super::{Journal, JournalError, RunQuery, RunSummary};
+use super::{Batch, Claim, Reply, Store, Stored};
+use crate::journal::{Journal, JournalError, RunQuery, RunSummary};
 use crate::RunId;
 
 impl Journal {

@@ -1,0 +1,59 @@
+use std::time::Duration;
+
+use crate::ToolError;
+use crate::schema::Problem;
+
+/// Every way in which a tool's function can fail to give a value.
+#[derive(Debug)]
+pub(crate) enum FunctionError {
+    /// The arguments fit the schema but not the Rust type, so the function never ran.
+    Undecodable(Problem),
+    Error(ToolError),
+    /// The function succeeded and its output cannot be written as JSON.
+    Unencodable(String),
+    /// The function succeeded elsewhere and its output cannot be sent here. The text follows "its output".
+    #[allow(dead_code, reason = "only a tool that runs in another process fails so")]
+    Undeliverable(String),
+    Panic(String),
+    Timeout(Duration),
+    Cancelled,
+    ProcessDied,
+}
+
+impl std::fmt::Display for FunctionError {
+    /// The text for the model, which leaves out what a panic said.
+    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Undecodable(problem) => write!(f, "invalid arguments: {problem}"),
+            Self::Error(error) => error.fmt(f),
+            Self::Unencodable(_) => f.write_str("the tool ran, but its output cannot be written as JSON"),
+            Self::Undeliverable(why) => write!(f, "the tool ran, but its output {why}"),
+            Self::Panic(_) => f.write_str("the tool crashed"),
+            Self::Timeout(limit) => write!(f, "timed out after {}", humantime::format_duration(*limit)),
+            Self::Cancelled => f.write_str("cancelled while running"),
+            Self::ProcessDied => f.write_str("the process stopped while the tool was running"),
+        }
+    }
+}
+
+impl FunctionError {
+    /// The text for the operator.
+    pub fn causes(&self) -> Vec<String> {
+        match self {
+            Self::Error(error) => error.causes(),
+            Self::Unencodable(text) => vec![text.clone()],
+            Self::Panic(text) => vec![format!("panicked: {text}")],
+            Self::Undecodable(_) | Self::Undeliverable(_) | Self::Timeout(_) | Self::Cancelled | Self::ProcessDied => {
+                Vec::new()
+            }
+        }
+    }
+
+    pub fn into_error(self) -> ToolError {
+        match self {
+            Self::Error(error) => error,
+            Self::Undecodable(_) => ToolError::permanent(self),
+            other => ToolError::unknown(other),
+        }
+    }
+}
