@@ -4,9 +4,10 @@ use std::path::PathBuf;
 
 use proptest::test_runner::{Config, RngSeed};
 
-/// Settings for a property test that tries the same `cases` inputs on every run.
+/// Settings for a property test that tries the same `cases` inputs on every run. `TOOLWRIGHT_SEED` picks others.
 pub fn seeded(cases: u32) -> Config {
-    Config { cases, rng_seed: RngSeed::Fixed(0x7001), failure_persistence: None, ..Config::default() }
+    let seed = std::env::var("TOOLWRIGHT_SEED").map_or(0x7001, |seed| seed.parse().expect("a seed is a whole number"));
+    Config { cases, rng_seed: RngSeed::Fixed(seed), failure_persistence: None, ..Config::default() }
 }
 
 /// The folder of recorded model traffic: `TOOLWRIGHT_DATA`, or `shared/data` beside the checkout.

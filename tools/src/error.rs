@@ -15,10 +15,90 @@ pub enum ErrorKind {
     Permanent,
     /// Nothing happened, and trying again may help.
     Transient,
+    /// It ran and failed, as a command that exits with 2. The outcome is known, but effects may stand.
+    Failed,
     /// The effect may or may not have happened, as when a reply is lost.
     Unknown,
     /// Nobody said. This is the kind of an error that arrived through `?`.
     Unclassified,
+}
+
+/// Lets an error type say once what its values mean, for every tool that returns it.
+///
+/// `#[tool]` applies it where the type is the declared error of a tool or a hook. Where the error
+/// is first converted, as by `?` or anyhow, call [`classified`](ResultExt::classified) on the result.
+///
+/// ```
+/// use toolwright::{Classify, ErrorKind, ResultExt, ToolError};
+///
+/// #[derive(Debug, thiserror::Error)]
+/// enum StockError {
+///     #[error("no such article")]
+///     NoSuchArticle,
+///     #[error("the warehouse is busy")]
+///     Busy,
+/// }
+///
+/// impl Classify for StockError {
+///     fn kind(&self) -> ErrorKind {
+///         match self {
+///             Self::NoSuchArticle => ErrorKind::Permanent,
+///             Self::Busy => ErrorKind::Transient,
+///         }
+///     }
+/// }
+///
+/// fn reserve() -> Result<(), ToolError> {
+///     Ok(Err(StockError::Busy).classified()?)
+/// }
+/// assert_eq!(reserve().unwrap_err().kind(), ErrorKind::Transient);
+/// ```
+pub trait Classify {
+    /// What the error says about the world.
+    fn kind(&self) -> ErrorKind;
+
+    /// Whether it [aborts the run](ToolError::fatal).
+    fn is_fatal(&self) -> bool {
+        false
+    }
+
+    /// How long to wait [before the next attempt](ToolError::retry_after).
+    fn retry_after(&self) -> Option<Duration> {
+        None
+    }
+}
+
+/// Carries what [`Classify`] says through a conversion.
+pub trait ResultExt<T> {
+    /// Converts the error to one that keeps its kind through `?`, also inside `anyhow::Error`.
+    fn classified(self) -> Result<T, ToolFailure>;
+}
+
+impl<T, E: Classify + Into<ToolError>> ResultExt<T> for Result<T, E> {
+    fn classified(self) -> Result<T, ToolFailure> {
+        self.map_err(|error| Stated::by(&error).onto(error.into()).into_error())
+    }
+}
+
+/// What [`Classify`] says of an error, kept while that error is converted.
+#[doc(hidden)]
+#[derive(Debug, Clone, Copy)]
+pub struct Stated {
+    kind: ErrorKind,
+    is_fatal: bool,
+    wait: Option<Duration>,
+}
+
+impl Stated {
+    pub(crate) fn by(error: &impl Classify) -> Self {
+        Self { kind: error.kind(), is_fatal: error.is_fatal(), wait: error.retry_after() }
+    }
+
+    pub(crate) fn onto(self, mut error: ToolError) -> ToolError {
+        error.0.is_fatal |= self.is_fatal;
+        error.0.wait = self.wait.or(error.0.wait);
+        if self.kind == ErrorKind::Unclassified { error } else { error.with_kind(self.kind) }
+    }
 }
 
 /// A tool's failure. The model reads the message; the causes are for the operator.
@@ -46,6 +126,7 @@ struct Details {
     message: String,
     kind: ErrorKind,
     wait: Option<Duration>,
+    is_fatal: bool,
     incurable: bool,
     cause: Option<BoxError>,
     /// The message was taken from `cause`, which therefore adds nothing to it.
@@ -58,6 +139,7 @@ impl ToolError {
             message: message.to_string(),
             kind,
             wait: None,
+            is_fatal: false,
             incurable: false,
             cause: None,
             quotes_cause: false,
@@ -74,6 +156,11 @@ impl ToolError {
         Self::new(ErrorKind::Transient, message)
     }
 
+    /// The tool ran and failed, and what it did until then may stand. It is neither retried nor in doubt.
+    pub fn failed(message: impl fmt::Display) -> Self {
+        Self::new(ErrorKind::Failed, message)
+    }
+
     /// The effect may or may not have happened.
     pub fn unknown(message: impl fmt::Display) -> Self {
         Self::new(ErrorKind::Unknown, message)
@@ -84,6 +171,14 @@ impl ToolError {
     #[must_use]
     pub fn retry_after(mut self, wait: Duration) -> Self {
         self.0.wait = Some(wait);
+        self
+    }
+
+    /// Makes the error abort the run: no other attempt or call starts. Its kind still says what
+    /// became of this call.
+    #[must_use]
+    pub fn fatal(mut self) -> Self {
+        self.0.is_fatal = true;
         self
     }
 
@@ -105,6 +200,11 @@ impl ToolError {
     /// What the error says about the world.
     pub fn kind(&self) -> ErrorKind {
         self.0.kind
+    }
+
+    /// Whether the error [aborts the run](Self::fatal).
+    pub fn is_fatal(&self) -> bool {
+        self.0.is_fatal
     }
 
     /// The text that the model reads.
@@ -165,7 +265,7 @@ impl ToolError {
         let mut converted = Self::new(ErrorKind::Unclassified, &error);
         if let Some(inner) = chain(&*error).find_map(|link| link.downcast_ref::<Details>()) {
             (converted.0.kind, converted.0.wait) = (inner.kind, inner.wait);
-            converted.0.incurable = inner.incurable;
+            (converted.0.is_fatal, converted.0.incurable) = (inner.is_fatal, inner.incurable);
         }
         converted.0.incurable |= chain(&*error).filter_map(|link| link.downcast_ref()).any(waiting_cannot_cure);
         converted.0.cause = Some(error);
@@ -207,6 +307,7 @@ impl fmt::Display for Details {
         f.write_str(match self.kind {
             ErrorKind::Permanent => "a permanent failure",
             ErrorKind::Transient => "a transient failure",
+            ErrorKind::Failed => "a failure whose effects may stand",
             ErrorKind::Unknown => "a failure with an unknown outcome",
             ErrorKind::Unclassified => "an unclassified failure",
         })

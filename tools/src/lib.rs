@@ -72,7 +72,7 @@ pub mod wire;
 
 pub use dialect::{Dialect, ParseDialectError};
 pub use effect::Effect;
-pub use error::{ErrorKind, ToolError, ToolFailure};
+pub use error::{Classify, ErrorKind, ResultExt, ToolError, ToolFailure};
 pub use export::{Export, ExportError, ExportOptions, ExportWarning};
 pub use journal::handle::Journal;
 pub use limits::Limits;

@@ -3,6 +3,7 @@
 use std::fs::{File, OpenOptions, TryLockError};
 use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::path::Path;
+use std::pin::Pin;
 use std::sync::{Arc, Mutex};
 
 use serde::Serialize;
@@ -11,12 +12,19 @@ use crate::sync::lock;
 use crate::{Record, RunId, Slot};
 
 /// Receives a record when a call or [its undo](Record::is_undo) ends, and another if `reconcile` or a
-/// retry later changes the result. Results replayed from a journal are not sent again.
+/// retry later changes the result. With a journal it gets each at least once: one that a crash kept from
+/// it is sent when the run is next opened. Other replays are not sent again.
 ///
 /// It is called on the caller's task, so it must be quick. Any `Fn(&Record)` is a sink.
 pub trait Sink: Send + Sync + 'static {
     /// Takes one record. An error is logged through `tracing` and does not fail the call.
     fn record(&self, record: &Record) -> io::Result<()>;
+
+    /// Resolves once the records taken so far would outlive the process. A sink that queues them
+    /// overrides this. The call waits for it, and only then is its record marked as delivered.
+    fn flush(&self) -> Pin<Box<dyn Future<Output = io::Result<()>> + Send + '_>> {
+        Box::pin(std::future::ready(Ok(())))
+    }
 }
 
 impl<F: Fn(&Record) + Send + Sync + 'static> Sink for F {

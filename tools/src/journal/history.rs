@@ -119,7 +119,9 @@ impl CallLog {
     }
 
     pub fn resolved(&self) -> ResolvedCall {
-        self.resolved.clone().unwrap_or_else(|| ResolvedCall::unresolved(self.call.name(), Limits::default().output_chars))
+        self.resolved
+            .clone()
+            .unwrap_or_else(|| ResolvedCall::unresolved(self.call.name(), Limits::default().output_chars))
     }
 
     pub fn decision(&self) -> Option<&Decision> {

@@ -14,7 +14,7 @@ mod store;
 pub(crate) use self::entry::{Contract, Fact, Phase};
 pub use self::error::JournalError;
 pub(crate) use self::handle::Journal;
-pub(crate) use self::history::{CallLog, PhaseLog, History};
+pub(crate) use self::history::{CallLog, History, PhaseLog};
 pub(crate) use self::ledger::{EXPIRED, Ledger};
 pub use self::listing::{Ownership, RunQuery, RunStatus, RunSummary};
 pub use self::report::RunReport;

@@ -33,9 +33,7 @@ impl Settlement {
     pub(super) fn into_fact(self, slot: Slot, log: &CallLog, now: Timestamp) -> Option<Fact> {
         let phase = self.phase(log)?;
         let mut ending = match self {
-            Self::Happened(output) => {
-                Ending::new(Impact::Made, Some(Payload::plain(output.to_string())), None)
-            }
+            Self::Happened(output) => Ending::new(Impact::Made, Some(Payload::plain(output.to_string())), None),
             Self::DidNotHappen => {
                 Ending::without_effect(Failure::new(Status::Failed, "an operator found that it had no effect"))
             }

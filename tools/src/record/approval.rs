@@ -3,7 +3,7 @@ use std::time::SystemTime;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::{RunId, Slot, ResolvedCall, Timestamp};
+use super::{ResolvedCall, RunId, Slot, Timestamp};
 
 /// A call that waits for a yes. It can be serialised, shown to a person and answered elsewhere.
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]

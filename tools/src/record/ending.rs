@@ -9,7 +9,7 @@ use tokio::time::Instant;
 
 use crate::output::Payload;
 use crate::schema::Problem;
-use crate::tool::{FunctionError, list_problems};
+use crate::tool::{FunctionError, ThreadName, list_problems};
 use crate::{ErrorKind, Tool};
 
 /// How a call ended.
@@ -62,7 +62,7 @@ pub(crate) enum Impact {
     Made,
     InDoubt,
     /// The tool ran and failed. That is no doubt, and no proof of absence either.
-    #[serde(rename = "unstated")]
+    #[serde(alias = "unstated")]
     MayStand,
 }
 
@@ -106,7 +106,10 @@ impl Failure {
         let status = match error {
             FunctionError::Undecodable(problem) => return Self::invalid_arguments(vec![problem.clone()]),
             FunctionError::Error(error) if error.kind() == ErrorKind::Unknown => Status::Unknown,
-            FunctionError::Error(_) | FunctionError::Unencodable(_) | FunctionError::Undeliverable(_) | FunctionError::Panic(_) => Status::Failed,
+            FunctionError::Error(_)
+            | FunctionError::Unencodable(_)
+            | FunctionError::Undeliverable(_)
+            | FunctionError::Panic(_) => Status::Failed,
             FunctionError::Timeout(_) => Status::Timeout,
             FunctionError::Cancelled => Status::Cancelled,
             FunctionError::ProcessDied => Status::Unknown,
@@ -133,6 +136,12 @@ pub(crate) struct Ending {
     /// It is an operator's word, which no schema and no `verify` has checked.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub settled: bool,
+    /// The tool declared no effects, so it may well have none.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub undeclared: bool,
+    /// Names the thread of the last attempt, if it was still running.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub thread: Option<ThreadName>,
     pub started_at: Timestamp,
     pub duration: Duration,
 }
@@ -141,7 +150,18 @@ impl Ending {
     /// The times are filled in when the call is closed.
     pub fn new(impact: Impact, output: Option<Payload>, failure: Option<Box<Failure>>) -> Self {
         let (started_at, duration) = Default::default();
-        Self { impact, output, failure, attempts: 0, cache_hit: false, settled: false, started_at, duration }
+        Self {
+            impact,
+            output,
+            failure,
+            attempts: 0,
+            cache_hit: false,
+            settled: false,
+            undeclared: false,
+            thread: None,
+            started_at,
+            duration,
+        }
     }
 
     pub fn without_effect(failure: Box<Failure>) -> Self {

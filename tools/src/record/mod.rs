@@ -27,12 +27,14 @@ use crate::schema::{Problem, Repair};
 use crate::{Output, Part};
 
 const CHECK_FIRST: &str = "The call may or may not have taken effect. Check before you repeat it.";
+const CHECK_IF_IT_WRITES: &str = "If this tool changes anything, check that before you repeat the call.";
 const ALREADY_MADE: &str = "The call did take effect, so do not simply repeat it.";
 
 /// What became of one call. Secret arguments are masked in all of it.
 ///
 /// It serialises as `id`, `name`, `input`, `output`, `error` (absent on success), `durationMs`,
-/// `startedAt`, `endedAt`, `status`, `inDoubt`, `attempts`, `repairs`, `cacheHit` and `toolVersion`.
+/// `startedAt`, `endedAt`, `status`, `inDoubt`, `attempts`, `repairs`, `cacheHit`, `toolVersion`
+/// and, only if it is true, `unstored`.
 #[derive(Clone)]
 pub struct Record {
     id: Option<String>,
@@ -42,6 +44,7 @@ pub struct Record {
     replacement: Option<Box<Output>>,
     run: Option<Arc<RunId>>,
     is_undo: bool,
+    is_unstored: bool,
 }
 
 /// The tool and arguments that a call turned out to mean, with values whole.
@@ -116,6 +119,7 @@ fn prepared_for_readers(mut record: Record) -> Record {
         match ending.impact {
             Impact::None | Impact::MayStand => {}
             Impact::Made => failure.message.extend(["\n", ALREADY_MADE]),
+            Impact::InDoubt if ending.undeclared => failure.message.extend(["\n", CHECK_IF_IT_WRITES]),
             Impact::InDoubt => failure.message.extend(["\n", CHECK_FIRST]),
         }
     }
@@ -127,12 +131,23 @@ impl Record {
     #[inline]
     pub(crate) fn new(id: Option<String>, slot: Slot, resolved: ResolvedCall, ending: Ending) -> Self {
         let is_fit_to_read = resolved.secrets.is_empty() && ending.failure.is_none();
-        let record = Self { id, slot, resolved, ending, replacement: None, run: None, is_undo: false };
+        let record =
+            Self { id, slot, resolved, ending, replacement: None, run: None, is_undo: false, is_unstored: false };
         if is_fit_to_read { record } else { prepared_for_readers(record) }
     }
 
     pub(crate) fn in_run(self, run: Option<Arc<RunId>>, is_undo: bool) -> Self {
         Self { run, is_undo, ..self }
+    }
+
+    pub(crate) fn mark_unstored(&mut self) {
+        self.is_unstored = true;
+    }
+
+    /// Whether the journal failed to store this result. The result itself is true, but whoever
+    /// reopens the run will not find it.
+    pub fn is_unstored(&self) -> bool {
+        self.is_unstored
     }
 
     /// The run that holds the call, if one does.
@@ -327,6 +342,9 @@ impl Serialize for Record {
         map.serialize_entry("repairs", self.repairs())?;
         map.serialize_entry("cacheHit", &self.is_cache_hit())?;
         map.serialize_entry("toolVersion", &self.tool_version())?;
+        if self.is_unstored {
+            map.serialize_entry("unstored", &true)?;
+        }
         map.end()
     }
 }
@@ -338,6 +356,7 @@ impl fmt::Debug for Record {
             .field("name", &self.name())
             .field("status", &self.status())
             .field("in_doubt", &self.is_in_doubt())
+            .field("unstored", &self.is_unstored)
             .field("attempts", &self.attempts())
             .field("input", &self.resolved.input)
             .field("output", &self.output_json())

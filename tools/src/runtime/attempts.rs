@@ -39,6 +39,8 @@ fn verdict(safety: Safety, mishap: &FunctionError) -> Verdict {
     let (impact, may_retry) = match mishap {
         FunctionError::Error(error) => match (error.kind(), safety) {
             (ErrorKind::Permanent, _) => (Impact::None, false),
+            (ErrorKind::Failed, Safety::ReadOnly) => (Impact::None, false),
+            (ErrorKind::Failed, _) => (Impact::MayStand, false),
             (ErrorKind::Transient, _) => (Impact::None, true),
             (ErrorKind::Unclassified, Safety::Undeclared { retries_unclassified: false }) => (Impact::MayStand, false),
             (ErrorKind::Unclassified, Safety::Undeclared { .. }) => (Impact::None, !error.is_incurable()),
@@ -46,9 +48,10 @@ fn verdict(safety: Safety, mishap: &FunctionError) -> Verdict {
             (ErrorKind::Unknown, _) => (Impact::InDoubt, true),
         },
         FunctionError::Timeout(_) | FunctionError::ProcessDied => (Impact::InDoubt, true),
-        FunctionError::Panic(_) | FunctionError::Cancelled | FunctionError::Unencodable(_) | FunctionError::Undeliverable(_) => {
-            (Impact::InDoubt, false)
-        }
+        FunctionError::Panic(_)
+        | FunctionError::Cancelled
+        | FunctionError::Unencodable(_)
+        | FunctionError::Undeliverable(_) => (Impact::InDoubt, false),
         FunctionError::Undecodable(_) => (Impact::None, false),
     };
     Verdict { impact: if safety == Safety::ReadOnly { Impact::None } else { impact }, may_retry }

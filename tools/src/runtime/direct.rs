@@ -18,7 +18,7 @@ use crate::output::Payload;
 use crate::policy::Permission;
 use crate::record::{Ending, Impact, Timestamp};
 use crate::sync::{BoxFuture, run_on};
-use crate::tool::{Attempt, Hooks, KeySeed, FunctionError, Pending};
+use crate::tool::{Attempt, FunctionError, Hooks, KeySeed, Pending};
 use crate::{Context, Record, Slot, Tool};
 
 #[expect(clippy::large_enum_variant, reason = "the record is what the shortcut is for")]

@@ -18,7 +18,7 @@ use crate::json::fingerprint;
 use crate::output::Payload;
 use crate::record::Ending;
 use crate::sync::{Signal, run_on, unless};
-use crate::tool::{Attempt, KeySeed, FunctionError, Pending, Progress};
+use crate::tool::{Attempt, FunctionError, KeySeed, Pending, Progress};
 use crate::{Context, Record, Tool};
 
 pub(super) struct Job {

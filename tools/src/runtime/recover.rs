@@ -7,7 +7,7 @@ use super::attempts::{Inherited, Tally};
 use super::job::Job;
 use super::pipeline::{Case, Pipeline};
 use super::trace;
-use crate::journal::{CallLog, Contract, PhaseLog, Phase};
+use crate::journal::{CallLog, Contract, Phase, PhaseLog};
 use crate::record::{Ending, Failure, Impact, Timestamp};
 use crate::sync::run_on;
 use crate::tool::FunctionError;

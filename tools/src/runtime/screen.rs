@@ -141,7 +141,8 @@ fn changed_meanwhile(past: &CallLog, tool: &Tool, resolved: &ResolvedCall) -> Op
         (None, true) => "the call began",
         (None, false) => return None,
     };
-    let is_same = past.resolved.as_ref().is_some_and(|asked| asked.tool == resolved.tool && asked.input == resolved.input)
-        && past.contract.as_ref() == Some(&Contract::of(tool));
+    let is_same =
+        past.resolved.as_ref().is_some_and(|asked| asked.tool == resolved.tool && asked.input == resolved.input)
+            && past.contract.as_ref() == Some(&Contract::of(tool));
     (!is_same).then(|| denied(format_args!("the tool has changed since {since}")))
 }

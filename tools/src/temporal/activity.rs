@@ -41,12 +41,12 @@ pub(super) enum Miss {
     WorkerLost,
     TimedOut,
     NotFound,
-    FunctionError(FunctionError),
+    Failed(FunctionError),
 }
 
 impl From<ToolError> for Miss {
     fn from(error: ToolError) -> Self {
-        Self::FunctionError(FunctionError::Error(error))
+        Self::Failed(FunctionError::Error(error))
     }
 }
 
@@ -159,7 +159,7 @@ impl<'a> Activity<'a> {
                     let unreadable = |why| ToolError::unknown(format!("the worker's reply {why}"));
                     let Reply { outcome, progress } = unpack(&result.payloads).map_err(unreadable)?;
                     progress.deliver(&mut seen, self.context);
-                    return outcome.map_err(|fault| Miss::FunctionError(fault.into()));
+                    return outcome.map_err(|fault| Miss::Failed(fault.into()));
                 }
                 // A long poll that saw no change comes back empty.
                 None if state.long_poll_token.is_empty() => {}
@@ -180,7 +180,7 @@ impl<'a> Activity<'a> {
             // It has ended already, or will at its deadline.
             tracing::debug!(target: "toolwright", %status, "an activity was not cancelled");
         }
-        Miss::FunctionError(FunctionError::Cancelled)
+        Miss::Failed(FunctionError::Cancelled)
     }
 }
 
@@ -192,7 +192,7 @@ fn explain(failure: Failure) -> Miss {
             _ => Miss::TimedOut,
         },
         Some(FailureInfo::CanceledFailureInfo(_) | FailureInfo::TerminatedFailureInfo(_)) => {
-            Miss::FunctionError(FunctionError::Cancelled)
+            Miss::Failed(FunctionError::Cancelled)
         }
         _ => ToolError::unknown(format!("the activity failed: {}", failure.message)).into(),
     }

@@ -106,7 +106,15 @@ impl From<Answer> for Reconciled<Payload> {
 #[derive(Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub(super) enum Fault {
-    Error { kind: ErrorKind, message: String, causes: String, wait: Option<Duration>, incurable: bool },
+    Error {
+        kind: ErrorKind,
+        message: String,
+        causes: String,
+        wait: Option<Duration>,
+        incurable: bool,
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        fatal: bool,
+    },
     Undecodable(Problem),
     Unencodable(String),
     Undeliverable(String),
@@ -126,6 +134,7 @@ impl From<FunctionError> for Fault {
                 causes: short(&error.causes().join(": ")),
                 wait: error.wait(),
                 incurable: error.is_incurable(),
+                fatal: error.is_fatal(),
             },
             FunctionError::Undecodable(problem) => {
                 Self::Undecodable(Problem::new(short(problem.pointer()), short(problem.message())))
@@ -143,11 +152,14 @@ impl From<FunctionError> for Fault {
 impl From<Fault> for FunctionError {
     fn from(fault: Fault) -> Self {
         match fault {
-            Fault::Error { kind, message, causes, wait, incurable } => {
+            Fault::Error { kind, message, causes, wait, incurable, fatal } => {
                 let as_io = if incurable { io::ErrorKind::InvalidInput } else { io::ErrorKind::Other };
                 let mut error = ToolError::from(io::Error::new(as_io, message)).with_kind(kind);
                 if let Some(wait) = wait {
                     error = error.retry_after(wait);
+                }
+                if fatal {
+                    error = error.fatal();
                 }
                 Self::Error(if causes.is_empty() { error } else { error.with_cause(causes) })
             }

@@ -12,7 +12,7 @@ use crate::json::fingerprint;
 use crate::output::Payload;
 use crate::record::Timestamp;
 use crate::sync::run_on;
-use crate::tool::{Hooks, InputHook, FunctionError, OutputHook, Pending, unique_token};
+use crate::tool::{FunctionError, Hooks, InputHook, OutputHook, Pending, unique_token};
 use crate::{Context, Tool, ToolError};
 
 /// The hooks that only look are asked again when their worker is lost, since the runtime asks them once.
@@ -74,7 +74,7 @@ impl Remote {
                 // A read's start is not stored, so its id comes again after a restart, and should read afresh.
                 match activity.execute(input.clone(), self.tool.is_read_only()).await {
                     Err(Miss::WorkerLost) if tries_left > 0 => {}
-                    outcome => return outcome.map_err(|miss| self.error(miss)),
+                    outcome => return outcome.map_err(|miss| self.explain(miss)),
                 }
             }
         }))
@@ -85,7 +85,7 @@ impl Remote {
             match Activity::new(&self.queue, self.attempt_id(&context), &context).follow().await {
                 // Never sent, or no longer kept: there is no telling which.
                 Err(Miss::NotFound) => Err(FunctionError::ProcessDied),
-                outcome => outcome.map_err(|miss| self.error(miss))?.into_output(),
+                outcome => outcome.map_err(|miss| self.explain(miss))?.into_output(),
             }
         }))
     }
@@ -116,10 +116,10 @@ impl Remote {
         }
     }
 
-    fn error(&self, miss: Miss) -> FunctionError {
+    fn explain(&self, miss: Miss) -> FunctionError {
         let queue = &self.queue.settings.name;
         FunctionError::Error(match miss {
-            Miss::FunctionError(error) => return error,
+            Miss::Failed(error) => return error,
             Miss::TimedOut => return FunctionError::Timeout(self.tool.timeout().unwrap_or(Duration::ZERO)),
             Miss::NoWorker => ToolError::transient("no worker took the call in time")
                 .with_cause(format!("the workers of task queue `{queue}` are busy or not running")),

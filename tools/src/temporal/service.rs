@@ -13,12 +13,12 @@ use tokio::sync::Notify;
 use tokio::task::JoinSet;
 use tokio::time::{Instant, timeout};
 
-use super::message::{Answer, Fault, Function, Reply, Invocation, pack, unpack};
+use super::message::{Answer, Fault, Function, Invocation, Reply, pack, unpack};
 use super::progress::Updates;
 use crate::record::Timestamp;
 use crate::runtime::{Bounds, guarded};
 use crate::sync::{Signal, lock};
-use crate::tool::{Attempt, Environment, KeySeed, FunctionError, Pending, list_problems};
+use crate::tool::{Attempt, Environment, FunctionError, KeySeed, Pending, list_problems};
 use crate::{Context, Limits, Tool, ToolError, ToolSet};
 
 /// Cancellation arrives in a heartbeat's answer, so this is also how late it can be.
@@ -73,7 +73,12 @@ impl Service {
 }
 
 impl Service {
-    async fn perform(&self, input: &RawValue, reporter: &Arc<Reporter>, cancel: &Signal) -> Result<Answer, FunctionError> {
+    async fn perform(
+        &self,
+        input: &RawValue,
+        reporter: &Arc<Reporter>,
+        cancel: &Signal,
+    ) -> Result<Answer, FunctionError> {
         let unreadable = |why| FunctionError::Error(ToolError::permanent(format!("the request {why}")));
         let request: Invocation = unpack(&input.payloads).map_err(unreadable)?;
         let tool = self.admit(&request).map_err(FunctionError::Error)?;

@@ -36,4 +36,3 @@ fn undecodable(error: serde_path_to_error::Error<serde_json::Error>) -> Function
     let place = format!(" at line {} column {}", inner.line(), inner.column());
     FunctionError::Undecodable(Problem::new(steps.collect::<String>(), message.trim_end_matches(&place)))
 }
-

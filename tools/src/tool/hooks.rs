@@ -53,7 +53,8 @@ impl Hooks {
 }
 
 pub(super) fn encode<O: ToolOutput>(output: Result<O, ToolError>) -> Result<Payload, FunctionError> {
-    Payload::encode(&output.map_err(FunctionError::Error)?).map_err(|error| FunctionError::Unencodable(error.to_string()))
+    Payload::encode(&output.map_err(FunctionError::Error)?)
+        .map_err(|error| FunctionError::Unencodable(error.to_string()))
 }
 
 pub(super) fn encode_reconciled<O: ToolOutput>(
@@ -123,4 +124,3 @@ where
         }
     })
 }
-

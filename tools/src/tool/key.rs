@@ -43,3 +43,8 @@ impl KeySeed {
 pub(crate) fn unique_token(digits: usize) -> String {
     KeySeed::unique().to_key().chars().take(digits).collect()
 }
+
+/// A number that no other call of this function gives, in any process.
+pub(super) fn random() -> u64 {
+    u64::from_str_radix(&unique_token(13), 16).unwrap_or_default()
+}

@@ -11,6 +11,7 @@ mod retry;
 mod schemas;
 mod set;
 mod state;
+mod thread;
 
 use std::borrow::Cow;
 use std::fmt;
@@ -27,8 +28,8 @@ use self::builder::Draft;
 pub use self::builder::ToolBuilder;
 pub(crate) use self::context::{Attempt, Environment, Progress};
 pub use self::context::{Context, ContextBuilder};
-pub use self::hooks::Reconciled;
 pub(crate) use self::function_error::FunctionError;
+pub use self::hooks::Reconciled;
 pub(crate) use self::hooks::{Hooks, Pending};
 #[cfg(feature = "temporal")]
 pub(crate) use self::hooks::{InputHook, OutputHook};
@@ -38,6 +39,7 @@ pub(crate) use self::schemas::{Schemas, list_problems};
 pub(crate) use self::set::Resolved;
 pub use self::set::{BuildError, ToolSet};
 use self::state::StateKey;
+pub(crate) use self::thread::{Thread, ThreadFate, ThreadName};
 use crate::{Effect, Limits, ToolError, ToolOutput, schema};
 
 /// Something that a model can call. `#[tool]` makes one from a function. Clones are cheap.

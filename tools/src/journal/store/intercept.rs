@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 
-use crate::journal::entry::{Entry, Fact, Phase};
 use super::{Batch, Claim, Reply, Store, Stored};
-use crate::journal::{Journal, JournalError, RunQuery, RunSummary};
 use crate::RunId;
+use crate::journal::entry::{Entry, Fact, Phase};
+use crate::journal::{Journal, JournalError, RunQuery, RunSummary};
 use crate::sync::BoxFuture;
 
 /// The moment just before a journal write, or just after its commit.

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, HashMap};
 use std::sync::Mutex;
 use std::time::Duration;
 
-use crate::journal::clock::Clock;
 use super::{Batch, Claim, Reply, Store, Stored};
-use crate::journal::{JournalError, Ownership, RunQuery, RunStatus, RunSummary};
 use crate::RunId;
+use crate::journal::clock::Clock;
+use crate::journal::{JournalError, Ownership, RunQuery, RunStatus, RunSummary};
 use crate::record::Timestamp;
 use crate::sync::lock;
 

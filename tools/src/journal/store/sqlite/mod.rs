@@ -11,8 +11,8 @@ use std::time::Duration;
 use self::file::IfMissing;
 use self::worker::Worker;
 use super::{Batch, Claim, Reply, Store, Stored};
-use crate::journal::{Journal, JournalError, RunQuery, RunSummary};
 use crate::RunId;
+use crate::journal::{Journal, JournalError, RunQuery, RunSummary};
 
 impl Journal {
     /// Opens the journal in this file, or creates it, readable by its owner alone.
