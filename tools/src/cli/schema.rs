@@ -4,11 +4,11 @@ use clap::Args;
 use serde_json::Value;
 
 use super::console::Console;
+use super::definitions::{compare, read};
 use super::input::Input;
 use super::outcome::{Outcome, Verdict};
 use super::setup::Described;
 use super::text::{counted, inert};
-use crate::export::{compare, read};
 use crate::{Dialect, Export, ExportOptions, Limits, RuntimeBuilder};
 
 #[derive(Args)]

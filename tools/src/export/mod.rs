@@ -1,29 +1,15 @@
 //! Tool definitions as each API wants them: one true schema, and a view of it for each dialect.
 
-mod budget;
-#[cfg(feature = "cli")]
-pub(crate) mod compare;
-#[cfg(feature = "cli")]
-mod described;
 mod entry;
-mod fields;
-#[cfg(feature = "cli")]
-mod openapi;
-#[cfg(feature = "cli")]
-pub(crate) mod read;
-mod root;
-mod target;
-mod unions;
-mod view;
 
 use std::fmt;
 
 use serde_json::{Value, json};
 
-use self::budget::Budget;
 use self::entry::Entry;
-use self::target::Target;
-use self::view::View;
+use crate::schema::view::View;
+use crate::schema::view::budget::Budget;
+use crate::schema::view::target::{self, Target};
 use crate::schema::{Problem, keywords::names};
 use crate::{BuildError, Dialect, Tool, ToolSet};
 

@@ -1,12 +1,17 @@
 //! Tools made from a file of definitions. They can be exported and checked against, and not run.
 
+pub(super) mod compare;
+mod described;
+mod openapi;
+pub(super) mod read;
+
 use serde_json::Value;
 
+use self::read::Definition;
 use super::console::Console;
 use super::input::Input;
 use super::outcome::Stop;
 use super::text::counted;
-use crate::export::read::{self, Definition};
 use crate::{Effect, Limits, Output, Tool, ToolError, ToolSet};
 
 /// Every fault is reported at once: as an error or, with `skip_broken`, as warnings.

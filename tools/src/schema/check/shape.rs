@@ -3,8 +3,8 @@
 //! The graph states necessary conditions only: what it refuses is invalid, and what it does not
 //! know is left to the validator. It guides repair, finds secrets and words most problems.
 
-use super::kinds::Kinds;
 use crate::json::canonical;
+use crate::schema::kinds::Kinds;
 use serde_json::{Value, json};
 use std::collections::HashSet;
 use std::ops::{Index, RangeInclusive};

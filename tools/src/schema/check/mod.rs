@@ -1,13 +1,22 @@
 //! The way of a text through checking: the shortcut, then syntax, repair and the validator.
 
-use super::document::Document;
-use super::inspect::{Finding, Note, inspect};
-use super::keywords::all_schemas;
-use super::kinds::Kinds;
-use super::shape::Shape;
-use super::{Problem, Repair, RepairKind, compile, explain, mend, quick, remedy, secrets};
+mod compile;
+mod explain;
+mod inspect;
+mod mend;
+mod quick;
+mod remedy;
+mod secrets;
+mod shape;
+
+use self::inspect::{Finding, Note, inspect};
+use self::shape::Shape;
 use crate::Limits;
 use crate::json::{Kind, MAX_NESTING, Tape, nests_deeper};
+use crate::schema::document::Document;
+use crate::schema::keywords::all_schemas;
+use crate::schema::kinds::Kinds;
+use crate::schema::{Problem, Repair, RepairKind};
 use serde_json::Value;
 use std::borrow::Cow;
 

@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::root::{AT_LEAST_ONE, EXACTLY_ONE, OPTIONAL};
 use crate::schema::keywords::is_annotation;
+use crate::schema::view::root::{AT_LEAST_ONE, EXACTLY_ONE, OPTIONAL};
 
 /// The rules as a schema, good only for comparing with another from here.
 pub(super) fn rules(description: Option<&Value>) -> Value {

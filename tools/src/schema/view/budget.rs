@@ -12,7 +12,7 @@ const CLAUDE_CHOICES_IN_ONE_TOOL: usize = 12;
 
 /// What the strict tools of one request have spent of Anthropic's budgets.
 #[derive(Default)]
-pub(super) struct Budget {
+pub(crate) struct Budget {
     tools: usize,
     optional: usize,
     unions: usize,

@@ -1,9 +1,9 @@
 //! Walks a value along its shape and notes every place that is wrong or can be mended.
 
-use super::RepairKind;
-use super::kinds::Kinds;
 use super::shape::{ANYTHING, NOTHING, Node, NodeId, Shape};
 use crate::json::{Decimal, Item, Kind, Tape, is_reserved_key};
+use crate::schema::RepairKind;
+use crate::schema::kinds::Kinds;
 use foldhash::{HashMap, HashSet};
 use std::collections::hash_map::Entry;
 

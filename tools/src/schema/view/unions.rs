@@ -9,7 +9,7 @@ use crate::schema::normal::{DEFINITIONS, conjoin, describe, names_null};
 /// Proving branches apart takes time with the square of their number.
 const MOST_COMPARED_BRANCHES: usize = 128;
 
-pub(super) fn branches<'s>(schema: &'s Value, keyword: &str) -> &'s [Value] {
+pub(crate) fn branches<'s>(schema: &'s Value, keyword: &str) -> &'s [Value] {
     schema[keyword].as_array().map_or(&[], Vec::as_slice)
 }
 
@@ -19,12 +19,12 @@ pub(super) fn resolved<'s>(schema: &Value, definitions: &'s Value) -> Option<&'s
 }
 
 /// The only value that a schema allows.
-pub(super) fn constant(schema: &Value) -> Option<&Value> {
+pub(crate) fn constant(schema: &Value) -> Option<&Value> {
     schema.get("const").or(if let [only] = branches(schema, "enum") { Some(only) } else { None })
 }
 
 /// The types that a schema may allow.
-pub(super) fn kinds(schema: &Value, definitions: &Value) -> Kinds {
+pub(crate) fn kinds(schema: &Value, definitions: &Value) -> Kinds {
     let any_of = |union| {
         let each = branches(schema, union).iter().map(|branch| kinds(branch, definitions));
         each.reduce(|all, one| all | one)

@@ -1,10 +1,10 @@
 //! Words for what is wrong. They come from the schema; of the value, only its type is told.
 
-use super::Problem;
 use super::inspect::{Finding, Note, missing};
-use super::kinds::Kinds;
 use super::shape::{Node, NodeId, Shape};
 use crate::json::{Item, Tape, pointer_step};
+use crate::schema::Problem;
+use crate::schema::kinds::Kinds;
 use jsonschema::{ValidationError, error::ValidationErrorKind as Broken};
 use std::ops::RangeInclusive;
 

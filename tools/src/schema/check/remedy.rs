@@ -1,6 +1,6 @@
 //! Words for a schema that is not valid, with the cure where the mistake is a common one.
 
-use super::Problem;
+use crate::schema::Problem;
 use jsonschema::{ValidationError, error::ValidationErrorKind as Broken};
 use serde_json::Value;
 

@@ -3,8 +3,8 @@
 //! It only ever says "certainly valid, and needs no change". Anything else, from a wrong type to a
 //! keyword it does not know, goes the full way.
 
-use super::kinds::Kinds;
 use super::shape::{Bound, Node, NodeId, Shape};
+use crate::schema::kinds::Kinds;
 use serde::de::{DeserializeSeed, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use std::{fmt, hash::BuildHasher};
 

@@ -1,11 +1,16 @@
 //! Rewrites a true schema into what one target accepts, noting all that it cannot say.
 
+pub(crate) mod budget;
+mod fields;
+pub(crate) mod root;
+pub(crate) mod target;
+pub(crate) mod unions;
+
 use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
-use super::target::{Fate, Target};
-use super::{fields, root, unions};
+use self::target::{Fate, Target};
 use crate::json::canonical;
 use crate::schema::keywords::{Keywords, SECRET, is_annotation, names, subschemas_mut, transform, type_value};
 use crate::schema::normal::{conjoin, describe, fold_constants, normal_form};
@@ -16,7 +21,7 @@ const MOST_COPIED: usize = 1 << 20;
 const MOST_UNROLLED: usize = 3;
 const MOST_NOTES: usize = 200;
 
-pub(super) struct View {
+pub(crate) struct View {
     pub schema: Value,
     pub notes: Vec<Problem>,
     /// For a strict target, the first thing that rules it out. The schema is then of no use.

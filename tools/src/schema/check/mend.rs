@@ -2,8 +2,8 @@
 
 use super::explain::MAX_POINTER_BYTES;
 use super::inspect::{Finding, Note};
-use super::{Problem, Repair, RepairKind};
 use crate::json::{Decimal, Item, Kind, Tape, lexemes};
+use crate::schema::{Problem, Repair, RepairKind};
 use serde_json::error::Category;
 use std::collections::BTreeMap;
 

@@ -9,7 +9,7 @@ use crate::schema::keywords::{BOUNDS, is_annotation};
 
 /// A set of rules for schemas. Several dialects share one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-pub(super) enum Target {
+pub(crate) enum Target {
     /// Any schema is taken as a hint: OpenAI, Anthropic and Bedrock when not strict.
     Hinted,
     Mcp,
@@ -22,7 +22,7 @@ pub(super) enum Target {
 
 /// What becomes of a keyword in a view.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Fate {
+pub(crate) enum Fate {
     Keep,
     /// It says nothing about valid values, and the API does not know it.
     Drop,
@@ -122,7 +122,7 @@ fn repeats_often(pattern: &str) -> bool {
 }
 
 /// Parameters whose names the API documents as illegal. Renaming them would change the calls.
-pub(super) fn unsafe_parameter_names(dialect: Dialect, schema: &Value) -> Vec<Problem> {
+pub(crate) fn unsafe_parameter_names(dialect: Dialect, schema: &Value) -> Vec<Problem> {
     let (marks, digit_first) = match dialect {
         Dialect::Anthropic | Dialect::Bedrock => ("_.-", true),
         Dialect::Gemini => ("_", false),
@@ -141,7 +141,7 @@ pub(super) fn unsafe_parameter_names(dialect: Dialect, schema: &Value) -> Vec<Pr
     names.into_iter().filter(|name| !is_safe(name)).map(warn).collect()
 }
 
-pub(super) fn too_many_tools(dialect: Dialect, count: usize) -> Option<Problem> {
+pub(crate) fn too_many_tools(dialect: Dialect, count: usize) -> Option<Problem> {
     let most = match dialect {
         Dialect::OpenAiChat => 128,
         Dialect::Gemini => 512,

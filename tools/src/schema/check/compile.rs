@@ -1,9 +1,9 @@
 //! From a schema's keywords to the nodes of its shape.
 
-use super::document::{Address, Document};
-use super::keywords::{SECRET, all_schemas, is_annotation, names, negates_all, subschemas};
-use super::kinds::Kinds;
 use super::shape::{ANYTHING, Bound, NOTHING, Node, NodeId, Pattern, Property, Shape};
+use crate::schema::document::{Address, Document};
+use crate::schema::keywords::{SECRET, all_schemas, is_annotation, names, negates_all, subschemas};
+use crate::schema::kinds::Kinds;
 use serde_json::Value;
 use std::collections::HashMap;
 

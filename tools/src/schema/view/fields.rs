@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use super::target::Target;
 use super::unions;
-use super::view::{Rewriter, sorted_mut};
+use super::{Rewriter, sorted_mut};
 use crate::json::pointer_step;
 use crate::schema::keywords::{Keywords, all_schemas, names};
 use crate::schema::normal::{describe, names_null};

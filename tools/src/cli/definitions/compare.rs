@@ -10,18 +10,18 @@ use serde_json::{Value, json};
 
 use super::described;
 use super::read::Definition;
-use super::target::Target;
-use super::unions::{branches, constant, kinds};
 use crate::Dialect;
 use crate::json::{canonical, pointer_step};
 use crate::schema::keywords::{is_annotation, names, transform, type_value};
 use crate::schema::normal::{is_less, names_null, normal_form};
+use crate::schema::view::target::Target;
+use crate::schema::view::unions::{branches, constant, kinds};
 use crate::schema::{Kinds, weigh};
 
 const MOST_RECOMPARED: usize = 1 << 10;
 
 #[derive(Debug, Clone, PartialEq, Eq)]
-pub(crate) struct Change {
+pub struct Change {
     pub tool: String,
     /// `input` or `output` and then a pointer into that schema; empty for the tool itself.
     pub place: String,
@@ -38,7 +38,7 @@ impl fmt::Display for Change {
 }
 
 /// Every change from `saved` to `current`. The order of tools and of keys does not count.
-pub(crate) fn changes(saved: &[Definition], current: &[Definition], dialect: Dialect) -> Vec<Change> {
+pub fn changes(saved: &[Definition], current: &[Definition], dialect: Dialect) -> Vec<Change> {
     let mut pairs = BTreeMap::<&str, [Option<&Definition>; 2]>::new();
     for (side, definitions) in [saved, current].into_iter().enumerate() {
         for definition in definitions {

@@ -14,7 +14,7 @@ const OUTPUTS: [&str; 5] = ["output_schema", "outputSchema", "responseJsonSchema
 
 /// One function tool, whatever its dialect.
 #[derive(Debug, Clone)]
-pub(crate) struct Definition {
+pub struct Definition {
     pub name: String,
     pub description: String,
     pub input_schema: Value,
@@ -24,7 +24,7 @@ pub(crate) struct Definition {
 }
 
 #[derive(Debug, Default)]
-pub(crate) struct Definitions {
+pub struct Definitions {
     pub tools: Vec<Definition>,
     /// Entries that are not function tools, such as a provider's own web search.
     pub skipped: Vec<Problem>,
@@ -33,7 +33,7 @@ pub(crate) struct Definitions {
 }
 
 /// Reads an array of definitions, or an object that has one under `tools`.
-pub(crate) fn definitions(document: &Value) -> Result<Definitions, Problem> {
+pub fn definitions(document: &Value) -> Result<Definitions, Problem> {
     let places = ["/tools", "/toolConfig/tools", "/result/tools"];
     let place = places.into_iter().find(|place| document.pointer(place).is_some()).unwrap_or_default();
     let mut found = Definitions::default();

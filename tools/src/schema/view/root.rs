@@ -10,9 +10,9 @@ use crate::schema::keywords::{Keywords, names};
 use crate::schema::normal::describe;
 use crate::schema::{Kinds, Problem};
 
-pub(super) const EXACTLY_ONE: &str = "Give exactly one of these forms:";
-pub(super) const AT_LEAST_ONE: &str = "Give at least one of these forms:";
-pub(super) const OPTIONAL: &str = " (optional)";
+pub(crate) const EXACTLY_ONE: &str = "Give exactly one of these forms:";
+pub(crate) const AT_LEAST_ONE: &str = "Give at least one of these forms:";
+pub(crate) const OPTIONAL: &str = " (optional)";
 
 /// Makes the root a plain object. If that loosens it, the description says what was lost, and so
 /// does the returned problem.
