@@ -1,9 +1,9 @@
 //! Where `x-secret` reaches, in valid and invalid calls.
 
 use serde_json::{Value, json};
-use toolwright::{Dialect, Tool};
+use toolwright::{Dialect, Export, ExportOptions, Tool, ToolSet};
 
-use crate::support::{call, view};
+use crate::support::{call, echo, view};
 
 fn login() -> Tool {
     let schema = json!({
@@ -46,4 +46,35 @@ fn only_mcp_passes_the_mark_on() {
     for dialect in Dialect::ALL {
         assert_eq!(view(&login(), *dialect, false).to_string().contains("x-secret"), *dialect == Dialect::Mcp);
     }
+}
+
+#[test]
+fn no_default_of_a_secret_is_exported_or_quoted() {
+    let schema = json!({
+        "type": "object",
+        "properties": {
+            "key": { "type": "string", "x-secret": true, "default": "hunter2" },
+            "token": { "$ref": "#/$defs/Token", "default": "hunter2" },
+            "vault": { "x-secret": true, "properties": { "pin": { "default": "hunter2" } } },
+            "login": { "properties": { "password": { "$ref": "#/$defs/Token" } }, "default": { "password": "hunter2" } },
+            "user": { "type": "string", "default": "ada" },
+        },
+        "$defs": { "Token": { "type": "string", "x-secret": true } },
+    });
+    for dialect in Dialect::ALL {
+        let shown = view(&echo(schema.clone()), *dialect, false).to_string();
+        assert!(!shown.contains("hunter2") && shown.contains("ada"), "{shown}");
+    }
+    let broken = json!({ "properties": { "key": { "x-secret": true, "default": "hunter2", "minLength": -1 } } });
+    let fault = ToolSet::from([echo(broken)]).check().unwrap_err().to_string();
+    assert!(fault.contains("/properties/key/minLength") && !fault.contains("hunter2"), "{fault}");
+}
+
+#[test]
+fn an_output_with_a_secret_promises_no_schema() {
+    let schema = json!({ "type": "object", "properties": { "pin": { "type": "integer", "x-secret": true } } });
+    let tools = ToolSet::from([login().to_builder().output_schema(schema).build()]);
+    let export = Export::new(&tools, ExportOptions::new(Dialect::Mcp).output_schemas(true)).unwrap();
+    assert_eq!(export.tools()[0].get("outputSchema"), None);
+    assert!(export.warnings()[0].message().contains("a masked secret"));
 }

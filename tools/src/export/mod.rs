@@ -146,6 +146,10 @@ fn input_view(
 fn output_view(tool: &Tool, options: ExportOptions, notes: &mut Vec<Problem>) -> Option<Value> {
     let schema =
         tool.output_schema().filter(|_| options.output_schemas && entry::takes_output_schemas(options.dialect))?;
+    if tool.schemas().output_has_secrets() {
+        notes.push(Problem::new("", "the output schema is left out, as a masked secret would not fit it"));
+        return None;
+    }
     let view = View::of_output(schema, Target::lenient(options.dialect));
     // Before the revision of 2026, clients refuse the whole list over any other root.
     if options.dialect == Dialect::Mcp && names(view.schema.get("type")) != ["object"] {

@@ -45,12 +45,13 @@ impl Property {
         self.with("x-secret", true)
     }
 
-    /// Makes the property optional, and shows the value unless it is secret or has no JSON form.
+    /// Makes the property optional, and shows the value if it has a JSON form. A secret one is
+    /// taken out again when the schema is compiled.
     pub fn default(mut self, value: Option<Value>) -> Self {
         self.required = false;
         match value {
-            Some(value) if !self.keywords.contains_key("x-secret") => self.with("default", value),
-            _ => self,
+            Some(value) => self.with("default", value),
+            None => self,
         }
     }
 

@@ -67,6 +67,25 @@ impl Schemas {
         }
     }
 
+    /// The values that the input's secret places have when they are not sent.
+    #[allow(dead_code, reason = "masking does not call it yet")]
+    pub fn secret_defaults(&self) -> &[Value] {
+        self.input.as_ref().map_or(&[], Schema::secret_defaults)
+    }
+
+    pub fn output_has_secrets(&self) -> bool {
+        matches!(&self.output, Some(Ok(schema)) if schema.has_secrets())
+    }
+
+    /// Where the JSON text that the output schema describes holds secrets.
+    #[allow(dead_code, reason = "masking does not call it yet")]
+    pub fn output_secret_pointers(&self, text: &str) -> Vec<String> {
+        match &self.output {
+            Some(Ok(schema)) => schema.secret_pointers(text),
+            _ => Vec::new(),
+        }
+    }
+
     pub fn check_output(&self, output: &Payload) -> Result<(), Vec<Problem>> {
         let Some(schema) = &self.output else { return Ok(()) };
         let schema = schema.as_ref().map_err(|broken| broken.problems.clone())?;

@@ -7,7 +7,8 @@ use crate::schema::kinds::Kinds;
 use serde_json::Value;
 use std::collections::HashMap;
 
-pub(super) fn shape_of(document: &Document<'_>) -> Shape {
+/// The shape, and the node of each schema that the root reaches.
+pub(super) fn shape_of<'s>(document: &Document<'s>) -> (Shape, Vec<(NodeId, &'s Value)>) {
     let mut compiler = Compiler {
         document,
         ids: HashMap::new(),
@@ -23,7 +24,7 @@ pub(super) fn shape_of(document: &Document<'_>) -> Shape {
     for target in compiler.targets {
         nodes[target as usize].shared = true;
     }
-    Shape::new(nodes, root)
+    (Shape::new(nodes, root), (NOTHING + 1..).zip(compiler.schemas).collect())
 }
 
 struct Compiler<'d, 's> {

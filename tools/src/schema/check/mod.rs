@@ -33,6 +33,8 @@ pub(crate) struct Schema {
     validator: jsonschema::Validator,
     /// For text that nests deeper, the validator is asked only for its verdict.
     explained_nesting: usize,
+    /// The secrets among the defaults, which `json` no longer has.
+    secret_defaults: Vec<Value>,
 }
 
 /// Arguments that fit their schema.
@@ -64,11 +66,16 @@ impl Schema {
 
     pub fn compile_output(json: Value) -> Result<Self, Vec<Problem>> {
         let document = Document::read(&json).map_err(|problem| vec![problem])?;
+        let (shape, schemas) = compile::shape_of(&document);
+        let explained_nesting = explained_nesting(&document);
+        // Before the validator sees the schema, since its errors quote it.
+        let (json, secret_defaults) = match shape[shape.root].guards_secret {
+            true => secrets::take_defaults(&shape, &json, &schemas),
+            false => (json, Vec::new()),
+        };
         let options = jsonschema::options().offline().should_validate_formats(false);
         let validator = options.build(&json).map_err(|error| vec![remedy::invalid_schema(&json, &error)])?;
-        let shape = compile::shape_of(&document);
-        let explained_nesting = explained_nesting(&document);
-        Ok(Self { json, shape, validator, explained_nesting })
+        Ok(Self { json, shape, validator, explained_nesting, secret_defaults })
     }
 
     pub fn json(&self) -> &Value {
@@ -178,6 +185,10 @@ impl Schema {
 
     pub fn has_secrets(&self) -> bool {
         self.shape[self.shape.root].guards_secret
+    }
+
+    pub fn secret_defaults(&self) -> &[Value] {
+        &self.secret_defaults
     }
 
     /// Where admitted text holds secrets.
