@@ -230,15 +230,24 @@ pub(crate) struct Payload {
     /// Read back, the text is not the value that the tool returned, so no undo may rely on it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_lossy: bool,
+    /// JSON pointers to what the output schema marks as secret. They travel with the text, so that it
+    /// is masked also where the tool is not at hand.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub secrets: Option<Box<[String]>>,
 }
 
 impl Payload {
     pub fn plain(json: impl Into<String>) -> Self {
-        Self { json: json.into(), has_parts: false, is_lossy: false }
+        Self { json: json.into(), has_parts: false, is_lossy: false, secrets: None }
+    }
+
+    #[inline]
+    pub fn secrets(&self) -> &[String] {
+        self.secrets.as_deref().unwrap_or_default()
     }
 
     pub fn encode<O: ToolOutput>(output: &O) -> serde_json::Result<Self> {
-        Ok(Self { json: serde_json::to_string(output)?, has_parts: O::HAS_PARTS, is_lossy: false })
+        Ok(Self { json: serde_json::to_string(output)?, has_parts: O::HAS_PARTS, is_lossy: false, secrets: None })
     }
 
     /// A plain value becomes one part: text for a string, so that it is never quoted twice.

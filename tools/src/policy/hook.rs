@@ -1,5 +1,6 @@
 use std::fmt;
 
+use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::Tool;
@@ -23,7 +24,14 @@ impl CheckedCall {
         &self.tool
     }
 
-    /// The arguments that it would get, secrets included.
+    /// The arguments as a type of yours, secrets included and with every digit. Name only the fields
+    /// that you judge, and deny the call if they cannot be read.
+    pub fn arguments_as<T: DeserializeOwned>(&self) -> serde_json::Result<T> {
+        serde_json::from_str(self.resolved.input())
+    }
+
+    /// The arguments that it would get, secrets included. In a `Value` an integer beyond 64 bits is
+    /// the nearest float, so judge amounts through [`arguments_as`](Self::arguments_as).
     pub fn arguments(&self) -> Value {
         serde_json::from_str(self.resolved.input()).unwrap_or_default()
     }

@@ -40,7 +40,7 @@ impl Question {
 impl Approval {
     pub(crate) fn new(run: RunId, slot: Slot, resolved: &ResolvedCall, question: Question) -> Self {
         let Question { id, reason, agent_id, conversation_id, expires_at } = question;
-        let reason = reason.map(|reason| resolved.secrets().scrub(reason));
+        let reason = reason.map(|reason| resolved.secrets().scrub_words(reason));
         let (tool, arguments) = (resolved.tool.to_string(), resolved.masked_input());
         Self { id, run, slot, tool, arguments, reason, agent_id, conversation_id, expires_at }
     }
@@ -65,7 +65,8 @@ impl Approval {
         &self.tool
     }
 
-    /// The arguments that the tool will get, with secrets masked.
+    /// The arguments that the tool will get, with secrets masked. A number that a `Value` would round,
+    /// such as an integer beyond 64 bits, is a string of its digits.
     pub fn arguments(&self) -> &Value {
         &self.arguments
     }

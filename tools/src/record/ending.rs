@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use crate::output::Payload;
 use crate::schema::Problem;
 use crate::tool::{FunctionError, ThreadName, list_problems};
-use crate::{ErrorKind, Tool};
+use crate::{ErrorKind, Tool, ToolError};
 
 /// How a call ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -83,15 +83,19 @@ pub(crate) struct Failure {
     pub problems: Vec<Problem>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub causes: Vec<String>,
+    /// The message quotes a URL and is no answer to the model, so its query may well hold a key.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub is_relayed: bool,
 }
 
 impl Failure {
     pub fn new(status: Status, message: impl Into<String>) -> Box<Self> {
-        Box::new(Self { status, message: message.into(), problems: Vec::new(), causes: Vec::new() })
+        Box::new(Self { status, message: message.into(), problems: Vec::new(), causes: Vec::new(), is_relayed: false })
     }
 
     pub fn with_problems(status: Status, heading: &str, problems: Vec<Problem>) -> Box<Self> {
-        Box::new(Self { status, message: list_problems(heading, &problems), problems, causes: Vec::new() })
+        let failure = Self::new(status, list_problems(heading, &problems));
+        Box::new(Self { problems, ..*failure })
     }
 
     pub fn invalid_arguments(problems: Vec<Problem>) -> Box<Self> {
@@ -118,7 +122,11 @@ impl Failure {
     }
 
     pub fn caused_by(status: Status, message: impl Into<String>, error: &FunctionError) -> Box<Self> {
-        Box::new(Self { status, message: message.into(), problems: Vec::new(), causes: error.causes() })
+        let failure = Self::new(status, message);
+        let is_answer = |error: &ToolError| matches!(error.kind(), ErrorKind::Permanent | ErrorKind::Failed);
+        let is_relayed =
+            matches!(error, FunctionError::Error(error) if !is_answer(error)) && failure.message.contains("://");
+        Box::new(Self { causes: error.causes(), is_relayed, ..*failure })
     }
 }
 

@@ -3,6 +3,7 @@
 mod approval;
 mod call;
 mod ending;
+mod exact;
 mod run_id;
 mod secrets;
 
@@ -20,9 +21,11 @@ pub use self::approval::{Approval, Decision};
 pub use self::call::{Call, ParseSlotError, Slot};
 pub use self::ending::Status;
 pub(crate) use self::ending::{Ending, Failure, Impact, Timestamp};
+pub(crate) use self::exact::Exact;
 pub use self::run_id::RunId;
 pub(crate) use self::secrets::Secrets;
-use crate::output::{cut, cut_parts, join};
+use self::secrets::mask_places;
+use crate::output::{Payload, cut, cut_parts, join};
 use crate::schema::{Problem, Repair};
 use crate::{Output, Part};
 
@@ -30,7 +33,7 @@ const CHECK_FIRST: &str = "The call may or may not have taken effect. Check befo
 const CHECK_IF_IT_WRITES: &str = "If this tool changes anything, check that before you repeat the call.";
 const ALREADY_MADE: &str = "The call did take effect, so do not simply repeat it.";
 
-/// What became of one call. Secret arguments are masked in all of it.
+/// What became of one call. Secrets are masked in all of it.
 ///
 /// It serialises as `id`, `name`, `input`, `output`, `error` (absent on success), `durationMs`,
 /// `startedAt`, `endedAt`, `status`, `inDoubt`, `attempts`, `repairs`, `cacheHit`, `toolVersion`
@@ -61,6 +64,9 @@ pub(crate) struct ResolvedCall {
     /// JSON pointers into `input`.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub secrets: Vec<String>,
+    /// More JSON texts with pointers to secrets: the defaults of secret arguments and, for an undo, the output.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub secrets_elsewhere: Vec<(String, Vec<String>)>,
     pub shown_chars: usize,
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub ends_run: bool,
@@ -76,6 +82,7 @@ impl ResolvedCall {
             input: None,
             repairs: Vec::new(),
             secrets: Vec::new(),
+            secrets_elsewhere: Vec::new(),
             shown_chars,
             ends_run: false,
         }
@@ -86,36 +93,41 @@ impl ResolvedCall {
     }
 
     pub fn secrets(&self) -> Secrets {
-        Secrets::find(self.input(), &self.secrets)
+        self.secrets_with(None)
+    }
+
+    fn secrets_with(&self, output: Option<&Payload>) -> Secrets {
+        let elsewhere = self.secrets_elsewhere.iter().map(|(json, pointers)| (&**json, &**pointers));
+        let output = output.map(|output| (&*output.json, output.secrets()));
+        Secrets::find((self.input(), &self.secrets), elsewhere.chain(output))
+    }
+
+    #[inline]
+    fn has_secrets(&self) -> bool {
+        !self.secrets.is_empty() || !self.secrets_elsewhere.is_empty()
     }
 
     pub fn masked_input(&self) -> Value {
-        parse(&self.secrets().mask_input(self.input().to_owned()))
+        Exact(mask_places(self.input(), &self.secrets)).to_value()
     }
-}
-
-/// Text nested too deeply for the parser is handed over as text.
-fn parse(json: &str) -> Value {
-    serde_json::from_str(json).unwrap_or_else(|_| json.into())
 }
 
 /// Masks secrets, and tells the model what a failed call may have left behind.
 fn prepared_for_readers(mut record: Record) -> Record {
     let Record { resolved, ending, .. } = &mut record;
+    let secrets = resolved.secrets_with(ending.output.as_ref());
     if !resolved.secrets.is_empty() {
-        let secrets = resolved.secrets();
-        resolved.input = resolved.input.take().map(|input| secrets.mask_input(input));
+        resolved.input = Some(mask_places(resolved.input(), &resolved.secrets));
         for repair in &mut resolved.repairs {
-            *repair = Repair::new(secrets.scrub(repair.pointer().into()), repair.kind());
-        }
-        if let Some(output) = &mut ending.output {
-            secrets.scrub_output(output);
-        }
-        if let Some(failure) = &mut ending.failure {
-            secrets.scrub_failure(failure);
+            *repair = Repair::new(secrets.scrub_words(repair.pointer().into()), repair.kind());
         }
     }
+    resolved.secrets_elsewhere.clear();
+    if let Some(output) = &mut ending.output {
+        secrets.scrub_output(output);
+    }
     if let Some(failure) = &mut ending.failure {
+        secrets.scrub_failure(failure);
         match ending.impact {
             Impact::None | Impact::MayStand => {}
             Impact::Made => failure.message.extend(["\n", ALREADY_MADE]),
@@ -130,7 +142,9 @@ impl Record {
     /// The one way to make a record, so that none escapes masking.
     #[inline]
     pub(crate) fn new(id: Option<String>, slot: Slot, resolved: ResolvedCall, ending: Ending) -> Self {
-        let is_fit_to_read = resolved.secrets.is_empty() && ending.failure.is_none();
+        let is_plain = |output: &Payload| output.secrets().is_empty();
+        let is_fit_to_read =
+            !resolved.has_secrets() && ending.failure.is_none() && ending.output.as_ref().is_none_or(is_plain);
         let record =
             Self { id, slot, resolved, ending, replacement: None, run: None, is_undo: false, is_unstored: false };
         if is_fit_to_read { record } else { prepared_for_readers(record) }
@@ -207,20 +221,21 @@ impl Record {
     }
 
     /// The arguments after repair. Null if they did not parse, the tool is unknown, or they are
-    /// invalid and may hold a secret.
+    /// invalid and may hold a secret. A number that a `Value` would round, such as an integer beyond
+    /// 64 bits, is a string of its digits.
     pub fn input(&self) -> Value {
-        parse(self.resolved.input())
+        Exact(self.resolved.input()).to_value()
     }
 
     /// The input as JSON text, in which numbers have all their digits.
-    #[cfg(feature = "cli")]
     pub(crate) fn input_text(&self) -> Option<&str> {
         self.resolved.input.as_deref()
     }
 
     /// The whole output of a successful call, as JSON. An [`Output`] is `{"parts", "details"}`.
+    /// Long numbers are as in [`input`](Self::input); [`output_as`](Self::output_as) reads them as numbers.
     pub fn output(&self) -> Option<Value> {
-        self.output_json().map(parse)
+        self.output_json().map(|json| Exact(json).to_value())
     }
 
     /// The output as a Rust value. An unsuccessful call's output is read as `null`.
@@ -237,7 +252,7 @@ impl Record {
             .map(|output| output.to_output())
     }
 
-    fn output_json(&self) -> Option<&str> {
+    pub(crate) fn output_json(&self) -> Option<&str> {
         self.ending.output.as_ref().filter(|_| self.is_success()).map(|output| output.json.as_str())
     }
 
@@ -252,6 +267,7 @@ impl Record {
     }
 
     /// Underlying errors and panic text. They are for the operator: never shown or serialised.
+    /// If the error quoted a URL with a password or a query, the first is its text with these unmasked.
     pub fn causes(&self) -> &[String] {
         self.ending.failure.as_ref().map_or(&[], |failure| &failure.causes)
     }
@@ -299,9 +315,11 @@ impl Record {
 
     /// What the model should see, part by part, cut to the limit.
     pub fn shown(&self) -> Vec<Part> {
+        let is_rounded =
+            |output: &Payload| !output.has_parts && Exact(&output.json).unholdable_numbers().next().is_some();
         let parts = match (&self.replacement, &self.ending.output) {
             (Some(replacement), _) => replacement.parts().to_vec(),
-            (None, Some(output)) if self.is_success() => output.to_output().parts().to_vec(),
+            (None, Some(output)) if self.is_success() && !is_rounded(output) => output.to_output().parts().to_vec(),
             _ => return vec![Part::Text(self.text().into_owned())],
         };
         cut_parts(parts, self.resolved.shown_chars)
@@ -327,8 +345,8 @@ impl Serialize for Record {
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry("id", &self.id.clone().unwrap_or_else(|| format!("call_{iteration}_{position}")))?;
         map.serialize_entry("name", self.name())?;
-        map.serialize_entry("input", &self.input())?;
-        map.serialize_entry("output", &self.output())?;
+        map.serialize_entry("input", &Exact(self.resolved.input()))?;
+        map.serialize_entry("output", &self.output_json().map(Exact))?;
         if let Some(error) = self.error() {
             map.serialize_entry("error", error)?;
         }

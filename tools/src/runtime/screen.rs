@@ -85,6 +85,7 @@ impl Pipeline {
             input,
             repairs: Vec::new(),
             secrets: Vec::new(),
+            secrets_elsewhere: Vec::new(),
             shown_chars: settings.max_output.unwrap_or(self.core.limits.output_chars),
             ends_run: settings.ends_run,
         }
