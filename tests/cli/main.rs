@@ -9,5 +9,7 @@ mod recorded;
 mod runs;
 mod schema;
 mod servers;
+#[cfg(target_os = "linux")]
+mod terminal;
 mod timeline;
 mod usage;

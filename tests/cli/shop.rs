@@ -94,5 +94,9 @@ async fn linger(#[context] ctx: &Context) -> Result<(), ToolError> {
 #[tokio::main]
 async fn main() -> ExitCode {
     let tools = [add_tool(), echo_tool(), reserve_tool(), charge_tool(), ship_tool(), mail_tool(), linger_tool()];
-    toolwright::cli::run(Runtime::builder().tools(tools).state(Effects("effects.log".into()))).await
+    let mut builder = Runtime::builder().tools(tools).state(Effects("effects.log".into()));
+    if let Ok(Ok(millis)) = std::env::var("SHOP_EXPIRY_MILLIS").map(|text| text.parse()) {
+        builder = builder.approval_expiry(Duration::from_millis(millis));
+    }
+    toolwright::cli::run(builder).await
 }

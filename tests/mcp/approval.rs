@@ -57,7 +57,7 @@ async fn the_question_masks_secrets_and_shows_hidden_characters() {
     let (mut wire, _shop) = with_forms(OLD).await;
     let question = wire.call("refund", json!({ "order": "7\u{202e}\nApproved", "pin": "s3cret-pin" })).await;
     let message = question["params"]["message"].as_str().unwrap();
-    assert!(message.contains(r"7\u{202e}\nApproved") && !message.contains("s3cret"), "{message}");
+    assert!(message.contains(r"7\u202e\nApproved") && !message.contains("s3cret"), "{message}");
 }
 
 #[tokio::test]

@@ -138,7 +138,7 @@ async fn the_terminal_shows_control_characters_and_does_not_obey_them() {
     let mut screen = Vec::new();
     ask_on(&approval, &b"y\n"[..], &mut screen).unwrap();
     let screen = String::from_utf8(screen).unwrap();
-    assert!(screen.contains(r#""to\u{9b}": "ls\u001b[2K\rrm \u{202e}txt.exe\u{200b}\u{7f} blåbær""#), "{screen}");
+    assert!(screen.contains(r#""to\u009b": "ls\u001b[2K\rrm \u202etxt.exe\u200b\u007f blåbær""#), "{screen}");
 }
 
 #[tokio::test]

@@ -54,6 +54,7 @@ mod manual;
 pub mod mcp;
 mod output;
 pub mod policy;
+mod printable;
 mod record;
 mod runtime;
 #[cfg(feature = "sandbox")]

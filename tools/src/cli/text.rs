@@ -1,47 +1,10 @@
-//! Text for people. What a model or a tool wrote cannot steer the terminal or hide anything.
+//! Text for people.
 
-use std::fmt::Write;
 use std::time::Duration;
 
 use comfy_table::{Table, presets};
 
-/// Controls, and what reorders text or is invisible. Joiners and accents are ordinary writing.
-fn is_deceptive(character: char) -> bool {
-    character.is_control()
-        || matches!(character,
-            '\u{61c}' | '\u{200b}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{206f}'
-            | '\u{feff}' | '\u{e0000}'..='\u{e01ef}')
-}
-
-fn escape(text: &str, keeps_lines: bool, write_escaped: fn(char, &mut String)) -> String {
-    let mut escaped = String::with_capacity(text.len());
-    for character in text.chars() {
-        if is_deceptive(character) && !(keeps_lines && character == '\n') {
-            write_escaped(character, &mut escaped);
-        } else {
-            escaped.push(character);
-        }
-    }
-    escaped
-}
-
-/// The text on one line, with escapes such as `\n` and `\u{1b}`.
-pub(super) fn inert(text: &str) -> String {
-    escape(text, false, |character, escaped| escaped.extend(character.escape_default()))
-}
-
-pub(super) fn inert_lines(text: &str) -> String {
-    escape(text, true, |character, escaped| escaped.extend(character.escape_default()))
-}
-
-/// The same JSON value. Such characters can stand only in its strings, where `\u` spells them.
-pub(super) fn inert_json(json: &str) -> String {
-    escape(json, true, |character, escaped| {
-        for unit in character.encode_utf16(&mut [0; 2]) {
-            write!(escaped, "\\u{unit:04x}").ok();
-        }
-    })
-}
+pub(super) use crate::printable::{printable as inert, printable_json as inert_json, printable_lines as inert_lines};
 
 /// At most `limit` characters, the last an ellipsis if some are missing.
 pub(super) fn shortened(text: &str, limit: usize) -> String {

@@ -10,8 +10,8 @@ use serde::Deserialize;
 use wildmatch::WildMatch;
 
 pub use self::hook::{CheckedCall, Verdict};
-pub(crate) use self::terminal::printable;
 pub use self::terminal::{ask_on, ask_on_terminal};
+pub(crate) use crate::printable::printable;
 use crate::{Effect, Tool, ToolSet};
 
 /// Rules about which tools may run, written in code or deserialised from a file.

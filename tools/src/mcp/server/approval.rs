@@ -18,7 +18,7 @@ use tokio::sync::{mpsc, oneshot};
 
 use super::call::Running;
 use super::handler::{Request, internal};
-use crate::policy::printable;
+use crate::printable::{printable, printable_json};
 use crate::sync::lock;
 use crate::{Approval, Decision, RunBuilder};
 
@@ -57,7 +57,7 @@ pub(super) fn asking(run: RunBuilder, questions: mpsc::UnboundedSender<Question>
 impl Question {
     /// A form without fields, since accepting it is the yes.
     fn form(&self) -> ElicitRequest {
-        let arguments = format!("{:#}", self.approval.arguments());
+        let arguments = printable_json(&format!("{:#}", self.approval.arguments()));
         let heading = format!("Allow a call to {} with these arguments?", self.approval.tool());
         let reason = self.approval.reason().map(|reason| format!("You are asked because: {reason}"));
         let lines = [heading.as_str()].into_iter().chain(arguments.lines()).chain(reason.as_deref());
