@@ -123,7 +123,7 @@ async fn a_failure_is_repeated_only_if_nothing_can_have_happened() {
         _ => Reply::Result(json!({ "content": 7 })),
     };
     let cases = [
-        ("says_error", 1, true),
+        ("says_error", 1, false),
         ("refuses", 1, false),
         ("breaks", 1, true),
         ("busy", 3, false),
@@ -142,6 +142,36 @@ async fn a_failure_is_repeated_only_if_nothing_can_have_happened() {
         );
         assert_eq!(server.calls().iter().filter(|(_, call)| call["name"] == name).count(), attempts as usize);
     }
+}
+
+#[tokio::test]
+async fn an_error_result_is_a_failure_whose_effects_may_stand() {
+    let server = Scripted::listing([definition("pay")]);
+    let endpoint = server.start(|_| Reply::Result(with(said("exit 2"), "isError", json!(true)))).await;
+    let endpoint = without_waits(endpoint).adjust(|_, tool| tool.idempotent());
+    let record = runtime_of(&Client::connect([endpoint]).await).call("far__pay", "{}").await;
+    assert_eq!((record.status(), record.error(), record.attempts()), (Status::Failed, Some("exit 2"), 1));
+    assert!(!record.is_in_doubt() && !record.had_no_effect());
+}
+
+#[tokio::test]
+async fn a_call_whose_session_is_lost_is_in_doubt_and_made_once() {
+    let server = Scripted::listing([definition("pay")]);
+    let endpoint = without_waits(server.start(|_| Reply::Lost).await);
+    let record = runtime_of(&Client::connect([endpoint]).await).call("far__pay", "{}").await;
+    assert!(record.error().unwrap().contains("-32603"), "{record:?}");
+    assert_eq!((record.status(), record.is_in_doubt(), server.calls().len()), (Status::Unknown, true, 1));
+}
+
+#[tokio::test]
+async fn a_long_integer_is_rounded_in_neither_direction() {
+    const DATA: &str = r#"{"wei":25000000000000000001}"#;
+    let server = Scripted::listing([definition("send")]);
+    let reply = |_: &Value| Reply::Result(with(said(DATA), "structuredContent", serde_json::from_str(DATA).unwrap()));
+    let runtime = runtime_of(&Client::connect([server.start(reply).await]).await);
+    let refused = runtime.call("far__send", DATA).await;
+    assert!(refused.had_no_effect() && refused.text().contains("64 bits") && server.calls().is_empty(), "{refused:?}");
+    assert_eq!(runtime.call("far__send", r#"{"wei":1e30}"#).await.text(), DATA);
 }
 
 #[tokio::test]

@@ -9,12 +9,16 @@ use toolwright::mcp::Endpoint;
 
 use crate::wire::OLD;
 
+const HEADERS: [(&str, &str); 2] = [("content-type", "text/event-stream"), ("mcp-session-id", "one")];
+
 pub enum Reply {
     Result(Value),
     Error(i32),
     Status(StatusCode),
     /// A result, after announcing that the list has changed.
     Changed(Value),
+    /// A stream that breaks off, and cannot be resumed because the session is gone.
+    Lost,
 }
 
 pub fn said(text: &str) -> Value {
@@ -50,7 +54,12 @@ impl Scripted {
     pub async fn start(&self, on_call: impl Fn(&Value) -> Reply + Clone + Send + Sync + 'static) -> Endpoint {
         let server = self.clone();
         let answer = move |headers, body: String| std::future::ready(server.answer(headers, &body, &on_call));
-        let address = crate::http::mount(axum::Router::new().route("/mcp", axum::routing::post(answer))).await;
+        let resume = async |headers: HeaderMap| match headers.contains_key("last-event-id") {
+            true => StatusCode::NOT_FOUND,
+            false => StatusCode::METHOD_NOT_ALLOWED,
+        };
+        let routes = axum::routing::post(answer).get(resume);
+        let address = crate::http::mount(axum::Router::new().route("/mcp", routes)).await;
         Endpoint::url("far", format!("http://{address}/mcp"))
     }
 
@@ -77,6 +86,7 @@ impl Scripted {
         let result = |result| json!({ "jsonrpc": "2.0", "id": id, "result": result });
         let messages = match reply {
             Reply::Status(status) => return status.into_response(),
+            Reply::Lost => return (HEADERS, "id: 1\nretry: 1\ndata:\n\n").into_response(),
             Reply::Result(value) => vec![result(value)],
             Reply::Error(code) => {
                 vec![json!({ "jsonrpc": "2.0", "id": id, "error": { "code": code, "message": "no" } })]
@@ -86,6 +96,6 @@ impl Scripted {
             }
         };
         let events: String = messages.iter().map(|message| format!("data: {message}\n\n")).collect();
-        ([("content-type", "text/event-stream")], events).into_response()
+        (HEADERS, events).into_response()
     }
 }

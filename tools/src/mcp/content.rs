@@ -2,6 +2,7 @@
 
 use rmcp::model::{CallToolResult, ContentBlock, ResourceContents};
 
+use crate::record::Exact;
 use crate::{Media, Output, Part, Record, Resource};
 
 /// The result that a client gets. `is_promised` says whether the list promised structured content.
@@ -44,7 +45,11 @@ fn block_of(part: Part, has_links: bool) -> ContentBlock {
 pub(super) fn output_of(result: CallToolResult) -> Output {
     let mut output = result.content.into_iter().map(part_of).fold(Output::new(), Output::part);
     let Some(data) = result.structured_content else { return output };
-    let is_repeat = |text: &str| serde_json::from_str(text).is_ok_and(|read: serde_json::Value| read == data);
+    // The protocol layer has rounded any long number in the data, so then the text is the better copy.
+    let is_repeat = |text: &str| {
+        serde_json::from_str(text).is_ok_and(|read: serde_json::Value| read == data)
+            && Exact(text).unholdable_numbers().next().is_none()
+    };
     match output.parts() {
         [] => return Output::new().json(data),
         [Part::Text(text)] if is_repeat(text) => return Output::new().json(data),

@@ -10,7 +10,7 @@ use wildmatch::WildMatch;
 
 use super::endpoint::{Address, Endpoint};
 use super::overrides::{Override, Span};
-use crate::policy::printable;
+use crate::printable::printable;
 
 /// A fault in an `mcpServers` file. `Display` names the place.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]

@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::error::Error;
 use std::ffi::OsStr;
 use std::sync::Arc;
+use std::time::Duration;
 
 use http::{HeaderName, HeaderValue, StatusCode};
 use reqwest::redirect;
@@ -16,6 +17,7 @@ use url::Url;
 
 use super::endpoint::{Address, Endpoint};
 use super::link::{Listener, Notices};
+use super::stderr::{self, Relayed};
 
 pub(super) type Connection = RunningService<RoleClient, Listener>;
 
@@ -28,6 +30,7 @@ const INHERITED: [&str; 23] = [
 ];
 
 const MOST_REDIRECTS: usize = 5;
+const LAST_WORDS: Duration = Duration::from_millis(200);
 
 /// The error is for the operator, and holds no argument, header or URL.
 pub(super) async fn connect(endpoint: &Endpoint, notices: &Arc<Notices>) -> Result<Connection, String> {
@@ -38,12 +41,18 @@ pub(super) async fn connect(endpoint: &Endpoint, notices: &Arc<Notices>) -> Resu
         Address::Unusable(reason) => return Err(reason.clone()),
         Address::Url(url) => serve_client_with_lifecycle(listener(), over_http(endpoint, url)?, newest_first).await,
         Address::Command(program) => {
-            match serve_client_with_lifecycle(listener(), spawn(endpoint, program)?, newest_first).await {
-                // Some older servers exit when the first request is not `initialize`.
-                Err(_) => {
-                    serve_client_with_lifecycle(listener(), spawn(endpoint, program)?, ClientLifecycleMode::Initialize)
-                        .await
+            let start = async |lifecycle| {
+                let (child, relayed) = spawn(endpoint, program)?;
+                let connected = serve_client_with_lifecycle(listener(), child, lifecycle).await;
+                if connected.is_err() {
+                    // Its last words say why, and this process may be about to exit.
+                    drop(tokio::time::timeout(LAST_WORDS, relayed).await);
                 }
+                Ok::<_, String>(connected)
+            };
+            match start(newest_first).await? {
+                // Some older servers exit when the first request is not `initialize`.
+                Err(_) => start(ClientLifecycleMode::Initialize).await?,
                 connected => connected,
             }
         }
@@ -51,7 +60,7 @@ pub(super) async fn connect(endpoint: &Endpoint, notices: &Arc<Notices>) -> Resu
     connected.map_err(|error| explain(&error))
 }
 
-fn spawn(endpoint: &Endpoint, program: &OsStr) -> Result<TokioChildProcess, String> {
+fn spawn(endpoint: &Endpoint, program: &OsStr) -> Result<(TokioChildProcess, Relayed), String> {
     let mut command = tokio::process::Command::new(program);
     if !endpoint.inherits_environment {
         command.env_clear().envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
@@ -63,8 +72,11 @@ fn spawn(endpoint: &Endpoint, program: &OsStr) -> Result<TokioChildProcess, Stri
         }
         command.current_dir(directory);
     }
-    let spawned = TokioChildProcess::builder(command).max_line_length(endpoint.response_bytes).spawn();
-    spawned.map(|(child, _)| child).map_err(|error| format!("`{}` could not be started: {error}", program.display()))
+    let spawned = stderr::relay(endpoint.name()).and_then(|(stderr, relayed)| {
+        let builder = TokioChildProcess::builder(command).stderr(stderr).max_line_length(endpoint.response_bytes);
+        Ok((builder.spawn()?.0, relayed))
+    });
+    spawned.map_err(|error| format!("`{}` could not be started: {error}", program.display()))
 }
 
 fn over_http(endpoint: &Endpoint, url: &str) -> Result<StreamableHttpClientTransport<reqwest::Client>, String> {

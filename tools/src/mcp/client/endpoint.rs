@@ -68,7 +68,8 @@ impl Endpoint {
         }
     }
 
-    /// A server to start as a child process, without a shell. Its standard error is this process's.
+    /// A server to start as a child process, without a shell. Each line of its standard error goes
+    /// to this process's, after its name and with control characters escaped.
     pub fn command(name: impl Into<String>, program: impl Into<OsString>) -> Self {
         Self::new(name.into(), Address::Command(program.into()))
     }

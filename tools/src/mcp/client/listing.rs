@@ -2,7 +2,6 @@
 
 use std::collections::HashSet;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 use rmcp::model::{ClientRequest, ListToolsRequest, PaginatedRequestParams};
 use serde::Deserialize;
@@ -134,10 +133,8 @@ fn define(link: &Arc<Link>, definition: &Value) -> Result<Tool, String> {
         return Err("its name is empty".to_owned());
     }
     let description = [description, title].into_iter().flatten().find(|text| !text.trim().is_empty());
-    let remote =
-        Arc::new(RemoteTool { link: Arc::clone(link), name: name.clone(), is_read_only: AtomicBool::new(false) });
-    let caller = Arc::clone(&remote);
-    let call = move |arguments: Value, context| Arc::clone(&caller).call(arguments, context);
+    let remote = Arc::new(RemoteTool { link: Arc::clone(link), name: name.clone() });
+    let call = move |arguments, context| Arc::clone(&remote).call(arguments, context);
     let mut draft =
         Tool::builder(format!("{}{name}", endpoint.prefix), description.unwrap_or_else(|| name.clone()), call)
             .tags(["mcp".to_owned(), format!("mcp:{}", endpoint.name())])
@@ -151,7 +148,6 @@ fn define(link: &Arc<Link>, definition: &Value) -> Result<Tool, String> {
         draft = follow_hints(draft, &annotations);
     }
     let tool = endpoint.adjustments.iter().fold(draft, |draft, adjust| adjust(&name, draft)).build();
-    remote.is_read_only.store(tool.is_read_only(), Ordering::Relaxed);
     let faults: Vec<_> = tool.faults().collect();
     if faults.is_empty() { Ok(tool) } else { Err(faults.join("; ")) }
 }

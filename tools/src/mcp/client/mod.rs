@@ -7,6 +7,7 @@ mod link;
 mod listing;
 mod overrides;
 mod request;
+mod stderr;
 
 use std::collections::HashSet;
 use std::fmt;
@@ -22,7 +23,7 @@ use self::link::Link;
 use self::listing::Listing;
 use super::OwnedTask;
 use crate::ToolSet;
-use crate::policy::printable;
+use crate::printable::printable;
 use crate::sync::lock;
 
 /// The least time between two readings of a server's list, however often it says that it changed.

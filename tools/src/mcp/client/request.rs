@@ -1,7 +1,6 @@
 //! One attempt at a server's tool, and what its failure says about the effect.
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use rmcp::model::{
@@ -11,12 +10,17 @@ use rmcp::model::{
 use rmcp::service::RequestHandle;
 use rmcp::transport::streamable_http_client::StreamableHttpError;
 use rmcp::{RoleClient, ServiceError};
-use serde_json::{Value, json};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::value::RawValue;
+use serde_json::{Number, Value, json};
 use tokio::sync::broadcast::error::TryRecvError;
 
 use super::connect::{explain_transport, http_failure, too_large};
 use super::link::{Link, Peer};
+use crate::json::Decimal;
 use crate::mcp::content;
+use crate::record::Exact;
 use crate::{Context, ErrorKind, Output, ToolError};
 
 /// How often a server may answer "call again with this state".
@@ -27,12 +31,32 @@ pub(super) struct RemoteTool {
     pub link: Arc<Link>,
     /// The name that the server knows.
     pub name: String,
-    /// Known only once the host's adjustments are made.
-    pub is_read_only: AtomicBool,
+}
+
+/// A call's arguments as text, in which numbers still have all their digits.
+#[derive(Deserialize, JsonSchema)]
+#[serde(transparent)]
+pub(super) struct Arguments(#[schemars(with = "Value")] Box<RawValue>);
+
+impl Arguments {
+    /// The protocol layer takes only a `Value`. A server must not get another amount than was checked and approved.
+    fn to_value(&self) -> Result<Value, ToolError> {
+        let is_rounded_integer = |literal: &&str| {
+            let exact = Decimal::new(literal);
+            let sent = literal.parse::<Number>().map(|number| Decimal::new(&number.to_string()).to_string());
+            exact.is_whole() && sent.ok() != Some(exact.to_string())
+        };
+        if Exact(self.0.get()).unholdable_numbers().any(|literal| is_rounded_integer(&literal)) {
+            let why = "an integer beyond 64 bits would be rounded on its way to the server: send it as a string";
+            return Err(ToolError::permanent(why));
+        }
+        serde_json::from_str(self.0.get()).map_err(ToolError::permanent)
+    }
 }
 
 impl RemoteTool {
-    pub async fn call(self: Arc<Self>, arguments: Value, context: Context) -> Result<Output, ToolError> {
+    pub async fn call(self: Arc<Self>, arguments: Arguments, context: Context) -> Result<Output, ToolError> {
+        let arguments = arguments.to_value()?;
         let peer = self.link.peer().await.map_err(|reason| {
             let kind = if self.link.is_closed() { ErrorKind::Permanent } else { ErrorKind::Transient };
             self.failure(kind, "is not available").with_cause(reason)
@@ -43,7 +67,7 @@ impl RemoteTool {
         }
         for round in 0..MOST_ROUNDS {
             match self.exchange(&peer, call.clone(), &context).await.map_err(|error| self.classify(&error))? {
-                ServerResult::CallToolResult(result) => return self.conclude(result),
+                ServerResult::CallToolResult(result) => return Self::conclude(result),
                 ServerResult::EmptyResult(_) | ServerResult::TaskAckResult(_) => return Ok(Output::new()),
                 ServerResult::InputRequiredResult(more) if more.input_requests.iter().flatten().next().is_none() => {
                     call.request_state = more.request_state;
@@ -92,7 +116,7 @@ impl RemoteTool {
         answer.unwrap_or(Err(ServiceError::TransportClosed))
     }
 
-    fn conclude(&self, result: CallToolResult) -> Result<Output, ToolError> {
+    fn conclude(result: CallToolResult) -> Result<Output, ToolError> {
         let has_failed = result.is_error == Some(true);
         let output = content::output_of(result);
         if !has_failed {
@@ -101,9 +125,7 @@ impl RemoteTool {
         let said = Some(crate::output::join(output.parts())).filter(|text| !text.trim().is_empty());
         let said = said.as_deref().unwrap_or("the tool failed and gave no reason");
         // The record puts that word in front again.
-        let error = ToolError::permanent(said.strip_prefix("Error: ").unwrap_or(said));
-        // The protocol does not say whether a writer failed before its effect or after.
-        Err(if self.is_read_only.load(Ordering::Relaxed) { error } else { error.with_kind(ErrorKind::Unclassified) })
+        Err(ToolError::failed(said.strip_prefix("Error: ").unwrap_or(said)))
     }
 
     fn failure(&self, kind: ErrorKind, what: &str) -> ToolError {
@@ -113,14 +135,15 @@ impl RemoteTool {
     fn classify(&self, error: &ServiceError) -> ToolError {
         let http = match error {
             ServiceError::McpError(refusal) => {
-                let never_ran = [
-                    ErrorCode::PARSE_ERROR,
-                    ErrorCode::INVALID_REQUEST,
-                    ErrorCode::METHOD_NOT_FOUND,
-                    ErrorCode::INVALID_PARAMS,
-                ];
-                let kind =
-                    if never_ran.contains(&refusal.code) { ErrorKind::Permanent } else { ErrorKind::Unclassified };
+                let kind = match refusal.code {
+                    ErrorCode::PARSE_ERROR
+                    | ErrorCode::INVALID_REQUEST
+                    | ErrorCode::METHOD_NOT_FOUND
+                    | ErrorCode::INVALID_PARAMS => ErrorKind::Permanent,
+                    // The protocol layer makes this one itself when it loses a session in mid-call.
+                    ErrorCode::INTERNAL_ERROR => ErrorKind::Unknown,
+                    _ => ErrorKind::Unclassified,
+                };
                 return self.failure(kind, &format!("answered with error {}: {}", refusal.code.0, refusal.message));
             }
             ServiceError::ResponseTooLarge { max_line_length } => {
