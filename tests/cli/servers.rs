@@ -118,3 +118,47 @@ fn an_address_that_cannot_be_used_is_refused() {
     desk.shop(&format!("mcp --http {}", taken.local_addr().unwrap())).refuses("cannot listen on 127.0.0.1:");
     desk.shop("mcp --http eighty").refuses("write a port");
 }
+
+#[test]
+fn an_address_beyond_loopback_is_refused_without_a_token() {
+    let desk = Desk::new();
+    // The port is taken, so that nothing listens beyond loopback even if the refusal is missing.
+    let taken = TcpListener::bind("127.0.0.1:0").unwrap();
+    let line = format!("mcp --http 0.0.0.0:{}", taken.local_addr().unwrap().port());
+    desk.shop(&line).refuses("--token-env NAME or --token-file FILE, or else --allow-unauthenticated");
+    desk.shop(&format!("{line} --token-env NEVER_SET_HERE")).refuses("is not set").hides("NEVER_SET_HERE");
+    desk.shop(&format!("{line} --token-file token")).refuses("cannot read the token from token");
+    desk.write("token", "\n");
+    desk.shop(&format!("{line} --token-file token")).refuses("the bearer token is empty");
+}
+
+#[cfg(unix)]
+#[test]
+fn a_token_comes_from_a_variable_or_a_file() {
+    let desk = Desk::new();
+    desk.write("token", "sesame-42\r\n");
+    for option in ["--token-file token", "--token-env SHOP_TOKEN"] {
+        let mut command = desk.command(SHOP, &format!("mcp --http 0 {option}"));
+        let mut server = command.env("SHOP_TOKEN", "sesame-42").spawn().unwrap();
+        let announcement = BufReader::new(server.stderr.take().unwrap()).lines().next().unwrap().unwrap();
+        let [right, wrong] = ["sesame-42", "sesame-43"].map(|token| {
+            let headers = json!({ "Authorization": format!("Bearer {token}") });
+            let web = json!({ "url": announcement.strip_prefix("serving "), "headers": headers });
+            desk.save("servers.json", &json!({ "mcpServers": { "web": web } }));
+            desk.toolwright(r#"call web__add {"a":2,"b":3} --servers servers.json"#)
+        });
+        crate::desk::signal(&server, "-TERM");
+        assert!(server.wait().unwrap().success());
+        right.exits(0).prints("5");
+        wrong.refuses("refused the credentials");
+    }
+}
+
+#[cfg(unix)]
+#[test]
+fn what_a_server_writes_to_stderr_cannot_steer_the_terminal() {
+    let desk = Desk::new();
+    let noisy = json!({ "command": "sh", "args": ["-c", r"printf 'नमस्ते\033[2J\r\n' >&2"] });
+    desk.save("servers.json", &json!({ "mcpServers": { "noisy": noisy } }));
+    desk.shop("list --servers servers.json").exits(0).says("[noisy] नमस्ते\\u{1b}[2J\n").hides("\u{1b}");
+}

@@ -8,7 +8,7 @@ use toolwright::{Context, Limits, Runtime, Status, ToolError, tool};
 
 use crate::approval::refund_again;
 use crate::shop::Shop;
-use crate::wire::{NEW, names, request_meta, text};
+use crate::wire::{NEW, OLD, Wire, names, request_meta, text};
 
 pub async fn listen(server: Server) -> SocketAddr {
     let listener = TcpListener::bind("127.0.0.1:0").await.unwrap();
@@ -74,6 +74,65 @@ async fn only_loopback_and_allowed_origins_and_hosts_get_in() {
         let statuses = (post(plain, &[header], json!({})).await.0, post(open, &[header], json!({})).await.0);
         assert_eq!(statuses, (by_default, when_allowed), "{header}");
     }
+}
+
+#[tokio::test]
+async fn a_token_is_required_of_every_request_once_it_is_set() {
+    let (runtime, mut shop) = Shop::runtime();
+    let server = Server::new(runtime).bearer_token("new-token\n").bearer_token("old-token");
+    let mounted = mount(axum::Router::new().nest_service("/mcp", server.http_service())).await;
+    for address in [listen(server).await, mounted] {
+        let call = async |header: &str| post(address, &[header], json!({ "name": "photo" })).await.0;
+        for wrong in ["", "Bearer", "Bearer new", "Bearer new-token2", "Bearer NEW-TOKEN", "Basic new-token"] {
+            assert_eq!(call(&format!("Authorization: {wrong}")).await, 401, "{wrong}");
+        }
+        assert_eq!((call("Other: header").await, shop.recorded().is_none()), (401, true));
+        for right in ["Bearer new-token", "bearer  old-token"] {
+            assert_eq!(call(&format!("Authorization: {right}")).await, 200);
+            assert!(shop.next_record().await.is_success());
+        }
+    }
+}
+
+#[tokio::test]
+async fn an_empty_token_lets_nobody_in() {
+    let server = Server::new(Shop::runtime().0).bearer_token(" ");
+    assert!(server.serve_http(0).await.unwrap_err().to_string().contains("bearer token"));
+    let address = mount(axum::Router::new().nest_service("/mcp", server.http_service())).await;
+    assert_eq!(post(address, &["Authorization: Bearer "], json!({})).await.0, 401);
+}
+
+#[cfg(unix)]
+#[tokio::test]
+async fn an_address_beyond_loopback_needs_a_token_or_the_hosts_word() {
+    let serve = async |server: Server| {
+        // It has the address and never listens, so nothing can connect.
+        let socket = tokio::net::TcpSocket::new_v4().unwrap();
+        socket.bind("0.0.0.0:0".parse().unwrap()).unwrap();
+        let deaf = std::os::fd::AsFd::as_fd(&socket).try_clone_to_owned().unwrap();
+        tokio::join!(server.serve_listener(TcpListener::from_std(deaf.into()).unwrap()), server.shutdown()).0
+    };
+    let server = || Server::new(Shop::runtime().0);
+    let refusal = serve(server()).await.unwrap_err().to_string();
+    assert!(refusal.contains("0.0.0.0") && refusal.contains("`bearer_token`"), "{refusal}");
+    serve(server().bearer_token("token")).await.unwrap();
+    serve(server().allow_unauthenticated()).await.unwrap();
+}
+
+#[tokio::test]
+async fn every_per_request_hook_applies_also_on_a_stream() {
+    let (runtime, _shop) = Shop::runtime();
+    let few = runtime.tools().filter(|tool| tool.name() == "photo");
+    let server = Server::new(runtime).per_request(move |run, _| Ok(run.tools(few.clone())));
+    let server = server.per_request(|run, _| Ok(run.agent_id("second")));
+    for revision in [OLD, NEW] {
+        let mut wire = Wire::connect(server.clone(), revision).await;
+        assert_eq!(names(&wire.list().await), ["photo"]);
+        assert_eq!(wire.call("tidy", json!({})).await["error"]["code"], -32602);
+    }
+    let closed = server.per_request(|_, _| Err("postgres://app:hunter2@db is down".into()));
+    let answer = Wire::connect(closed, NEW).await.list().await;
+    assert_eq!(answer["error"]["message"], "postgres://app:[secret]@db is down");
 }
 
 struct User(String);

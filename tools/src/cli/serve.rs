@@ -1,6 +1,7 @@
 //! `mcp`: the tools as a server, or as a guard in front of other servers.
 
 use std::net::{Ipv4Addr, SocketAddr};
+use std::path::PathBuf;
 use std::pin::pin;
 
 use clap::Args;
@@ -21,9 +22,18 @@ use crate::mcp::Server;
 Example, as a guard in front of other servers:
   toolwright mcp --servers servers.json --policy policy.json --journal runs.db")]
 pub(super) struct Serve {
-    /// Serve Streamable HTTP at /mcp: a port on loopback, or an address such as 0.0.0.0:8080
+    /// Serve Streamable HTTP at /mcp: a port on loopback, or an address such as 0.0.0.0:8080, which needs a token
     #[arg(long, value_name = "ADDRESS", value_parser = address)]
     http: Option<SocketAddr>,
+    /// Require the bearer token that this environment variable holds
+    #[arg(long, value_name = "NAME", requires = "http", group = "access")]
+    token_env: Option<String>,
+    /// Require the bearer token that this file holds
+    #[arg(long, value_name = "FILE", requires = "http", group = "access")]
+    token_file: Option<PathBuf>,
+    /// Serve an address other than loopback without a token, as behind a proxy that authenticates
+    #[arg(long, requires = "http", group = "access")]
+    allow_unauthenticated: bool,
     /// Also accept this Host header, such as tools.example.com
     #[arg(long, value_name = "HOST", requires = "http")]
     allow_host: Vec<String>,
@@ -46,12 +56,15 @@ fn address(text: &str) -> Result<SocketAddr, &'static str> {
 
 impl Serve {
     pub async fn run(self, builder: RuntimeBuilder, console: &Console) -> Outcome {
-        let listener = self.listen(console).await?;
+        let token = self.token()?;
+        let listener = self.listen(token.is_some(), console).await?;
         let (builder, upstream) = self.tools.connect(builder, console).await?;
         let runtime = self.journal.add_to(builder).await?.build()?;
         let server = upstream.into_iter().fold(Server::new(runtime), Server::forwarding);
         let server = self.allow_host.into_iter().fold(server, Server::allow_host);
         let server = self.allow_origin.into_iter().fold(server, Server::allow_origin);
+        let server = token.iter().fold(server, Server::bearer_token);
+        let server = if self.allow_unauthenticated { server.allow_unauthenticated() } else { server };
 
         let serving = async {
             let Some(listener) = listener else { return server.serve_stdio().await };
@@ -69,14 +82,29 @@ impl Serve {
         Ok(Verdict::Fine)
     }
 
-    async fn listen(&self, console: &Console) -> Result<Option<TcpListener>, Stop> {
+    /// No message names the variable, in case the token itself was given in its place.
+    fn token(&self) -> Result<Option<String>, Stop> {
+        let token = match (&self.token_env, &self.token_file) {
+            (Some(name), _) => std::env::var(name).map_err(|_| "the variable that --token-env names is not set")?,
+            (None, Some(path)) => {
+                let unreadable = |error| format!("cannot read the token from {}: {error}", path.display());
+                std::fs::read_to_string(path).map_err(unreadable)?.trim_start_matches('\u{feff}').to_owned()
+            }
+            (None, None) => return Ok(None),
+        };
+        if token.trim().is_empty() { Err("the bearer token is empty".into()) } else { Ok(Some(token)) }
+    }
+
+    async fn listen(&self, has_token: bool, console: &Console) -> Result<Option<TcpListener>, Stop> {
         let Some(address) = self.http else {
             // It carries the protocol, so no file may be read from it.
             console.take_stdin()?;
             return Ok(None);
         };
-        if !address.ip().is_loopback() {
-            console.warn(format_args!("nobody is authenticated: whoever can reach {address} can call the tools"));
+        // The server would refuse too, but only once the port is open, and not in the words of these options.
+        if !address.ip().to_canonical().is_loopback() && !has_token && !self.allow_unauthenticated {
+            let remedy = "give --token-env NAME or --token-file FILE, or else --allow-unauthenticated";
+            return Err(format!("whoever can reach {address} could call the tools: {remedy}").into());
         }
         Ok(Some(TcpListener::bind(address).await.map_err(|error| format!("cannot listen on {address}: {error}"))?))
     }

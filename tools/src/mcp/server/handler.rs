@@ -17,6 +17,7 @@ use super::{Server, list};
 use crate::RunBuilder;
 use crate::mcp::client::Changes;
 use crate::mcp::{Client, OwnedTask};
+use crate::record::Secrets;
 use crate::sync::{Signal, unless};
 use crate::tool::unique_token;
 
@@ -50,12 +51,11 @@ impl Handler {
 
     fn describe_run(&self, request: &Request) -> Result<RunBuilder, ErrorData> {
         let run = self.server.runtime.run(format!("mcp-{}", unique_token(24))).tools(self.server.tools());
-        let (Some(adapt), Some(head)) = (&self.server.per_request, request.extensions.get::<Parts>()) else {
-            return Ok(run);
-        };
-        catch_unwind(AssertUnwindSafe(|| adapt(run, head)))
+        let (of_a_stream, ()) = http::Request::new(()).into_parts();
+        let head = request.extensions.get::<Parts>().unwrap_or(&of_a_stream);
+        catch_unwind(AssertUnwindSafe(|| self.server.per_request.iter().try_fold(run, |run, adapt| adapt(run, head))))
             .map_err(|_| internal("the request could not be checked", "the `per_request` hook panicked"))?
-            .map_err(|refusal| ErrorData::invalid_request(refusal.message().to_owned(), None))
+            .map_err(|refusal| ErrorData::invalid_request(Secrets::default().scrub(refusal.to_string()), None))
     }
 
     fn check_capabilities(&self, run: &RunBuilder, name: &str, request: &Request) -> Result<(), ErrorData> {

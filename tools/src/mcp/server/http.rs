@@ -9,6 +9,7 @@ use std::{fmt, io};
 
 use axum::response::IntoResponse;
 use bytes::Bytes;
+use http::header::WWW_AUTHENTICATE;
 use http::{Method, Request, Response, StatusCode};
 use http_body::{Body, Frame, SizeHint};
 use rmcp::transport::StreamableHttpService;
@@ -16,6 +17,7 @@ use rmcp::transport::streamable_http_server::session::local::LocalSessionManager
 use tokio::net::TcpListener;
 use url::Url;
 
+use super::bearer::Tokens;
 use super::handler::Handler;
 use super::{Server, intake};
 use crate::sync::unless;
@@ -28,10 +30,21 @@ impl Server {
         self.serve_listener(TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?).await
     }
 
-    /// Serves the path `/mcp` on any address until [`shutdown`](Self::shutdown). Nobody is
-    /// authenticated: for that, put [`http_service`](Self::http_service) behind your middleware.
+    /// Serves the path `/mcp` until [`shutdown`](Self::shutdown). An address other than loopback is
+    /// refused without a [`bearer_token`](Self::bearer_token) or
+    /// [`allow_unauthenticated`](Self::allow_unauthenticated).
     pub async fn serve_listener(&self, listener: TcpListener) -> io::Result<()> {
-        let service = self.clone().allow_host(listener.local_addr()?.to_string()).http_service();
+        let address = listener.local_addr()?;
+        if self.tokens.has_unusable() {
+            let why = "a bearer token is one or more visible ASCII characters, without spaces";
+            return Err(io::Error::new(io::ErrorKind::InvalidInput, why));
+        }
+        if !address.ip().to_canonical().is_loopback() && self.tokens.is_empty() && !self.allows_unauthenticated {
+            let remedy = "set `bearer_token`, or `allow_unauthenticated` if something else keeps strangers out";
+            let why = format!("whoever can reach {address} could call the tools: {remedy}");
+            return Err(io::Error::new(io::ErrorKind::PermissionDenied, why));
+        }
+        let service = self.clone().allow_host(address.to_string()).http_service();
         let router = axum::Router::new().route_service("/mcp", service.clone()).route_service("/mcp/", service);
         let served = unless(Some(&self.calls.stop), axum::serve(listener, router).into_future()).await;
         self.shutdown().await;
@@ -40,7 +53,8 @@ impl Server {
 
     /// The endpoint as a service to mount in a router, such as axum's with `nest_service`.
     ///
-    /// It answers 403 to a `Host` or `Origin` that is neither loopback nor allowed.
+    /// It answers 403 to a `Host` or `Origin` that is neither loopback nor allowed, and 401 to a
+    /// request without the [`bearer_token`](Self::bearer_token), if one is set.
     pub fn http_service(&self) -> HttpService {
         let hosts = LOOPBACK.into_iter().chain(self.hosts.iter().map(String::as_str));
         let local_pages = LOOPBACK.iter().flat_map(|host| [format!("http://{host}:*"), format!("https://{host}:*")]);
@@ -54,7 +68,11 @@ impl Server {
         let server = Arc::new(self.clone());
         let handler = move || Ok(Handler::new(Arc::clone(&server)));
         let endpoint = Arc::new(StreamableHttpService::new(handler, Arc::default(), config));
-        HttpService { endpoint, argument_bytes: self.runtime.limits().argument_bytes }
+        HttpService {
+            endpoint,
+            tokens: Arc::new(self.tokens.clone()),
+            argument_bytes: self.runtime.limits().argument_bytes,
+        }
     }
 }
 
@@ -69,12 +87,17 @@ fn with_port(origin: &str) -> String {
 #[derive(Clone)]
 pub struct HttpService {
     endpoint: Arc<StreamableHttpService<Handler, LocalSessionManager>>,
+    tokens: Arc<Tokens>,
     argument_bytes: usize,
 }
 
 impl HttpService {
     async fn respond(self, request: Request<axum::body::Body>) -> Response<axum::body::Body> {
         let (mut head, body) = request.into_parts();
+        if !self.tokens.admit(&head.headers) {
+            let why = "the request needs the header `Authorization: Bearer TOKEN`, with this server's token";
+            return (StatusCode::UNAUTHORIZED, [(WWW_AUTHENTICATE, "Bearer")], why).into_response();
+        }
         // The only other way to fail is a connection that broke, and then nobody reads the answer.
         let Ok(body) = axum::body::to_bytes(body, self.endpoint.config.max_request_body_bytes).await else {
             let why = format!("the request is too long: the limit `argument_bytes` is {}", self.argument_bytes);

@@ -1,6 +1,7 @@
 //! A runtime as an MCP server.
 
 mod approval;
+mod bearer;
 mod call;
 mod handler;
 mod http;
@@ -17,6 +18,7 @@ use rmcp::transport::StreamableHttpServerConfig;
 use tokio::sync::RwLock;
 
 use self::approval::Suspended;
+use self::bearer::Tokens;
 pub use self::http::{HttpBody, HttpService};
 use super::Client;
 use crate::sync::Signal;
@@ -45,11 +47,13 @@ pub struct Server {
     version: String,
     instructions: Option<String>,
     upstream: Option<Client>,
-    per_request: Option<PerRequest>,
+    per_request: Vec<PerRequest>,
     /// Pairs of a tool and a capability that its callers must declare.
     requirements: Vec<(String, String)>,
     hosts: Vec<String>,
     origins: Vec<String>,
+    tokens: Tokens,
+    allows_unauthenticated: bool,
     calls: Arc<Calls>,
 }
 
@@ -73,10 +77,12 @@ impl Server {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             instructions: None,
             upstream: None,
-            per_request: None,
+            per_request: Vec::new(),
             requirements: Vec::new(),
             hosts: Vec::new(),
             origins: Vec::new(),
+            tokens: Tokens::default(),
+            allows_unauthenticated: false,
             calls: Arc::default(),
         }
     }
@@ -103,16 +109,18 @@ impl Server {
         Self { upstream: Some(client), ..self }
     }
 
-    /// Adapts the run behind each HTTP request that lists or calls tools: its scope, state, tools
-    /// or approver. An error refuses the request, and the client reads its message.
+    /// Adapts the run behind each request that lists or calls tools: its scope, state, tools or
+    /// approver. An error refuses the request, and the client reads its message. A request that came
+    /// over a stream has no headers or extensions. A second hook runs after the first.
     ///
     /// Authenticate in middleware, and pass the user on in the request's extensions. Give each user
     /// a [scope](RunBuilder::scope): only a request in the same scope can answer an approval.
     pub fn per_request(
-        self,
+        mut self,
         adapt: impl Fn(RunBuilder, &Parts) -> Result<RunBuilder, ToolError> + Send + Sync + 'static,
     ) -> Self {
-        Self { per_request: Some(Arc::new(adapt)), ..self }
+        self.per_request.push(Arc::new(adapt));
+        self
     }
 
     /// Refuses calls to `tool` from a client that does not declare `capability`, with the protocol's
@@ -120,6 +128,19 @@ impl Server {
     pub fn require_capability(mut self, tool: impl Into<String>, capability: impl Into<String>) -> Self {
         self.requirements.push((tool.into(), capability.into()));
         self
+    }
+
+    /// Answers 401 to an HTTP request without `Authorization: Bearer TOKEN`. Give several to accept
+    /// any of them, as while one replaces another. White space around the token is ignored.
+    pub fn bearer_token(mut self, token: impl AsRef<str>) -> Self {
+        self.tokens.add(token.as_ref());
+        self
+    }
+
+    /// Lets [`serve_listener`](Self::serve_listener) serve an address other than loopback without a
+    /// [token](Self::bearer_token), as behind a proxy that authenticates.
+    pub fn allow_unauthenticated(self) -> Self {
+        Self { allows_unauthenticated: true, ..self }
     }
 
     /// Accepts this `Host` header beside the loopback names, as `example.com` or `example.com:8080`.
