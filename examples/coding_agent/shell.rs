@@ -11,11 +11,16 @@ use crate::files::workspace;
 
 const OUTPUT_LIMIT_BYTES: u64 = 1 << 20;
 
+/// All that a command gets of this process's variables, among which are the model's API keys.
+const INHERITED: [&str; 6] = ["PATH", "HOME", "USER", "LANG", "TMPDIR", "TZ"];
+
 /// Run a shell command in the project's folder, and return what it printed.
 #[tool(effects(execute), timeout = "2m", approval = needs_a_yes)]
 pub async fn shell(command: &str, #[context] context: &Context) -> Result<String, ToolError> {
     let mut child = Command::new("sh")
         .args(["-c", r#"exec sh -c "$0" 2>&1"#, command])
+        .env_clear()
+        .envs(INHERITED.iter().filter_map(|name| Some((name, std::env::var_os(name)?))))
         .current_dir(workspace(context)?.path())
         .stdin(Stdio::null())
         .stdout(Stdio::piped())
@@ -41,7 +46,8 @@ pub async fn shell(command: &str, #[context] context: &Context) -> Result<String
 async fn needs_a_yes(args: &ShellArgs, _: &Context) -> bool {
     let is_one_plain_command = args.command.chars().all(|c| c.is_ascii_alphanumeric() || " -_./".contains(c));
     let program = args.command.split_whitespace().next();
-    !(is_one_plain_command && matches!(program, Some("ls" | "pwd")))
+    let stays_inside = !args.command.contains(" /") && !args.command.contains("..");
+    !(is_one_plain_command && stays_inside && matches!(program, Some("ls" | "pwd")))
 }
 
 /// Kills the shell and all that it started when the tool's future is dropped, as on a timeout.

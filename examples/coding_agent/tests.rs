@@ -21,13 +21,22 @@ async fn ls_runs_freely_and_rm_waits_for_a_yes() {
 
     let refusing = answering(Decision::deny("keep it"));
     assert_eq!(refusing.call("shell", shell("ls -1")).await.text(), "a.txt\n[exit status: 0]");
-    for command in ["rm a.txt", "ls; rm a.txt", "ls $(rm a.txt)", "ls\nrm a.txt", "ls > a.txt"] {
+    for command in ["rm a.txt", "ls; rm a.txt", "ls $(rm a.txt)", "ls\nrm a.txt", "ls > a.txt", "ls ..", "ls /"] {
         assert_eq!(refusing.call("shell", shell(command)).await.status(), Status::Denied, "{command}");
     }
     assert!(file.exists());
 
     assert!(answering(Decision::Approve).call("shell", shell("rm a.txt")).await.is_success());
     assert!(!file.exists());
+}
+
+#[tokio::test]
+async fn the_shell_gets_none_of_the_agents_variables() {
+    let folder = tempfile::tempdir().unwrap();
+    let runtime = agent(folder.path()).unwrap().approver(|_| async { Ok(Decision::Approve) }).build().unwrap();
+    assert!(std::env::var_os("CARGO_PKG_NAME").is_some());
+    let record = runtime.call("shell", shell("env")).await;
+    assert!(record.text().contains("PATH=") && !record.text().contains("CARGO_PKG_NAME"), "{}", record.text());
 }
 
 #[tokio::test]
