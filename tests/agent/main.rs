@@ -3,9 +3,11 @@
 #[cfg(feature = "http")]
 mod client;
 mod conversations;
+mod costs;
 mod format;
 mod looping;
 mod operations;
+mod outcomes;
 #[cfg(feature = "services")]
 mod redis;
 #[cfg(feature = "http")]

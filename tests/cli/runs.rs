@@ -75,7 +75,8 @@ fn doubt_is_settled_and_then_undone_with_the_given_output() {
     let ship = &desk.runs("show r --json").json()["calls"][2];
     assert_eq!(json!([ship["attempts"][0]["state"], ship["state"]]), json!(["in_doubt", "success"]));
 
-    let report = desk.shop("runs rollback r --journal runs.db --json").exits(0).json();
+    let report = desk.shop("runs rollback r --journal runs.db --json").exits(1).json();
+    assert_eq!(desk.runs("list").row("r")[1], "effects_stand");
     assert_eq!(report["compensated"].as_array().unwrap().len(), 2);
     assert_eq!(desk.effects(), ["reserve 1 tea", "mail a", "ship Oslo", "release tea", "recall p7"]);
 }
@@ -86,7 +87,31 @@ fn a_failed_undo_is_shown_and_can_be_settled() {
     desk.turn("r", &[("reserve", json!({ "sku": "glued" }))]).exits(0);
     desk.shop("runs rollback r --journal runs.db").exits(1);
     desk.runs("show r").exits(0).prints("undo_failed").prints("the hold cannot be released");
-    assert_eq!(desk.runs("settle r 1.0 --happened --json").exits(0).json()["status"], "rolled_back");
+    desk.runs("settle r 1.0 --happened").exits(1).says("--undo");
+    assert_eq!(desk.runs("list").row("r")[1], "undo_failed");
+    assert_eq!(desk.runs("settle r 1.0 --undo --happened --json").exits(0).json()["status"], "rolled_back");
+    desk.runs("settle r 1.0 --undo --happened").exits(1).says("no undo that has failed");
+}
+
+#[test]
+fn a_rollback_that_could_undo_nothing_says_that_effects_stand() {
+    let desk = Desk::new();
+    desk.turn("r", &[("mail", json!({ "to": "a" }))]).exits(0);
+    desk.shop("runs rollback r --journal runs.db").exits(1).prints("skipped mail");
+    assert_eq!(ids(desk.runs("list --json --status effects_stand")), ["r"]);
+}
+
+#[test]
+fn looking_at_an_older_journal_never_migrates_it() {
+    let (desk, older) = (Desk::new(), include_bytes!("../journals/format-1.journal"));
+    desk.write("runs.db", older);
+    for line in ["runs list", "runs show waiting", "runs prune aborted --dry-run", "usage --run waiting"] {
+        desk.toolwright(&format!("{line} --journal runs.db")).refuses("toolwright journal migrate");
+    }
+    assert!(std::fs::read(desk.path("runs.db")).unwrap() == older);
+    let migrate = || desk.toolwright("journal migrate --journal runs.db --json").exits(0).json();
+    assert_eq!([migrate(), migrate()], [true, false].map(|migrated| json!({ "format": 2, "migrated": migrated })));
+    assert_eq!(ids(desk.runs("list --json")).len(), 6);
 }
 
 #[cfg(unix)]

@@ -89,7 +89,12 @@ async fn a_checkout_that_crashed_anywhere_can_be_rolled_back_instead() {
         audit(&shop, &report);
         assert!(shop.effects()[before.len()..].iter().all(|effect| UNDOS.iter().any(|(_, undo)| undo == effect)));
         assert_eq!(shop.count("refund"), shop.count("charge"));
-        assert_eq!(report.status(), if rollback.is_complete() { RunStatus::RolledBack } else { RunStatus::InDoubt });
+        let expected = match (rollback.in_doubt.len(), rollback.skipped.len()) {
+            (0, 0) => RunStatus::RolledBack,
+            (0, _) => RunStatus::EffectsStand,
+            _ => RunStatus::InDoubt,
+        };
+        assert_eq!(report.status(), expected);
     })
     .await;
 }

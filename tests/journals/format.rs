@@ -22,10 +22,10 @@ async fn label() -> Output {
     Output::new().text("a label").json(json!([1])).image("image/png", [1, 2, 3]).resource(resource).with_details(7)
 }
 
-/// Declare nothing, and fail without saying how.
+/// Fail in a way that is neither doubt nor proof of absence.
 #[tool]
-async fn guess() -> Result<(), String> {
-    Err("no idea".into())
+async fn guess() -> Result<(), ToolError> {
+    Err(ToolError::failed("no idea"))
 }
 
 fn runtime(shop: &Shop, journal: Journal) -> Runtime {
@@ -49,8 +49,8 @@ async fn write_every_kind_of_entry(journal: Journal) {
     shop.fail_next("reserve", ToolError::unknown("no reply"));
     shop.fail_next("ship", ToolError::permanent("no address").with_cause("an empty field"));
     done(run.dispatch(mixed_turn()).await);
-    done(run.retry(Slot { iteration: 1, position: 1 }).await);
     done(run.dispatch(calls(&["label"])).await);
+    done(run.retry(Slot { iteration: 1, position: 1 }).await);
 
     let run = runtime.run("undone").open().await.unwrap();
     done(run.dispatch(calls(&["reserve", "charge", "mail"])).await);
@@ -95,7 +95,7 @@ async fn read_file_and_carry_on(path: &Path) {
     read_and_carry_on(Journal::sqlite_existing(path).await.unwrap()).await;
 }
 
-async fn read_and_carry_on(journal: Journal) {
+pub async fn read_and_carry_on(journal: Journal) {
     let shop = Shop::default();
     let runtime = runtime(&shop, journal.clone());
     let runs = journal.runs(RunQuery::new()).await.unwrap();

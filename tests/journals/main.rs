@@ -2,13 +2,20 @@
 
 #[macro_use]
 mod contract;
+mod costs;
 mod crashes;
+mod deadlines;
 #[cfg(feature = "sqlite")]
 mod format;
+#[cfg(feature = "sqlite")]
+mod migration;
+mod reopening;
 mod shop;
 mod site;
 #[cfg(feature = "sqlite")]
 mod sqlite;
+#[cfg(feature = "sandbox")]
+mod two_users;
 mod waiting;
 
 contract!(in_memory, Site::memory());

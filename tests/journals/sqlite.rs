@@ -57,6 +57,34 @@ async fn the_file_and_its_side_files_are_private() {
     }
 }
 
+#[cfg(unix)]
+#[tokio::test]
+async fn a_restored_copy_becomes_private_before_it_takes_anything() {
+    use std::os::unix::fs::PermissionsExt;
+
+    let (folder, path) = used().await;
+    fs::set_permissions(&path, PermissionsExt::from_mode(0o644)).unwrap();
+    let _run = Shop::default().open(Journal::sqlite_existing(&path).await.unwrap()).await;
+    let mode = |file: std::io::Result<fs::DirEntry>| file.unwrap().metadata().unwrap().permissions().mode() & 0o777;
+    assert_eq!(fs::read_dir(&folder).unwrap().map(mode).collect::<Vec<_>>(), [0o600; 3]);
+}
+
+#[tokio::test]
+async fn pruning_erases_a_run_from_every_file_while_the_journal_is_open() {
+    const SECRET: &str = "a word that only this run knows";
+    let (folder, path) = vacant();
+    let journal = Journal::sqlite(&path).await.unwrap();
+    let run = Shop::default().open(journal.clone()).await;
+    run.step("note", async || Ok::<_, RunError>(SECRET.to_owned())).await.unwrap();
+    run.close().await.unwrap();
+    let holds_secret = |file: std::io::Result<fs::DirEntry>| {
+        String::from_utf8_lossy(&fs::read(file.unwrap().path()).unwrap()).contains(SECRET)
+    };
+    assert!(fs::read_dir(&folder).unwrap().any(holds_secret));
+    journal.prune(RUN).await.unwrap();
+    assert!(!fs::read_dir(&folder).unwrap().any(holds_secret));
+}
+
 #[tokio::test]
 async fn a_mistyped_path_is_named_and_not_created() {
     let (_folder, path) = vacant();
@@ -83,8 +111,8 @@ async fn many_may_create_the_same_file_at_once() {
 #[tokio::test]
 async fn a_newer_format_is_refused() {
     let (_folder, path) = used().await;
-    execute(&path, "PRAGMA user_version = 2");
-    assert_refused(&path, "has format 2").await;
+    execute(&path, "PRAGMA user_version = 3");
+    assert_refused(&path, "has format 3").await;
 }
 
 #[tokio::test]

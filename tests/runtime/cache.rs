@@ -1,7 +1,7 @@
 use futures_util::future::join_all;
 use tokio::time::{sleep, timeout};
 use toolwright::policy::Verdict;
-use toolwright::{Call, Decision, Runtime, Status};
+use toolwright::{Call, Decision, Journal, Reconciled, Retry, RunBuilder, Runtime, Status};
 
 use crate::scripted::*;
 
@@ -26,10 +26,10 @@ async fn the_key_is_the_tool_and_its_canonical_arguments() {
 #[tokio::test(start_paused = true)]
 async fn scopes_and_versions_never_share_an_entry() {
     let version = |version| Log::new().tool("find", [Act::Succeed]).cacheable().version(version).build();
-    let runtime = Runtime::builder().build().unwrap();
+    let (runtime, versions) = (Runtime::builder().build().unwrap(), [version("1"), version("2")]);
     let mut hits = Vec::new();
-    for (scope, number) in [("a", "1"), ("b", "1"), ("", "1"), ("a", "2"), ("a", "1")] {
-        let run = runtime.run("task").scope(scope).tools([version(number)]).open().await.unwrap();
+    for (scope, number) in [("a", 0), ("b", 0), ("", 0), ("a", 1), ("a", 0)] {
+        let run = runtime.run("task").scope(scope).tools([versions[number].clone()]).open().await.unwrap();
         hits.push(done(&run, calls(&["find"])).await[0].is_cache_hit());
     }
     assert_eq!(hits, [false, false, false, false, true]);
@@ -65,7 +65,77 @@ async fn entries_are_dropped_by_tool_by_tag_and_by_a_write_that_shares_a_tag() {
     runtime.invalidate_tag("todo");
     assert_eq!(hits().await, [false, true]);
     runtime.call("add", "{}").await;
-    assert_eq!(hits().await, [false, true]);
+    assert_eq!(hits().await, [false, false]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_write_drops_its_scopes_entries_unless_both_tools_have_tags_and_share_none() {
+    let none: &[&str] = &[];
+    let cases = [
+        (none, none, false),
+        (none, &["a"], false),
+        (&["a"], none, false),
+        (&["a"], &["a"], false),
+        (&["a"], &["b"], true),
+    ];
+    for (readers, writers, is_kept) in cases {
+        let log = Log::new();
+        let balance = log.tool("balance", [Act::Succeed]).cacheable().tags(readers.to_vec());
+        let runtime = with([balance, log.writer("withdraw", [Act::Succeed]).tags(writers.to_vec())]).build().unwrap();
+        let open = async |scope| runtime.run("r").scope(scope).open().await.unwrap();
+        let (ours, theirs) = (open("ours").await, open("theirs").await);
+        done(&theirs, calls(&["balance"])).await;
+        assert_eq!(done(&ours, calls(&["balance", "withdraw", "balance"])).await[2].is_cache_hit(), is_kept);
+        let shares_a_tag = !readers.is_empty() && readers == writers;
+        assert_eq!(done(&theirs, calls(&["balance"])).await[0].is_cache_hit(), !shares_a_tag);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_write_that_is_later_found_committed_drops_the_reads_made_meanwhile() {
+    let (log, found) = (Log::new(), Script::new([Reconciled::Pending, Reconciled::Committed("done".into())]));
+    let withdraw = log.writer("withdraw", [Act::Unknown]).reconcile(move |_, _| std::future::ready(Ok(found.next())));
+    let runtime =
+        with([log.tool("balance", [Act::Succeed]).cacheable(), withdraw]).journal(Journal::memory()).build().unwrap();
+    let run = runtime.run("r").open().await.unwrap();
+    assert!(done(&run, calls(&["withdraw", "balance"])).await[0].is_in_doubt());
+    run.close().await.unwrap();
+    assert!(is_hit(&runtime, "balance", "{}").await);
+    assert!(runtime.run("r").open().await.unwrap().records()[0].is_success());
+    assert!(!is_hit(&runtime, "balance", "{}").await);
+}
+
+#[tokio::test(start_paused = true)]
+async fn runs_share_an_entry_only_if_they_bring_nothing_different() {
+    let log = Log::new();
+    let inbox = || log.tool("inbox", [Act::Succeed]).cacheable();
+    let runtime = with([inbox()]).build().unwrap();
+    let is_hit = async |run: RunBuilder| done(&run.open().await.unwrap(), calls(&["inbox"])).await[0].is_cache_hit();
+    let brings: [&dyn Fn(RunBuilder, &'static str) -> RunBuilder; 5] = [
+        &|run, user| run.state(user),
+        &|run, user| run.metadata("user", user),
+        &|run, user| run.agent_id(user),
+        &|run, user| run.conversation_id(user),
+        &|run, _| run.tools([inbox().build()]),
+    ];
+    assert_eq!([is_hit(runtime.run("a")).await, is_hit(runtime.run("b")).await], [false, true]);
+    for bring in brings {
+        assert_eq!(
+            [is_hit(bring(runtime.run("a"), "ann")).await, is_hit(bring(runtime.run("b"), "bo")).await],
+            [false; 2]
+        );
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn equal_calls_of_a_hung_tool_each_end_within_their_own_limit() {
+    for (retry, limit) in [(Retry::never(), 10), (Retry::default(), 33)] {
+        let hung = Log::new().tool("find", [Act::Hang]).cacheable().timeout(seconds(10)).retry(retry);
+        let runtime = with([hung]).build().unwrap();
+        for record in join_all((0..20).map(|_| runtime.call("find", "{}"))).await {
+            assert_eq!((record.status(), record.duration()), (Status::Timeout, seconds(limit)));
+        }
+    }
 }
 
 #[tokio::test(start_paused = true)]

@@ -26,7 +26,7 @@ async fn causes_and_panic_text_are_for_the_operator_alone() {
     });
     let panicking = Log::new().reader("tool", [Act::Panic]);
     for (tool, shown, hidden) in [
-        (failing, "Error: the order could not be saved", "host db-3 refused"),
+        (failing.effects([toolwright::Effect::Read]), "Error: the order could not be saved", "host db-3 refused"),
         (panicking, "Error: the tool crashed", "panicked: index 3 is out of range"),
     ] {
         let record = call_once(tool).await;

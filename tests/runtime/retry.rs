@@ -53,7 +53,7 @@ async fn a_transient_error_is_retried_for_every_tool() {
 
 #[tokio::test(start_paused = true)]
 async fn an_unclassified_error_is_retried_only_where_repeating_is_safe() {
-    let row = [Cell::Retry, Cell::RetryThenDoubt, Cell::Stop, Cell::Doubt];
+    let row = [Cell::Retry, Cell::RetryThenDoubt, Cell::Doubt, Cell::Doubt];
     assert_row(Act::Unclassified, Status::Failed, row).await;
     assert_row(Act::Io(Io::ConnectionReset), Status::Failed, row).await;
 }
@@ -61,8 +61,7 @@ async fn an_unclassified_error_is_retried_only_where_repeating_is_safe() {
 #[tokio::test(start_paused = true)]
 async fn an_io_error_that_waiting_cannot_cure_is_not_retried() {
     for kind in [Io::NotFound, Io::PermissionDenied, Io::InvalidInput] {
-        assert_row(Act::Io(kind), Status::Failed, [Cell::Stop, Cell::Doubt, Cell::Stop, Cell::Doubt]).await;
-        assert_eq!(cell(|tool| tool.retry(Retry::default()), Act::Io(kind)).await.1, Cell::Stop);
+        assert_row(Act::Io(kind), Status::Failed, [Cell::Stop, Cell::Doubt, Cell::Doubt, Cell::Doubt]).await;
     }
 }
 
@@ -109,10 +108,12 @@ async fn executing_or_only_networking_is_not_read_only() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn writing_a_retry_policy_widens_only_an_undeclared_tool() {
-    assert_eq!(cell(|tool| tool.retry(Retry::default()), Act::Unclassified).await.1, Cell::Retry);
-    assert_eq!(cell(|tool| tool.retry(Retry::default()), Act::Hang).await.1, Cell::Doubt);
-    assert_eq!(cell(|tool| WRITER(tool).retry(Retry::default()), Act::Unclassified).await.1, Cell::Doubt);
+async fn a_retry_policy_sets_count_and_timing_and_widens_nothing() {
+    for act in [Act::Unclassified, Act::Io(Io::ConnectionReset), Act::Hang] {
+        assert_eq!(cell(|tool| tool.retry(Retry::default().with_base_delay(seconds(2))), act).await.1, Cell::Doubt);
+        assert_eq!(cell(|tool| tool.retry(Retry::never()), act).await.1, Cell::Doubt);
+        assert_eq!(cell(|tool| WRITER(tool).retry(Retry::default()), act).await.1, Cell::Doubt);
+    }
 }
 
 #[tokio::test(start_paused = true)]
@@ -229,7 +230,30 @@ async fn an_unclassified_error_of_an_undeclared_tool_is_no_proof_that_nothing_ha
         let tool = Log::new().tool("pay", [Act::Unclassified]);
         let run = open(with([tool]).retry_undeclared(retries_undeclared)).await;
         let record = done(&run, calls(&["pay"])).await.remove(0);
-        assert!(!record.is_in_doubt() && run.status().is_settled());
-        assert_eq!([record.had_no_effect(), run.retry(record.slot()).await.is_ok()], [retries_undeclared; 2]);
+        assert!(record.is_in_doubt() && !record.had_no_effect() && !run.status().is_settled());
+        assert!(run.retry(record.slot()).await.is_err());
     }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_tool_that_ran_and_failed_stops_and_its_effects_may_stand() {
+    assert_row(Act::Failed, Status::Failed, [Cell::Stop; 4]).await;
+    for (column, harmless) in COLUMNS.into_iter().zip([true, false, false, false]) {
+        let record = call_once(column(Log::new().tool("tool", [Act::Failed]))).await;
+        assert_eq!((record.had_no_effect(), record.error()), (harmless, Some("exit 2")));
+    }
+
+    let log = Log::new();
+    let undo = log.clone();
+    let build = log.writer("build", [Act::Failed]).compensate(move |_, _, _| {
+        undo.write("undo");
+        async { Ok(()) }
+    });
+    let run = open(with([build])).await;
+    let slot = done(&run, calls(&["build"])).await[0].slot();
+    assert!(run.status().is_settled() && run.retry(slot).await.is_err());
+    let report = run.rollback().await.unwrap();
+    assert_eq!(report.to_string(), "skipped build (call 1.0): it failed, and what it did until then may stand");
+    assert_eq!((report.is_complete(), run.status().as_str()), (false, "effects_stand"));
+    assert_eq!(log.lines(), ["build"]);
 }

@@ -21,6 +21,7 @@ pub enum Act {
     Take(u64),
     Permanent,
     Transient,
+    Failed,
     Unknown,
     Unclassified,
     Io(std::io::ErrorKind),
@@ -96,6 +97,7 @@ pub async fn perform(act: Act) -> Result<Value, ToolError> {
         }
         Act::Permanent => Err(ToolError::permanent("no such order")),
         Act::Transient => Err(ToolError::transient("busy")),
+        Act::Failed => Err(ToolError::failed("exit 2")),
         Act::Unknown => Err(ToolError::unknown("the reply was lost")),
         Act::Unclassified => Err("something broke".into()),
         Act::Io(kind) => Err(std::io::Error::from(kind).into()),

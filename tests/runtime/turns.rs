@@ -118,7 +118,7 @@ async fn events_tell_a_calls_story_and_end_with_the_run() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn a_reader_that_falls_behind_misses_events_and_holds_nothing_up() {
+async fn a_reader_that_falls_behind_misses_only_progress_and_holds_nothing_up() {
     let chatty = Tool::builder("chatty", "Reports a lot.", |_: Arguments, context| async move {
         (0..5000).for_each(|line| context.progress(line));
         Ok(serde_json::Value::Null)
@@ -126,8 +126,19 @@ async fn a_reader_that_falls_behind_misses_events_and_holds_nothing_up() {
     let run = open(with([chatty])).await;
     let mut events = run.events();
     assert!(done(&run, calls(&["chatty"])).await[0].is_success());
-    assert!(matches!(events.next().await, Some(Event::Missed(3978))));
-    assert!(matches!(events.next().await, Some(Event::Progress { update, .. }) if update == 3977));
+    assert!(done(&run, calls(&["chatty"])).await[0].is_success());
+    drop(run);
+    let (mut seen, mut last_update) = (Vec::new(), None);
+    while let Some(event) = events.next().await {
+        match event {
+            Event::Progress { update, .. } => last_update = Some(update),
+            Event::Started { slot, .. } => seen.push(format!("started {slot}")),
+            Event::Ended(record) => seen.push(format!("ended {}", record.slot())),
+            other => seen.push(format!("{other:?}")),
+        }
+    }
+    assert_eq!(seen, ["started 1.0", "Missed(8976)", "ended 1.0", "started 2.0", "ended 2.0"]);
+    assert_eq!(last_update.unwrap(), 4999);
 }
 
 #[tokio::test(start_paused = true)]
@@ -138,6 +149,71 @@ async fn a_preview_runs_and_stores_nothing() {
     assert_eq!((preview.name(), preview.needs_approval(), preview.repairs().len()), ("pay", true, 2));
     assert_eq!(run.preview(&Call::new("pay", "[")).await.refusal().unwrap().status(), Status::Invalid);
     assert!(log.lines().is_empty() && run.records().is_empty());
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_closed_run_takes_nothing_more_through_its_clones() {
+    for journal in [None, Some(toolwright::Journal::memory())] {
+        let log = Log::new();
+        let builder = with([log.writer("pay", [Act::Succeed])]);
+        let run = open(journal.into_iter().fold(builder, toolwright::RuntimeBuilder::journal)).await;
+        run.clone().close().await.unwrap();
+        let errors = [
+            run.dispatch(calls(&["pay"])).await.unwrap_err().into(),
+            run.resume().await.unwrap_err().into(),
+            run.rollback().await.unwrap_err(),
+            run.step("plan", async || Ok(1)).await.unwrap_err(),
+        ];
+        for error in errors {
+            assert!(
+                matches!(error, toolwright::RunError::Closed(_)) && error.to_string().contains("closed"),
+                "{error}"
+            );
+        }
+        run.close().await.unwrap();
+        assert!(log.lines().is_empty());
+    }
+}
+
+#[test]
+fn a_started_write_runs_on_when_its_future_is_dropped_outside_the_runtime() {
+    let tokio = tokio::runtime::Builder::new_current_thread().enable_time().start_paused(true).build().unwrap();
+    let run = tokio.block_on(async { open(with([Log::new().writer("pay", [Act::Take(5)])])).await });
+    let mut dispatch = Box::pin(run.dispatch(calls(&["pay"])));
+    tokio.block_on(async { tokio::time::timeout(seconds(1), &mut dispatch).await.unwrap_err() });
+    drop(dispatch);
+    tokio.block_on(run.clone().close()).unwrap();
+    assert_eq!(statuses(&run.records()), [Status::Success]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_hanging_after_call_withholds_the_result_and_holds_up_nothing_for_long() {
+    let hanging =
+        || with([Log::new().writer("pay", [Act::Succeed]).timeout(seconds(10))]).after_call(|_| std::future::pending());
+    for (cancels, waited) in [(false, 10), (true, 3)] {
+        let (run, began) = (open(hanging()).await, tokio::time::Instant::now());
+        if cancels {
+            cancel_after(&run, 1);
+        }
+        let record = done(&run, calls(&["pay"])).await.remove(0);
+        assert_eq!((record.is_success(), &*record.text()), (true, "Error: the result was withheld"));
+        assert_eq!(began.elapsed(), seconds(waited));
+        run.rollback().await.unwrap();
+        run.close().await.unwrap();
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn cancelling_reaches_verify_and_reconcile_of_a_tool_without_a_timeout() {
+    let log = Log::new();
+    let unverifiable = log.writer("pay", [Act::Succeed]).verify(|_, _, _| std::future::pending());
+    let unfindable = log.writer("pay", [Act::Unknown]).reconcile(|_, _| std::future::pending());
+    for (tool, in_doubt) in [(unverifiable, false), (unfindable, true)] {
+        let run = open(with([tool.timeout(None)])).await;
+        cancel_after(&run, 1);
+        let record = done(&run, calls(&["pay"])).await.remove(0);
+        assert_eq!((record.duration(), record.is_in_doubt(), record.had_no_effect()), (seconds(3), in_doubt, false));
+    }
 }
 
 const NAMES: [&str; 6] = ["a", "b", "c", "d", "e", "missing"];

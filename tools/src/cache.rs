@@ -1,32 +1,50 @@
 //! Results of `cacheable` tools, bounded in bytes.
+//!
+//! Nothing is searched for when entries go stale. Each key holds the counts of what its result
+//! depends on, so raising a count hides older entries at once, also those still being computed.
 
-use std::collections::HashMap;
-use std::sync::{Arc, Mutex, OnceLock};
+use std::hash::BuildHasher;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use quick_cache::Weighter;
+use quick_cache::sync::{DefaultLifecycle, PlaceholderGuard};
+use quick_cache::{DefaultHashBuilder, Weighter};
 use tokio::time::Instant;
 
-use crate::Tool;
 use crate::json::{canonical_text, fingerprint};
 use crate::output::Payload;
-use crate::record::{Ending, Impact};
-use crate::sync::{Signal, lock, unless};
+use crate::tool::{Environment, Identity};
+use crate::{Tool, ToolSet};
 
 /// What an entry costs beside its text: the key and the cache's own bookkeeping.
-const OVERHEAD_BYTES: u64 = 192;
+const OVERHEAD_BYTES: u64 = 224;
+/// Dependencies share this many counts, so that scopes without number take no more room. Two that
+/// share one only drop each other's entries.
+const COUNTS: usize = 1 << 14;
 
 pub(crate) struct Cache {
     capacity_bytes: u64,
-    entries: OnceLock<quick_cache::sync::Cache<String, Arc<Kept>, ByBytes>>,
-    /// Part of each key. Raising one hides older entries at once, also those still being computed.
-    generations: Mutex<HashMap<Label, u64>>,
+    /// Made by the first cacheable call. Until then, a write has nothing to drop.
+    store: OnceLock<Store>,
 }
 
-#[derive(PartialEq, Eq, Hash)]
-pub(crate) enum Label {
-    Tool(String),
-    Tag(String),
+struct Store {
+    entries: quick_cache::sync::Cache<Key, Arc<Kept>, ByBytes>,
+    counts: Box<[AtomicU64]>,
+}
+
+type Key = (Identity, String);
+
+/// Something whose change makes results stale.
+#[derive(Hash)]
+pub(crate) enum Dependency<'a> {
+    Tool(&'a str),
+    Tag(&'a str),
+    /// For all of a scope's entries.
+    Scope(&'a str),
+    /// For those of a scope's entries whose tools have no tags.
+    Untagged(&'a str),
 }
 
 struct Kept {
@@ -34,59 +52,90 @@ struct Kept {
     kept_at: Instant,
 }
 
+/// The right to make a result for which equal calls wait. If it is dropped, the next of them gets it.
+pub(crate) struct Vacancy<'a>(
+    PlaceholderGuard<'a, Key, Arc<Kept>, ByBytes, DefaultHashBuilder, DefaultLifecycle<Key, Arc<Kept>>>,
+);
+
 #[derive(Clone)]
 struct ByBytes;
 
-impl Weighter<String, Arc<Kept>> for ByBytes {
-    fn weight(&self, _key: &String, kept: &Arc<Kept>) -> u64 {
+impl Weighter<Key, Arc<Kept>> for ByBytes {
+    fn weight(&self, _: &Key, kept: &Arc<Kept>) -> u64 {
         kept.output.json.len() as u64 + OVERHEAD_BYTES
+    }
+}
+
+impl Store {
+    fn count(&self, dependency: &Dependency<'_>) -> &AtomicU64 {
+        &self.counts[foldhash::quality::FixedState::default().hash_one(dependency) as usize % COUNTS]
+    }
+}
+
+impl Vacancy<'_> {
+    pub fn fill(self, output: Payload) {
+        // This fails only if the entry was removed meanwhile, which is as good as eviction.
+        drop(self.0.insert(Arc::new(Kept { output, kept_at: Instant::now() })));
     }
 }
 
 impl Cache {
     pub fn new(capacity_bytes: u64) -> Self {
-        Self { capacity_bytes, entries: OnceLock::new(), generations: Mutex::default() }
+        Self { capacity_bytes, store: OnceLock::new() }
     }
 
-    pub fn invalidate(&self, label: Label) {
-        *lock(&self.generations).entry(label).or_default() += 1;
+    pub fn invalidate(&self, dependency: &Dependency<'_>) {
+        if let Some(store) = self.store.get() {
+            store.count(dependency).fetch_add(1, Ordering::SeqCst);
+        }
     }
 
-    pub fn key(&self, scope: &str, tool: &Tool, input: &str) -> String {
-        let labels = tool.tags().iter().cloned().map(Label::Tag).chain([Label::Tool(tool.name().to_owned())]);
-        let generations = lock(&self.generations);
-        let generation: u64 = labels.filter_map(|label| generations.get(&label)).sum();
-        drop(generations);
-        let arguments = canonical_text(input);
-        let arguments = arguments.as_deref().unwrap_or(input);
-        fingerprint(&[scope, tool.name(), tool.version().unwrap_or_default(), &generation.to_string(), arguments])
+    /// A write drops its scope's entries, unless both tools have tags and share none. A shared tag
+    /// drops them in every scope.
+    #[inline]
+    pub fn after_call_of(&self, name: &str, tools: &ToolSet, scope: &str) {
+        if self.store.get().is_none() {
+            return;
+        }
+        match tools.get(name) {
+            Some(tool) if tool.is_read_only() => {}
+            Some(tool) if !tool.tags().is_empty() => {
+                self.invalidate(&Dependency::Untagged(scope));
+                tool.tags().iter().for_each(|tag| self.invalidate(&Dependency::Tag(tag)));
+            }
+            _ => self.invalidate(&Dependency::Scope(scope)),
+        }
     }
 
-    /// A fresh result if there is one, or else the ending of `run`. While one caller runs, others
-    /// with its key wait; if it fails or is dropped, the next one runs. `None` if cancelled while waiting.
-    pub async fn get_or(
+    /// A fresh result or, once no equal call is making one, the vacancy.
+    pub async fn entry(
         &self,
-        key: String,
+        environment: &Environment,
+        tool: &Tool,
+        input: &str,
         ttl: Duration,
-        cancel: Option<&Signal>,
-        run: impl Future<Output = Ending>,
-    ) -> Option<Ending> {
-        let entries = self.entries.get_or_init(|| {
+    ) -> Result<Payload, Vacancy<'_>> {
+        let store = self.store.get_or_init(|| {
             // Shards divide the capacity. A low estimate keeps them few, so that a large result fits in one.
             let expected_entries = 32;
-            quick_cache::sync::Cache::with_weighter(expected_entries, self.capacity_bytes, ByBytes)
+            let entries = quick_cache::sync::Cache::with_weighter(expected_entries, self.capacity_bytes, ByBytes);
+            Store { entries, counts: (0..COUNTS).map(|_| AtomicU64::new(0)).collect() }
         });
-        entries.remove_if(&key, |kept| kept.kept_at.elapsed() >= ttl);
-        Some(match unless(cancel, entries.get_value_or_guard_async(&key)).await? {
-            Ok(kept) => Ending { cache_hit: true, ..Ending::new(Impact::None, Some(kept.output.clone()), None) },
-            Err(vacancy) => {
-                let ending = run.await;
-                if let (Some(output), None) = (&ending.output, &ending.failure) {
-                    // This fails only if the entry was removed meanwhile, which is as good as eviction.
-                    drop(vacancy.insert(Arc::new(Kept { output: output.clone(), kept_at: Instant::now() })));
-                }
-                ending
-            }
-        })
+        let key = key(store, environment, tool, input);
+        store.entries.remove_if(&key, |kept| kept.kept_at.elapsed() >= ttl);
+        store.entries.get_value_or_guard_async(&key).await.map(|kept| kept.output.clone()).map_err(Vacancy)
     }
+}
+
+/// All that the tool can see of its caller is in the key, or one user could get another's result.
+fn key(store: &Store, environment: &Environment, tool: &Tool, input: &str) -> Key {
+    let Environment { scope, agent_id, conversation_id, metadata, private_to, .. } = environment;
+    let untagged = tool.tags().is_empty().then_some(Dependency::Untagged(scope));
+    let tags = tool.tags().iter().map(|tag| Dependency::Tag(tag));
+    let dependencies =
+        [Dependency::Tool(tool.name()), Dependency::Scope(scope)].into_iter().chain(untagged).chain(tags);
+    let count: u64 = dependencies.map(|dependency| store.count(&dependency).load(Ordering::SeqCst)).sum();
+    let caller = serde_json::json!([scope, agent_id, conversation_id, metadata, private_to, count]).to_string();
+    let arguments = canonical_text(input);
+    (tool.identity(), fingerprint(&[&caller, tool.name(), arguments.as_deref().unwrap_or(input)]))
 }

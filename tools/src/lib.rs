@@ -45,6 +45,7 @@ mod dialect;
 mod effect;
 mod error;
 mod export;
+mod grants;
 pub mod journal;
 mod json;
 mod limits;
@@ -79,9 +80,9 @@ pub use journal::handle::Journal;
 pub use limits::Limits;
 pub use output::{Media, Output, Part, Resource, ToolOutput};
 pub use record::{Approval, Call, Decision, ParseSlotError, Record, RunId, Slot, Status};
+pub use runtime::builder::RuntimeBuilder;
 pub use runtime::{
-    DispatchError, Dispatched, Event, Events, Preview, Rollback, Run, RunBuilder, RunError, Runtime, RuntimeBuilder,
-    Undo,
+    DispatchError, Dispatched, Event, Events, Preview, Rollback, Run, RunBuilder, RunError, Runtime, Undo,
 };
 pub use tool::{Backoff, BuildError, Context, ContextBuilder, Reconciled, Retry, Tool, ToolBuilder, ToolSet};
 /// # Example

@@ -24,6 +24,16 @@ pub struct Limits {
     pub overlapping_calls: usize,
 }
 
+impl Limits {
+    pub(crate) fn check_arguments(&self, text: &str) -> Result<(), String> {
+        let (bytes, limit) = (text.len(), self.argument_bytes);
+        if bytes <= limit {
+            return Ok(());
+        }
+        Err(format!("the arguments take {bytes} bytes, and the limit `argument_bytes` is {limit}"))
+    }
+}
+
 impl Default for Limits {
     fn default() -> Self {
         Self {

@@ -11,6 +11,7 @@ use cap_std::fs::Dir;
 use url::{Origin, Url};
 use wildmatch::WildMatch;
 
+use crate::grants::Grants;
 use crate::{Effect, ToolError, ToolFailure};
 
 /// A list of grants. Clones are cheap.
@@ -29,11 +30,12 @@ use crate::{Effect, ToolError, ToolFailure};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Debug, Clone)]
-pub struct Sandbox(Arc<Grants>);
+pub struct Sandbox(Arc<Granted>);
 
 #[derive(Debug)]
-struct Grants {
-    tools: Vec<WildMatch>,
+struct Granted {
+    /// A name must fit one pattern of each list.
+    tools: Vec<Vec<WildMatch>>,
     effects: Vec<Effect>,
     /// `None` grants every origin.
     origins: Option<Vec<Origin>>,
@@ -103,7 +105,7 @@ impl SandboxBuilder {
                 .map_err(|source| SandboxError::Workspace { path, source })
         };
         let workspace = self.workspace.map(open).transpose()?;
-        Ok(Sandbox(Arc::new(Grants { tools: self.tools, effects: self.effects, origins, workspace })))
+        Ok(Sandbox(Arc::new(Granted { tools: vec![self.tools], effects: self.effects, origins, workspace })))
     }
 }
 
@@ -143,9 +145,41 @@ impl Sandbox {
         }
     }
 
+    pub(crate) fn grants(&self) -> Grants {
+        let Granted { tools, effects, origins, workspace } = &*self.0;
+        Grants {
+            tools: tools.iter().map(|patterns| patterns.iter().map(WildMatch::to_string).collect()).collect(),
+            effects: effects.clone(),
+            origins: origins.as_ref().map(|origins| origins.iter().map(Origin::ascii_serialization).collect()),
+            workspace: workspace.as_ref().map(|workspace| workspace.path.to_string_lossy().into_owned()),
+        }
+    }
+
+    /// What both this sandbox and the `earlier` grants allow. Fails with what the sandbox lacks.
+    pub(crate) fn within(&self, earlier: &Grants) -> Result<Self, String> {
+        let mut tools = earlier.tools.clone();
+        tools.extend(self.grants().tools.into_iter().filter(|patterns| !earlier.tools.contains(patterns)));
+        let tools =
+            tools.iter().map(|patterns| patterns.iter().map(|pattern| WildMatch::new(pattern)).collect()).collect();
+        let effects: Vec<_> =
+            self.0.effects.iter().copied().filter(|effect| earlier.effects.contains(effect)).collect();
+        let is_ours = |origin: &Origin| self.0.origins.as_ref().is_none_or(|ours| ours.contains(origin));
+        let origins = match &earlier.origins {
+            Some(origins) => Some(origins.iter().filter_map(|text| parse_origin(text).ok()).filter(is_ours).collect()),
+            None => self.0.origins.clone(),
+        };
+        let narrow = |folder: &String| {
+            let (folder, writable) = (Path::new(folder), effects.contains(&Effect::Write));
+            let narrowed = self.0.workspace.as_ref().and_then(|workspace| workspace.within(folder, writable));
+            narrowed.ok_or_else(|| format!("a sandbox that grants its folder {folder:?}"))
+        };
+        let workspace = earlier.workspace.as_ref().map(narrow).transpose()?;
+        Ok(Self(Arc::new(Granted { tools, effects, origins, workspace })))
+    }
+
     /// Why a tool may not start, if it may not.
     pub(crate) fn objection(&self, name: &str, effects: &[Effect]) -> Option<String> {
-        if !self.0.tools.iter().any(|pattern| pattern.matches(name)) {
+        if !self.0.tools.iter().all(|patterns| patterns.iter().any(|pattern| pattern.matches(name))) {
             return Some("the sandbox does not grant this tool".into());
         }
         if effects.is_empty() {
@@ -171,6 +205,15 @@ impl Workspace {
     fn open(path: &Path, writable: bool) -> io::Result<Self> {
         let folder = Dir::open_ambient_dir(path, cap_std::ambient_authority())?;
         Ok(Self { folder, path: path.canonicalize()?, writable })
+    }
+
+    /// The inner of this folder and `other`, if one holds the other.
+    fn within(&self, other: &Path, writable: bool) -> Option<Self> {
+        if Path::new(&*self.path.to_string_lossy()).starts_with(other) {
+            return Some(Self { folder: self.folder.try_clone().ok()?, path: self.path.clone(), writable });
+        }
+        let folder = self.folder.open_dir(other.strip_prefix(&self.path).ok()?).ok()?;
+        Some(Self { folder, path: other.to_owned(), writable })
     }
 
     fn for_writing(&self) -> io::Result<&Dir> {

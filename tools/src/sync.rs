@@ -5,6 +5,7 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::task::{Context, Poll};
 
 use futures_util::future::{Either, select};
+use tokio::runtime::Handle;
 use tokio::sync::SetOnce;
 
 pub(crate) use futures_util::future::BoxFuture;
@@ -43,29 +44,48 @@ pub(crate) async fn unless<T>(signal: Option<&Signal>, work: impl Future<Output 
 
 /// Polls `work` in place and, if dropped before the end, lets it finish in a task of its own.
 pub(crate) fn run_on<T: Send + 'static>(work: impl Future<Output = T> + Send + 'static) -> RunOn<T> {
-    RunOn(Some(Box::pin(work)))
+    run_on_if(true, work)
 }
 
-pub(crate) struct RunOn<T: Send + 'static>(Option<BoxFuture<'static, T>>);
+/// As [`run_on`] if `must_finish`. Otherwise dropping it drops the work.
+#[inline]
+pub(crate) fn run_on_if<T: Send + 'static>(
+    must_finish: bool,
+    work: impl Future<Output = T> + Send + 'static,
+) -> RunOn<T> {
+    RunOn { work: Some(Box::pin(work)), must_finish, runtime: None }
+}
+
+pub(crate) struct RunOn<T: Send + 'static> {
+    work: Option<BoxFuture<'static, T>>,
+    must_finish: bool,
+    /// Where it was polled, since it may be dropped outside any runtime.
+    runtime: Option<Handle>,
+}
 
 impl<T: Send> Future for RunOn<T> {
     type Output = T;
 
+    #[inline]
     fn poll(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<T> {
         // Taken out for the poll, so that work which panicked is not resumed by `drop`.
-        let Some(mut work) = self.0.take() else { return Poll::Pending };
+        let Some(mut work) = self.work.take() else { return Poll::Pending };
         let polled = work.as_mut().poll(cx);
         if polled.is_pending() {
-            self.0 = Some(work);
+            self.work = Some(work);
+            if self.must_finish && self.runtime.is_none() {
+                self.runtime = Handle::try_current().ok();
+            }
         }
         polled
     }
 }
 
 impl<T: Send> Drop for RunOn<T> {
+    #[inline]
     fn drop(&mut self) {
-        if let Some(work) = self.0.take()
-            && let Ok(runtime) = tokio::runtime::Handle::try_current()
+        if let Some(work) = self.work.take().filter(|_| self.must_finish)
+            && let Some(runtime) = self.runtime.take().or_else(|| Handle::try_current().ok())
         {
             runtime.spawn(work);
         }

@@ -53,7 +53,7 @@ pub async fn a_dead_owners_run_is_listed_as_orphaned_and_taken_over(site: Site, 
 
 /// Opens the run on a thread that then stalls until its lease is over and `meanwhile` has ended.
 /// Returns what its dispatch comes to after that.
-async fn stalled_owner(site: &Site, shop: &Shop, meanwhile: impl AsyncFnOnce()) -> RunError {
+async fn stalled_owner(site: &Site, shop: &Shop, meanwhile: impl AsyncFnOnce()) -> Result<(), RunError> {
     let ((opened, has_opened), (wake, woken), (report, reported)) =
         (oneshot::channel(), mpsc::channel(), oneshot::channel());
     let (own_site, shop) = (site.clone(), shop.clone());
@@ -63,7 +63,7 @@ async fn stalled_owner(site: &Site, shop: &Shop, meanwhile: impl AsyncFnOnce()) 
             opened.send(()).unwrap();
             woken.recv().unwrap();
             let dispatched = run.dispatch(calls(&["mail"])).await;
-            run.close().await.unwrap_err();
+            assert_eq!(run.close().await.is_ok(), dispatched.is_ok());
             report.send(dispatched).unwrap();
         };
         tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap().block_on(owner);
@@ -73,13 +73,13 @@ async fn stalled_owner(site: &Site, shop: &Shop, meanwhile: impl AsyncFnOnce()) 
     until(async || ownership(&journal, RUN).await == Ownership::Orphaned).await;
     meanwhile().await;
     wake.send(()).unwrap();
-    reported.await.unwrap().unwrap_err().into()
+    Ok(reported.await.unwrap().map(drop)?)
 }
 
-pub async fn an_owner_whose_lease_expired_starts_nothing(site: Site, shop: Shop) {
-    let error = stalled_owner(&site, &shop, async || {}).await;
-    assert!(matches!(error, RunError::Journal(JournalError::LeaseLost(_))), "{error}");
-    assert!(shop.effects().is_empty());
+pub async fn an_owner_that_is_late_and_not_replaced_carries_on(site: Site, shop: Shop) {
+    stalled_owner(&site, &shop, async || {}).await.unwrap();
+    assert!(site.connect().await.report(RUN).await.unwrap().records()[0].is_success());
+    assert_eq!(shop.effects(), ["mail"]);
 }
 
 pub async fn a_run_whose_owner_is_gone_is_not_pruned(site: Site, shop: Shop) {
@@ -87,12 +87,14 @@ pub async fn a_run_whose_owner_is_gone_is_not_pruned(site: Site, shop: Shop) {
         let refusal = site.connect().await.prune(RUN).await;
         assert!(matches!(refusal, Err(JournalError::Orphaned(_))), "{refusal:?}");
     };
-    stalled_owner(&site, &shop, prune).await;
+    stalled_owner(&site, &shop, prune).await.unwrap();
 }
 
 pub async fn a_replaced_owner_neither_writes_nor_frees_its_successors_lease(site: Site, shop: Shop) {
     let mut successor = None;
-    let error = stalled_owner(&site, &shop, async || successor = Some(shop.open(site.connect().await).await)).await;
+    let error = stalled_owner(&site, &shop, async || successor = Some(shop.open(site.connect().await).await))
+        .await
+        .unwrap_err();
     assert!(matches!(error, RunError::Journal(JournalError::LeaseLost(_))), "{error}");
     assert_eq!(ownership(&site.connect().await, RUN).await, Ownership::Held);
     done(successor.unwrap().dispatch(calls(&["ship"])).await);

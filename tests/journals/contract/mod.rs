@@ -6,6 +6,7 @@ pub mod leases;
 pub mod operating;
 pub mod replay;
 pub mod rollback;
+pub mod storing;
 
 /// Makes a module `$name` with the whole suite. `$site` gives each test its `Site`, and may await.
 macro_rules! contract {
@@ -50,7 +51,7 @@ macro_rules! contract {
                 a_dropped_run_can_be_opened_at_once,
                 a_live_owner_keeps_the_run_past_its_lease,
                 a_dead_owners_run_is_listed_as_orphaned_and_taken_over,
-                an_owner_whose_lease_expired_starts_nothing,
+                an_owner_that_is_late_and_not_replaced_carries_on,
                 a_run_whose_owner_is_gone_is_not_pruned,
                 a_replaced_owner_neither_writes_nor_frees_its_successors_lease,
             );
@@ -73,6 +74,15 @@ macro_rules! contract {
                 ids_are_exact_and_scopes_never_meet,
                 a_run_that_must_exist_is_not_created,
                 concurrent_runs_each_keep_their_own_history,
+            );
+
+            contract!(@topic storing:
+                a_write_does_not_start_if_the_run_is_cancelled_while_its_start_is_stored,
+                a_step_whose_write_failed_keeps_failing,
+                a_single_call_reaches_the_sinks_and_says_so_when_the_journal_fails,
+                a_record_that_a_crash_kept_from_the_sinks_is_sent_on_opening_and_only_then,
+                text_past_a_limit_is_stored_as_a_fingerprint,
+                a_fatal_error_aborts_the_run_for_good,
             );
 
             contract!(@topic rollback:

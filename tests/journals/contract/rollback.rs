@@ -32,7 +32,7 @@ pub async fn another_process_undoes_newest_first_and_only_once(site: Site, shop:
     assert_eq!(names(&rollback.skipped), ["mail"]);
     assert_eq!(roll_back(&shop, site.connect().await).await.unwrap(), rollback);
     assert_eq!(shop.effects()[5..], ["recall", "refund", "release"]);
-    assert_eq!(status(&site).await, RunStatus::RolledBack);
+    assert_eq!((rollback.is_complete(), status(&site).await), (false, RunStatus::EffectsStand));
 }
 
 pub async fn the_mark_alone_stops_dispatch_and_voids_approvals(site: Site, shop: Shop) {
@@ -60,7 +60,10 @@ pub async fn an_undo_whose_result_was_lost_is_in_doubt_until_settled(site: Site,
     assert_eq!(shop.effects()[2..], ["recall", "release"]);
     assert_eq!(status(&site).await, RunStatus::InDoubt);
 
-    site.connect().await.settle(RUN, "1.1".parse().unwrap(), Settlement::Happened(Value::Null)).await.unwrap();
+    let (journal, ship) = (site.connect().await, "1.1".parse().unwrap());
+    let of_the_call = journal.settle(RUN, ship, Settlement::Happened(Value::Null)).await;
+    assert!(matches!(of_the_call, Err(JournalError::UndoInQuestion(..))), "{of_the_call:?}");
+    journal.settle_undo(RUN, ship, Settlement::Happened(Value::Null)).await.unwrap();
     assert_eq!(status(&site).await, RunStatus::RolledBack);
 }
 

@@ -9,7 +9,7 @@ use quote::{format_ident, quote};
 use syn::spanned::Spanned;
 use syn::{ExprPath, ReturnType, Type};
 
-/// `builder(name, description, closure)`, each part placed where its mistakes should show.
+/// `builder(name, description, closure, check)`, each part placed where its mistakes should show.
 pub fn builder(tool: &Definition) -> TokenStream {
     let Definition { function, name, options, .. } = tool;
     let description = match &options.description {
@@ -26,12 +26,16 @@ pub fn builder(tool: &Definition) -> TokenStream {
     let body = body(tool);
     let future = match function.signature.asyncness {
         Some(_) => quote_at!(span => async move { #body }),
-        None => quote_at!(span => __toolwright::blocking(move || { #body })),
+        None => quote_at!(span => __toolwright::blocking(::core::clone::Clone::clone(&__context), move || { #body })),
     };
     let input = input_type(tool);
     let output = quote_at!(output_span(tool) => _);
     let closure = closure(tool, span, quote_at!(span => __arguments: #input, __context: __toolwright::Context), future);
-    quote_at!(span => __toolwright::builder::<#input, #output, _>(#name, #description, #closure))
+    let reads_back = match options.compensate {
+        Some(_) => quote_at!(span => |__output| (&&&__toolwright::Probe(__output)).__reads_back()),
+        None => quote_at!(span => __toolwright::unchecked),
+    };
+    quote_at!(span => __toolwright::builder::<#input, #output, _>(#name, #description, #closure, #reads_back))
 }
 
 /// What a hook is given beside the arguments and the context, and what it gives back.
@@ -56,7 +60,11 @@ pub fn hook(tool: &Definition, shape: &str, kind: HookKind, hook: &ExprPath) -> 
         quote_at!(span => __toolwright::#shape::call(#this, &__arguments, #(&#lent,)* &__context, #hook).await);
     let answer = match kind {
         HookKind::Predicate => answer,
-        _ => quote_at!(span => __toolwright::hook_result(#answer)),
+        _ => quote_at! {span =>
+            let __result = #answer;
+            let __stated = (&__toolwright::Probe(&__result)).__stated();
+            __toolwright::hook_result(__result, __stated)
+        },
     };
     closure(
         tool,
@@ -118,13 +126,14 @@ fn body(tool: &Definition) -> TokenStream {
     let settle = match &tool.options.classify {
         Some(classify) => {
             let (span, classify) = (classify.key.span(), &classify.value);
-            quote_at!(span => __toolwright::classified(__result, #classify))
+            quote_at!(span => __toolwright::classified(__result, __stated, #classify))
         }
-        None => quote_at!(returned_span => __toolwright::settled(__result)),
+        None => quote_at!(returned_span => __toolwright::settled(__result, __stated)),
     };
     quote_at! {span =>
         let __returned = #callee(#this #(#arguments)*) #wait;
         let __result = (&__toolwright::Probe(&__returned)).__shape().result(__returned) #copy;
+        let __stated = (&__toolwright::Probe(&__result)).__stated();
         #settle
     }
 }

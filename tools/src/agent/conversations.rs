@@ -1,7 +1,8 @@
 //! Where the working conversation of a run is kept between turns.
 
+use std::borrow::Cow;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use quick_cache::Weighter;
@@ -12,6 +13,7 @@ use tokio::time::Instant;
 
 use super::{AgentError, AgentErrorKind};
 use crate::Run;
+use crate::sync::lock;
 
 const MEMORY_BYTES: u64 = 64 << 20;
 
@@ -35,7 +37,8 @@ enum Backend {
 
 #[derive(Clone)]
 struct Held {
-    json: Arc<[u8]>,
+    text: Text,
+    bytes: usize,
     expires_at: Option<Instant>,
 }
 
@@ -44,17 +47,48 @@ struct BySize;
 
 impl Weighter<String, Held> for BySize {
     fn weight(&self, key: &String, held: &Held) -> u64 {
-        (key.len() + held.json.len()) as u64
+        (key.len() + held.bytes) as u64
     }
 }
 
+/// An entry as it is stored: one JSON object for each write, so that a turn costs only its own size.
+type Text = Arc<Mutex<Vec<u8>>>;
+
 #[derive(Serialize, Deserialize)]
+struct Piece<'a> {
+    token: Cow<'a, str>,
+    turns: u32,
+    /// How many messages come before these.
+    #[serde(default)]
+    after: usize,
+    messages: Cow<'a, [Value]>,
+}
+
+#[derive(Default)]
 pub(super) struct Entry {
     /// Ties the entry to one journal's run, whatever else has gone by the same id.
     pub token: String,
     /// How many of the model's turns, with their replies, `messages` holds.
     pub turns: u32,
     pub messages: Vec<Value>,
+    text: Text,
+}
+
+impl Entry {
+    pub fn new(token: String) -> Self {
+        Self { token, ..Self::default() }
+    }
+
+    /// Text that does not parse, or has a gap, is as good as expired.
+    fn parse(text: Vec<u8>) -> Option<Self> {
+        let mut entry = Self::default();
+        for piece in serde_json::Deserializer::from_slice(&text).into_iter::<Piece>() {
+            let piece = piece.ok().filter(|piece| piece.after == entry.messages.len())?;
+            (entry.token, entry.turns) = (piece.token.into_owned(), piece.turns);
+            entry.messages.extend(piece.messages.into_owned());
+        }
+        Some(Self { text: Arc::new(text.into()), ..entry })
+    }
 }
 
 impl Conversations {
@@ -106,28 +140,49 @@ impl Conversations {
         Ok(())
     }
 
-    /// An entry that does not parse is as good as expired.
     pub(super) async fn entry(&self, run: &Run) -> Result<Option<Entry>, AgentError> {
-        let json = match &self.backend {
+        let text = match &self.backend {
             Backend::Memory(cache) => {
                 let is_live = |held: &Held| held.expires_at.is_none_or(|end| Instant::now() < end);
-                cache.get(&key(run)).filter(is_live).map(|held| held.json)
+                cache.get(&key(run)).filter(is_live).map(|held| lock(&held.text).clone())
             }
             #[cfg(feature = "redis")]
-            Backend::Redis(redis) => redis.get(&key(run)).await?.map(Arc::from),
+            Backend::Redis(redis) => redis.get(&key(run)).await?,
         };
-        Ok(json.and_then(|json| serde_json::from_slice(&json).ok()))
+        Ok(text.and_then(Entry::parse))
     }
 
-    pub(super) async fn save(&self, run: &Run, entry: &Entry) -> Result<(), AgentError> {
-        let json = serde_json::to_vec(entry).map_err(|error| AgentError::caused_by(AgentErrorKind::Store, error))?;
+    /// Adds `messages` to the entry, which then has `turns` of the model's turns, and stores them.
+    pub(super) async fn extend(
+        &self,
+        run: &Run,
+        entry: &mut Entry,
+        turns: u32,
+        messages: Vec<Value>,
+    ) -> Result<(), AgentError> {
+        let piece =
+            Piece { token: (&entry.token).into(), turns, after: entry.messages.len(), messages: (&messages).into() };
+        let piece = serde_json::to_vec(&piece).map_err(|error| AgentError::caused_by(AgentErrorKind::Store, error))?;
+        entry.turns = turns;
+        entry.messages.extend(messages);
+        let bytes = {
+            let mut text = lock(&entry.text);
+            text.extend_from_slice(&piece);
+            text.len()
+        };
         match &self.backend {
             Backend::Memory(cache) => {
                 let expires_at = Instant::now().checked_add(self.lifetime);
-                cache.insert(key(run), Held { json: json.into(), expires_at });
+                cache.insert(key(run), Held { text: Arc::clone(&entry.text), bytes, expires_at });
             }
             #[cfg(feature = "redis")]
-            Backend::Redis(redis) => redis.set(&key(run), &json, self.lifetime).await?,
+            Backend::Redis(redis) => {
+                // Another length means that the entry had expired, or that the command was sent twice.
+                if bytes == piece.len() || redis.append(&key(run), &piece, self.lifetime).await? != bytes {
+                    let whole = lock(&entry.text).clone();
+                    redis.set(&key(run), &whole, self.lifetime).await?;
+                }
+            }
         }
         Ok(())
     }

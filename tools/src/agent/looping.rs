@@ -3,8 +3,9 @@
 use serde_json::Value;
 
 use super::repeats::Repeats;
-use super::session::{Opening, Setup};
+use super::session::{Opening, Session, Setup, conclude};
 use super::{AgentError, AgentErrorKind, Conversations, Model};
+use crate::journal::RunStatus;
 use crate::{Approval, Dispatched, Record, Run, RunError};
 
 /// Lets a model call a run's tools until it has an answer.
@@ -111,14 +112,34 @@ impl<M: Model> Agent<M> {
         history: &mut Vec<Value>,
         prompt: impl AsRef<str>,
     ) -> Result<Outcome, AgentError> {
-        match self.drive(run, history, prompt.as_ref()).await {
-            Err(error) if self.rolls_back && gives_up(&error) => Err(error.with_rollback(run.rollback().await)),
-            ended => ended,
+        let mut session = match self.setup.open(run, history, prompt.as_ref()).await {
+            Ok(session) => session,
+            Err(error) => return Err(self.roll_back_after(run, error).await),
+        };
+        let ended = match self.drive(run, &mut session).await {
+            Ok(outcome) => Ok(outcome),
+            // Before the outcome is stored, so that a crash in between leaves the run unfinished.
+            Err(error) => Err(self.roll_back_after(run, error).await),
+        };
+        let has_ended = |outcome: &Outcome| !matches!(outcome, Outcome::Waiting(_));
+        let outcome = conclude(run, ended, has_ended).await?;
+        if has_ended(&outcome) {
+            *history = session.into_messages();
+        }
+        Ok(outcome)
+    }
+
+    async fn roll_back_after(&self, run: &Run, error: AgentError) -> AgentError {
+        let was_interrupted =
+            matches!(error.run_error(), Some(RunError::RolledBack)) && run.status() == RunStatus::RollingBack;
+        if self.rolls_back && (gives_up(&error) || was_interrupted) {
+            error.with_rollback(run.rollback().await)
+        } else {
+            error
         }
     }
 
-    async fn drive(&self, run: &Run, history: &mut Vec<Value>, prompt: &str) -> Result<Outcome, AgentError> {
-        let mut session = self.setup.open(run, history, prompt).await?;
+    async fn drive(&self, run: &Run, session: &mut Session<'_, M>) -> Result<Outcome, AgentError> {
         let mut repeats = Repeats::new(self.max_repeats);
         for iteration in 1..=self.max_iterations {
             let step = format!("agent/turn/{iteration}");
@@ -129,13 +150,11 @@ impl<M: Model> Agent<M> {
             };
             session.add(iteration, &turn, &records).await?;
             let is_answer = records.is_empty() && !turn.is_cut_off() && !turn.is_paused();
-            let outcome = match records.into_iter().find(Record::ends_run) {
-                Some(record) => Outcome::Ended(record),
-                None if is_answer => Outcome::Answered(turn.text().to_owned()),
-                None => continue,
-            };
-            *history = session.into_messages();
-            return Ok(outcome);
+            match records.into_iter().find(Record::ends_run) {
+                Some(record) => return Ok(Outcome::Ended(record)),
+                None if is_answer => return Ok(Outcome::Answered(turn.text().to_owned())),
+                None => {}
+            }
         }
         let message =
             format!("the model had no answer after {} turns (the limit `max_iterations`)", self.max_iterations);

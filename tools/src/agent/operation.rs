@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::publish::publish;
-use super::session::{Session, Setup, refuse_cancelled};
+use super::session::{Session, Setup, conclude, refuse_cancelled};
 use super::{AgentError, AgentErrorKind, Conversations, Model, OperationOutcome, Plan, Report};
 use crate::output::join;
 use crate::wire::Turn;
@@ -105,7 +105,12 @@ impl<M: Model> Operation<M> {
     pub async fn run(&self, run: &Run, task: impl AsRef<str>) -> Result<OperationOutcome, AgentError> {
         check_admitted(run)?;
         let mut session = self.setup.open(run, &[], task.as_ref()).await?;
-        let StoredPlan { plan, turn } = run.step(PLAN_STEP, || self.plan(run, &session)).await?;
+        let ended = self.drive(run, &mut session).await;
+        conclude(run, ended, |outcome| matches!(outcome, OperationOutcome::Published(_))).await
+    }
+
+    async fn drive(&self, run: &Run, session: &mut Session<'_, M>) -> Result<OperationOutcome, AgentError> {
+        let StoredPlan { plan, turn } = run.step(PLAN_STEP, || self.plan(run, session)).await?;
         let slot = Slot { iteration: session.earlier_turns.saturating_add(1), position: 0 };
         if self.stops_after_plan && run.stored_turns() < slot.iteration {
             return Ok(OperationOutcome::Checkpoint(plan));

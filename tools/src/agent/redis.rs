@@ -1,10 +1,10 @@
-//! The three Redis commands that the conversation store needs.
+//! The Redis commands that the conversation store needs.
 
 use std::sync::Mutex;
 use std::time::Duration;
 
 use redis::aio::MultiplexedConnection;
-use redis::{AsyncConnectionConfig, Client, Cmd, FromRedisValue, RedisResult, cmd};
+use redis::{AsyncConnectionConfig, Client, FromRedisValue, Pipeline, RedisResult, pipe};
 
 use super::{AgentError, AgentErrorKind};
 use crate::sync::lock;
@@ -28,20 +28,26 @@ impl Redis {
     }
 
     pub async fn get(&self, key: &str) -> Result<Option<Vec<u8>>, AgentError> {
-        self.query(cmd("GET").arg(key)).await
+        self.query(pipe().cmd("GET").arg(key)).await.map(|(value,)| value)
     }
 
     pub async fn set(&self, key: &str, value: &[u8], lifetime: Duration) -> Result<(), AgentError> {
-        let milliseconds = lifetime.as_millis().clamp(1, LONGEST_MILLISECONDS).to_string();
-        self.query(cmd("SET").arg(key).arg(value).arg("PX").arg(milliseconds)).await
+        self.query(pipe().cmd("SET").arg(key).arg(value).arg("PX").arg(milliseconds(lifetime)).ignore()).await
+    }
+
+    /// Gives the length that the value then has.
+    pub async fn append(&self, key: &str, more: &[u8], lifetime: Duration) -> Result<usize, AgentError> {
+        let mut both = pipe();
+        both.atomic().cmd("APPEND").arg(key).arg(more).cmd("PEXPIRE").arg(key).arg(milliseconds(lifetime)).ignore();
+        self.query(&both).await.map(|(length,)| length)
     }
 
     pub async fn delete(&self, key: &str) -> Result<(), AgentError> {
-        self.query(cmd("DEL").arg(key)).await
+        self.query(pipe().cmd("DEL").arg(key).ignore()).await
     }
 
-    /// A kept connection may have died while idle. Every command here is safe to repeat on a new one.
-    async fn query<T: FromRedisValue>(&self, command: &Cmd) -> Result<T, AgentError> {
+    /// A kept connection may have died while idle, so a command that fails on it is sent on a new one.
+    async fn query<T: FromRedisValue>(&self, command: &Pipeline) -> Result<T, AgentError> {
         let kept = lock(&self.connection).clone();
         if let Some(mut connection) = kept
             && let Ok(value) = command.query_async(&mut connection).await
@@ -54,11 +60,15 @@ impl Redis {
         })
     }
 
-    async fn query_anew<T: FromRedisValue>(&self, command: &Cmd) -> RedisResult<T> {
+    async fn query_anew<T: FromRedisValue>(&self, command: &Pipeline) -> RedisResult<T> {
         let config =
             AsyncConnectionConfig::new().set_connection_timeout(Some(TIMEOUT)).set_response_timeout(Some(TIMEOUT));
         let mut connection = self.client.get_multiplexed_async_connection_with_config(&config).await?;
         *lock(&self.connection) = Some(connection.clone());
         command.query_async(&mut connection).await
     }
+}
+
+fn milliseconds(lifetime: Duration) -> String {
+    lifetime.as_millis().clamp(1, LONGEST_MILLISECONDS).to_string()
 }

@@ -1,6 +1,7 @@
 //! What the loop and operations share: a run's opening, its conversation, and asking the model.
 
 use std::pin::pin;
+use std::sync::{Arc, Mutex};
 
 use futures_util::future::{Either, select};
 use serde::{Deserialize, Serialize};
@@ -8,9 +9,11 @@ use serde_json::Value;
 
 use super::conversations::Entry;
 use super::{AgentError, AgentErrorKind, Conversations, Model, Request};
+use crate::journal::RunOutcome;
+use crate::sync::lock;
 use crate::tool::unique_token;
 use crate::wire::Turn;
-use crate::{Dialect, ExportOptions, Record, Run, json};
+use crate::{Dialect, ExportOptions, Record, Run, RunError, ToolSet, json};
 
 const OPENING_STEP: &str = "agent/opening";
 
@@ -40,6 +43,8 @@ pub(super) struct Session<'a, M> {
     setup: &'a Setup<M>,
     run: &'a Run,
     conversation: Entry,
+    /// The last export, and the tools that it was made of.
+    export: Mutex<Option<(ToolSet, Arc<Value>)>>,
     pub earlier_turns: u32,
 }
 
@@ -60,6 +65,7 @@ impl<M: Model> Setup<M> {
         let dialect = self.model.dialect();
         let fingerprint = json::fingerprint(&[&json::canonical(&history.into())]);
         let opening = run.step(OPENING_STEP, async || {
+            run.note_driven();
             let (prompt, history) = (prompt.to_owned(), fingerprint.clone());
             let (earlier_turns, token) = (run.stored_turns(), unique_token(24));
             Ok::<_, AgentError>(Opening { prompt, dialect, history, earlier_turns, token })
@@ -74,17 +80,18 @@ impl<M: Model> Setup<M> {
             let message = format!("run `{}` began with a different {what}: use a new id", run.id());
             return Err(AgentError::new(AgentErrorKind::InputChanged, message));
         }
+        run.note_driven();
         run.replay_after(opening.earlier_turns);
         let conversation = match kept.filter(|kept| kept.token == opening.token) {
             Some(kept) => kept,
             None => {
                 let messages = history.iter().cloned().chain([dialect.user_message(prompt)]).collect();
-                let fresh = Entry { token: opening.token, turns: 0, messages };
-                self.conversations.save(run, &fresh).await?;
+                let mut fresh = Entry::new(opening.token);
+                self.conversations.extend(run, &mut fresh, 0, messages).await?;
                 fresh
             }
         };
-        Ok(Session { setup: self, run, conversation, earlier_turns: opening.earlier_turns })
+        Ok(Session { setup: self, run, conversation, export: Mutex::default(), earlier_turns: opening.earlier_turns })
     }
 }
 
@@ -106,9 +113,8 @@ impl<M: Model> Session<'_, M> {
     /// Asks with the tools that the run offers now. Cancelling the run abandons the request.
     pub async fn ask(&self, messages: &[Value], wants_one_call: bool) -> Result<Turn, AgentError> {
         refuse_cancelled(self.run)?;
-        let options = ExportOptions::new(self.setup.model.dialect()).strict(self.setup.strict);
-        let export = self.run.export(options);
-        let tools = export.map_err(|error| AgentError::caused_by(AgentErrorKind::Tools, error))?.tools();
+        self.run.check_open()?;
+        let tools = self.export()?;
         let request = Request {
             system: self.setup.system.as_deref(),
             messages,
@@ -122,15 +128,44 @@ impl<M: Model> Session<'_, M> {
         }
     }
 
+    fn export(&self) -> Result<Arc<Value>, AgentError> {
+        let (tools, mut last) = (self.run.tools(), lock(&self.export));
+        if let Some((_, export)) = last.as_ref().filter(|(exported, _)| exported.is_same(&tools)) {
+            return Ok(Arc::clone(export));
+        }
+        let export = self.run.export(ExportOptions::new(self.setup.model.dialect()).strict(self.setup.strict));
+        let export = Arc::new(export.map_err(|error| AgentError::caused_by(AgentErrorKind::Tools, error))?.tools());
+        *last = Some((tools, Arc::clone(&export)));
+        Ok(export)
+    }
+
     /// Adds the model's turn with this number, counted from 1, unless the conversation has it already.
     pub async fn add(&mut self, number: u32, turn: &Turn, records: &[Record]) -> Result<(), AgentError> {
         if number <= self.conversation.turns {
             return Ok(());
         }
-        self.conversation.messages.extend(turn.reply(records));
-        self.conversation.turns = number;
-        self.setup.conversations.save(self.run, &self.conversation).await
+        self.setup.conversations.extend(self.run, &mut self.conversation, number, turn.reply(records)).await
     }
+}
+
+/// Stores how the work on a run has stopped. A pause is no outcome, nor is a fault of the journal or the store.
+pub(super) async fn conclude<T>(
+    run: &Run,
+    ended: Result<T, AgentError>,
+    is_answer: fn(&T) -> bool,
+) -> Result<T, AgentError> {
+    let outcome = match &ended {
+        Ok(stop) => is_answer(stop).then_some(RunOutcome::Answered),
+        Err(error) => match (error.kind(), error.run_error()) {
+            (AgentErrorKind::Cancelled, _) => Some(RunOutcome::Cancelled),
+            (_, Some(RunError::Aborted(_) | RunError::RolledBack)) => Some(RunOutcome::Failed(error.to_string())),
+            (AgentErrorKind::Run | AgentErrorKind::Store, _) => None,
+            _ => Some(RunOutcome::Failed(error.to_string())),
+        },
+    };
+    let Some(outcome) = outcome else { return ended };
+    let stored = run.store_outcome(outcome).await;
+    ended.and_then(|stop| Ok(stored.map(|()| stop)?))
 }
 
 pub(super) fn refuse_cancelled(run: &Run) -> Result<(), AgentError> {

@@ -1,11 +1,14 @@
-//! `--journal`: a SQLite file or a PostgreSQL URL.
+//! `--journal`, a SQLite file or a PostgreSQL URL, and the commands about a journal as a whole.
 
 use std::ffi::OsString;
 use std::path::Path;
 
-use clap::Args;
+use clap::{Args, Subcommand};
 
-use super::outcome::Stop;
+use super::console::Console;
+use super::outcome::{Outcome, Stop, Verdict};
+use crate::journal::JournalError;
+use crate::journal::migrate::{FORMAT, Opening};
 use crate::{Journal, RuntimeBuilder};
 
 const VARIABLE: &str = "TOOLWRIGHT_JOURNAL";
@@ -17,26 +20,57 @@ pub(super) struct JournalOption {
     journal: Option<OsString>,
 }
 
-#[derive(Clone, Copy)]
-enum IfMissing {
-    Create,
-    Refuse,
+#[derive(Subcommand)]
+pub(super) enum Command {
+    /// Move a journal to the newest format. Processes of older versions can then no longer use it
+    Migrate {
+        #[command(flatten)]
+        journal: JournalOption,
+        /// Print JSON
+        #[arg(long)]
+        json: bool,
+    },
+}
+
+impl Command {
+    pub async fn run(self, builder: RuntimeBuilder, console: &Console) -> Outcome {
+        let Self::Migrate { journal, json } = self;
+        let migrated = match journal.open(&builder, Opening::Inspect).await? {
+            Err(JournalError::Outdated(_)) => journal.existing(&builder).await.map(|_| true)?,
+            inspected => inspected.map(|_| false)?,
+        };
+        match (json, migrated) {
+            (true, _) => console.print_json(&serde_json::json!({ "format": FORMAT, "migrated": migrated })),
+            (false, true) => console.print(format_args!("migrated the journal to format {FORMAT}")),
+            (false, false) => console.print(format_args!("the journal has format {FORMAT} already")),
+        }?;
+        Ok(Verdict::Fine)
+    }
 }
 
 impl JournalOption {
     /// For commands that run calls: the journal is optional, and a new file is created.
     pub async fn add_to(&self, builder: RuntimeBuilder) -> Result<RuntimeBuilder, Stop> {
         Ok(match self.location() {
-            Some(location) => builder.journal(open(&location, IfMissing::Create).await?),
+            Some(location) => builder.journal(open(&location, Opening::CreateOrMigrate).await??),
             None => builder,
         })
     }
 
     /// For commands about earlier runs, to which a new file could only be a typing mistake.
     pub async fn existing(&self, builder: &RuntimeBuilder) -> Result<Journal, Stop> {
-        match (self.location(), builder.given_journal()) {
-            (Some(location), _) => open(&location, IfMissing::Refuse).await,
-            (None, Some(journal)) => Ok(journal.clone()),
+        Ok(self.open(builder, Opening::Migrate).await??)
+    }
+
+    /// For commands that only look, and so leave an older journal to the processes that still use it.
+    pub async fn inspect(&self, builder: &RuntimeBuilder) -> Result<Journal, Stop> {
+        Ok(self.open(builder, Opening::Inspect).await??)
+    }
+
+    async fn open(&self, builder: &RuntimeBuilder, opening: Opening) -> Opened {
+        match (self.location(), &builder.config.journal) {
+            (Some(location), _) => open(&location, opening).await,
+            (None, Some(journal)) => Ok(Ok(journal.clone())),
             (None, None) => Err(format!("there is no journal: give --journal PATH_OR_URL, or set {VARIABLE}").into()),
         }
     }
@@ -46,31 +80,27 @@ impl JournalOption {
     }
 }
 
-async fn open(location: &OsString, if_missing: IfMissing) -> Result<Journal, Stop> {
+/// A mistake on the command line, or else the journal's answer.
+type Opened = Result<Result<Journal, JournalError>, Stop>;
+
+async fn open(location: &OsString, opening: Opening) -> Opened {
     let text = location.to_string_lossy();
     if text.starts_with("postgres://") || text.starts_with("postgresql://") {
-        return postgres(&text, if_missing).await;
+        return postgres(&text, opening).await;
     }
     // Not quoted, and not made the name of a file: a mistyped URL still holds its password.
     if text.contains("://") || super::console::may_hold_password(&text) || matches!(&*text, "" | "-") {
         return Err("the journal must be the path of a SQLite file, or a URL that begins with postgres://".into());
     }
-    let path = Path::new(location);
-    Ok(match if_missing {
-        IfMissing::Create => Journal::sqlite(path).await?,
-        IfMissing::Refuse => Journal::sqlite_existing(path).await?,
-    })
+    Ok(Journal::open_sqlite(Path::new(location), opening).await)
 }
 
 #[cfg(feature = "postgres")]
-async fn postgres(url: &str, if_missing: IfMissing) -> Result<Journal, Stop> {
-    Ok(match if_missing {
-        IfMissing::Create => Journal::postgres(url).await?,
-        IfMissing::Refuse => Journal::postgres_existing(url).await?,
-    })
+async fn postgres(url: &str, opening: Opening) -> Opened {
+    Ok(Journal::open_postgres(url, opening).await)
 }
 
 #[cfg(not(feature = "postgres"))]
-async fn postgres(_url: &str, _if_missing: IfMissing) -> Result<Journal, Stop> {
+async fn postgres(_: &str, _: Opening) -> Opened {
     Err("this binary was built without PostgreSQL: build it with the features `cli` and `postgres`".into())
 }

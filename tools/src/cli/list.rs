@@ -25,7 +25,7 @@ impl List {
         let runtime = self.tools.runtime(builder, console).await?;
         let offered = runtime.offered();
         let permission = |tool: &Tool| match offered.get(tool.name()) {
-            Some(_) => runtime.policy().permission(tool),
+            Some(_) => runtime.config.policy.permission(tool),
             None => Permission::Deny,
         };
         let tools = runtime.tools().iter();

@@ -1,5 +1,5 @@
 //! The command line, for your own binary: `list`, `schema`, `check`, `call`, `dispatch`, `mcp`,
-//! `runs` and `usage`, over your compiled tools and their state.
+//! `runs`, `journal` and `usage`, over your compiled tools and their state.
 //!
 //! ```no_run
 //! use std::process::ExitCode;
@@ -100,6 +100,9 @@ enum Command {
     /// Look into a journal, answer approvals, settle doubt, roll back and prune
     #[command(subcommand)]
     Runs(runs::Command),
+    /// Look after a journal as a whole
+    #[command(subcommand)]
+    Journal(journal::Command),
     /// Summarise a tool_usage log, or a journal's run
     Usage(usage::Usage),
 }
@@ -114,6 +117,7 @@ impl Command {
             Self::Dispatch(command) => command.run(runtime, console).await,
             Self::Mcp(command) => command.run(runtime, console).await,
             Self::Runs(command) => command.run(runtime, console).await,
+            Self::Journal(command) => command.run(runtime, console).await,
             Self::Usage(command) => command.run(runtime, console).await,
         }
     }

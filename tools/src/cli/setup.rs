@@ -82,12 +82,13 @@ impl LimitOptions {
 
 impl Described {
     /// It has no journal, so looking leaves no trace.
-    pub async fn runtime(&self, builder: RuntimeBuilder, console: &Console) -> Result<Runtime, Stop> {
-        let (mut builder, upstream) = self.common.connect(builder.without_journal(), console).await?;
+    pub async fn runtime(&self, mut builder: RuntimeBuilder, console: &Console) -> Result<Runtime, Stop> {
+        builder.config.journal = None;
+        let (mut builder, upstream) = self.common.connect(builder, console).await?;
         if let Some(file) = &self.tools {
-            let tools = definitions::load(file, self.skip_broken, console, builder.given_limits())?;
-            builder = builder.without_tools().tools(tools);
-        } else if builder.given_tools().is_empty() && upstream.is_none() {
+            let tools = definitions::load(file, self.skip_broken, console, &builder.config.limits)?;
+            builder.tools = tools.into_iter().collect();
+        } else if builder.tools.is_empty() && upstream.is_none() {
             return Err("there are no tools: give --tools FILE or --servers FILE".into());
         }
         self.common.check_policy(&builder, upstream.as_ref(), console);
@@ -108,7 +109,7 @@ impl Runnable {
         if self.tools.is_some() {
             return Err(format!("--tools holds only definitions, which cannot run: {REMEDY}").into());
         }
-        if builder.given_tools().is_empty() && self.common.servers.is_none() {
+        if builder.tools.is_empty() && self.common.servers.is_none() {
             return Err(format!("there are no tools to run: {REMEDY}").into());
         }
         let (builder, upstream) = self.common.connect(builder, console).await?;
@@ -121,7 +122,7 @@ type Connected = (RuntimeBuilder, Option<Client>);
 
 impl Common {
     async fn connect(&self, builder: RuntimeBuilder, console: &Console) -> Result<Connected, Stop> {
-        let limits = self.limits.over(*builder.given_limits());
+        let limits = self.limits.over(builder.config.limits);
         let mut builder = builder.limits(limits);
         if let Some(file) = &self.policy {
             builder = builder.policy(file.json(console, &limits)?);
@@ -137,7 +138,7 @@ impl Common {
             console.warn(inert(&skipped.to_string()));
         }
         let is_any_down = skipped.iter().any(|skipped| skipped.tool().is_none());
-        if is_any_down && client.tools().is_empty() && builder.given_tools().is_empty() {
+        if is_any_down && client.tools().is_empty() && builder.tools.is_empty() {
             return Err(file.fault("no server gave any tools"));
         }
         Ok((builder, Some(client)))
@@ -145,8 +146,8 @@ impl Common {
 
     fn check_policy(&self, builder: &RuntimeBuilder, upstream: Option<&Client>, console: &Console) {
         let Some(file) = &self.policy else { return };
-        let tools = builder.given_tools().iter().cloned().chain(upstream.into_iter().flat_map(Client::tools));
-        for unmatched in builder.given_policy().unmatched(&tools.collect()) {
+        let tools = builder.tools.iter().cloned().chain(upstream.into_iter().flat_map(Client::tools));
+        for unmatched in builder.config.policy.unmatched(&tools.collect()) {
             console.warn(format_args!("{file}: {unmatched}"));
         }
     }

@@ -59,7 +59,7 @@ impl Usage {
         for warning in log.warnings() {
             console.warn(warning);
         }
-        let mut scoring = Scoring::new().tagged(builder.given_tools());
+        let mut scoring = Scoring::new().tagged(&builder.tools);
         for (activity, _) in &self.means {
             let settings = self.means.iter().filter(|(other, _)| other == activity);
             scoring = scoring.names(*activity, settings.flat_map(|(_, names)| names));
@@ -72,7 +72,7 @@ impl Usage {
     async fn log(&self, builder: &RuntimeBuilder, console: &Console) -> Result<UsageLog, Stop> {
         if let Some(id) = &self.run {
             let run = RunId::new(id).in_scope(self.scope.as_deref().unwrap_or_default());
-            let report = self.journal.existing(builder).await?.report(run).await?;
+            let report = self.journal.inspect(builder).await?.report(run).await?;
             return Ok(UsageLog::from_records(&report.records()));
         }
         let file = match (&self.tool_usage_file, self.tool_usage.as_deref()) {
@@ -80,7 +80,7 @@ impl Usage {
             (None, Some("-")) => &Input::Stdin,
             (None, json) => return Ok(UsageLog::parse(json.unwrap_or_default())?),
         };
-        let text = file.json_text(console, &self.limits.over(*builder.given_limits()))?;
+        let text = file.json_text(console, &self.limits.over(builder.config.limits))?;
         UsageLog::parse(&text).map_err(|error| file.fault(error))
     }
 }

@@ -1,8 +1,12 @@
 //! The facts that a journal stores. Their JSON is the stored format: a change here needs a new
 //! format version, or must read everything written before.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde::{Deserialize, Serialize};
 
+use super::listing::RunOutcome;
+use crate::grants::Grants;
 use crate::record::{Ending, Failure, Question, ResolvedCall, Timestamp};
 use crate::{Call, Decision, Effect, Slot, Tool};
 
@@ -19,6 +23,8 @@ pub(crate) enum Fact {
     Opened {
         request: Option<String>,
     },
+    /// A later one replaces an earlier one.
+    Given(Box<Given>),
     Turn {
         calls: Vec<Call>,
     },
@@ -59,17 +65,50 @@ pub(crate) enum Fact {
         slot: Slot,
         phase: Phase,
         ending: Ending,
+        /// There are sinks, and until `Delivered` follows they may not have had it.
+        #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+        undelivered: bool,
+    },
+    Delivered {
+        slot: Slot,
+        phase: Phase,
     },
     /// The host asked for an ended call or undo to be made again.
     Reopened {
         slot: Slot,
         phase: Phase,
     },
+    /// A function of this call gave a fatal error.
+    Aborted {
+        slot: Slot,
+        reason: String,
+    },
     RollbackBegun,
     RollbackEnded,
+    /// An agent or an operation is at work on the run or, with an outcome, has stopped.
+    Driven {
+        outcome: Option<RunOutcome>,
+    },
 }
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+/// What a run was given beyond its runtime's settings, so that reopening it never grants more.
+#[derive(Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default)]
+pub(crate) struct Given {
+    pub labels: BTreeMap<String, String>,
+    /// The names of the tools that it may offer. `None` means the runtime's.
+    pub tools: Option<BTreeSet<String>>,
+    /// The tools that it brought itself, for which the runtime's of the same name must not stand in.
+    pub own_tools: BTreeSet<String>,
+    pub sandbox: Option<Grants>,
+    /// The types of its own state. Names change with the code, so only their number is relied on.
+    pub state: Vec<String>,
+    /// How many of those hid a value of the runtime.
+    pub hiding_state: usize,
+    pub approver: bool,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Phase {
     Call,

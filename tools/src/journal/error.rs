@@ -1,7 +1,7 @@
 use std::error::Error;
 use std::sync::Arc;
 
-use super::RunStatus;
+use super::listing::RunStatus;
 use crate::{Decision, RunId, Slot};
 
 /// Why a journal could not do what was asked.
@@ -11,9 +11,12 @@ pub enum JournalError {
     /// Someone else has the run open.
     #[error("run `{0}` is busy: another owner has it open")]
     Busy(RunId),
-    /// This owner was silent for longer than its lease. Open the run again to go on.
-    #[error("the lease on run `{0}` has expired, so this owner may write no more")]
+    /// This owner was silent for longer than its lease, and another took the run over.
+    #[error("the lease on run `{0}` has passed to another owner, so this one may write no more")]
     LeaseLost(RunId),
+    /// This owner has closed the run.
+    #[error("run `{0}` is closed: open it again to go on")]
+    Closed(RunId),
     /// The journal has no such run.
     #[error("there is no run `{0}`")]
     NotFound(RunId),
@@ -35,6 +38,15 @@ pub enum JournalError {
     /// The call has nothing for an operator to settle.
     #[error("call {1} of run `{0}` is not in doubt")]
     NotInDoubt(RunId, Slot),
+    /// The call's own outcome is known, and what is in question is its undo.
+    #[error("call {1} of run `{0}` is not in doubt, but its undo is open: settle that with `settle_undo` or `--undo`")]
+    UndoInQuestion(RunId, Slot),
+    /// The call has no undo that has failed or is in doubt.
+    #[error("call {1} of run `{0}` has no undo that has failed or is in doubt")]
+    NoUndoInQuestion(RunId, Slot),
+    /// The journal is in an older format, and this opening may not migrate it. It was left untouched.
+    #[error("{0}: run `toolwright journal migrate`")]
+    Outdated(String),
     /// The data is damaged, in a newer format, or not a journal. It was left untouched.
     #[error("cannot read the journal: {0}")]
     Unreadable(String),

@@ -4,9 +4,15 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::entry::Answer;
-use super::store::{encode, parse_answer};
-use super::{History, JournalError, Ledger, MemoryStore, RunQuery, RunReport, RunSummary, Settlement, Store};
+use super::entry::{Answer, Phase};
+use super::error::JournalError;
+use super::history::History;
+use super::ledger::Ledger;
+use super::listing::{Ownership, RunQuery, RunSummary};
+use super::report::RunReport;
+use super::settle::Settlement;
+use super::store::{AnswerBy, MemoryStore, Store, encode, parse_answer};
+use crate::record::Timestamp;
 use crate::{Decision, RunId, Slot};
 
 /// Stores runs so that they survive their process. Clones share one connection.
@@ -54,33 +60,37 @@ impl Journal {
     /// goes on when its run is resumed.
     pub async fn decide(&self, run: impl Into<RunId>, approval: &str, decision: Decision) -> Result<(), JournalError> {
         let run = run.into();
-        let stored = self.store.read(&run).await?;
-        let given = stored.answers.iter().find(|(id, _)| id == approval).map(|(_, text)| text.clone());
-        let ours = Answer::new(decision, stored.now);
-        let standing = match given {
-            Some(text) => text,
-            None if RunReport::new(stored)?.approvals().iter().any(|open| open.id() == approval) => {
-                self.store.answer(&run, approval, encode(&ours)?).await?
-            }
-            None => return Err(JournalError::NoSuchApproval(run, approval.to_owned())),
-        };
+        let by = AnswerBy::Outsider { voids_the_rest: matches!(decision, Decision::Abort(_)) };
+        let ours = Answer::new(decision, Timestamp::now());
+        let standing = self.store.answer(&run, approval, encode(&ours)?, by).await?;
         let standing = parse_answer(&run, &standing)?;
         if standing == ours { Ok(()) } else { Err(JournalError::AlreadyAnswered(standing.decision)) }
     }
 
-    /// Says what became of a call in doubt or, if its undo is in doubt or failed, of that undo.
-    /// Nobody may have the run open.
+    /// Says what became of a call in doubt. Nobody may have the run open.
+    ///
+    /// Once the call's undo has failed, this can still correct the output that the next rollback gives it.
     pub async fn settle(&self, run: impl Into<RunId>, call: Slot, settlement: Settlement) -> Result<(), JournalError> {
-        let run = run.into();
-        let fact = |history: &History, now| {
-            let fact = history.calls.get(&call).and_then(|log| settlement.clone().into_fact(call, log, now));
-            fact.ok_or_else(|| JournalError::NotInDoubt(run.clone(), call))
-        };
+        self.settle_phase(run.into(), call, Phase::Call, settlement).await
+    }
+
+    /// Says what became of a call's undo that is in doubt, or that failed and was then done by hand.
+    /// It runs nothing. Nobody may have the run open.
+    pub async fn settle_undo(
+        &self,
+        run: impl Into<RunId>,
+        call: Slot,
+        settlement: Settlement,
+    ) -> Result<(), JournalError> {
+        self.settle_phase(run.into(), call, Phase::Undo, settlement).await
+    }
+
+    async fn settle_phase(&self, run: RunId, call: Slot, phase: Phase, word: Settlement) -> Result<(), JournalError> {
         // Tried before taking the lease, since taking and releasing it would hide an orphan.
         let stored = self.store.read(&run).await?;
-        fact(&stored.fold()?, stored.now)?;
-        let ledger = Ledger::open(self, &run, false).await?;
-        let noted = ledger.read(|history| fact(history, ledger.now())).map(|fact| ledger.note(fact));
+        word.on(&stored.fold()?, call, phase, stored.now)?;
+        let ledger = self.open_run(&run, false).await?;
+        let noted = ledger.read(|history| word.on(history, call, phase, ledger.now())).map(|fact| ledger.note(fact));
         ledger.close().await.and(noted)
     }
 
@@ -88,12 +98,26 @@ impl Journal {
     pub async fn prune(&self, run: impl Into<RunId>) -> Result<(), JournalError> {
         let run = run.into();
         // Looked at before taking the lease, since taking and releasing it would hide an orphan.
-        self.store.read(&run).await?.summary.check_prunable()?;
-        let ledger = Ledger::open(self, &run, false).await?;
+        self.check_prunable(&run).await?;
+        let ledger = self.open_run(&run, false).await?;
         match ledger.read(History::status) {
             status if status.is_settled() => ledger.prune().await,
             status => Err(JournalError::Unsettled(run, status)),
         }
+    }
+
+    /// A live owner is left for taking the lease to find, which waits for a release that is on its way.
+    pub(crate) async fn check_prunable(&self, run: &RunId) -> Result<(), JournalError> {
+        let RunSummary { id, status, ownership, .. } = self.store.read(run).await?.summary;
+        match ownership {
+            _ if !status.is_settled() => Err(JournalError::Unsettled(id, status)),
+            Ownership::Orphaned => Err(JournalError::Orphaned(id)),
+            Ownership::Free | Ownership::Held => Ok(()),
+        }
+    }
+
+    pub(crate) async fn open_run(&self, run: &RunId, create: bool) -> Result<Arc<Ledger>, JournalError> {
+        Ledger::open(Arc::clone(&self.store), run, self.lease, create).await
     }
 }
 

@@ -1,160 +1,71 @@
 //! A run's state, folded from its entries. The same fold serves a live run and a reopened one.
+//!
+//! What is asked on every turn is kept up to date here, so that no question scans the calls.
 
-use std::collections::BTreeMap;
+use std::borrow::Cow;
+use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::RunStatus;
-use super::entry::{Answer, Contract, Entry, Fact, Phase};
-use crate::record::{Ending, Failure, Impact, Question, ResolvedCall, Timestamp};
-use crate::{Approval, Call, Decision, Limits, Record, RunId, Slot};
+use super::call_log::{ApprovalLog, AttemptLog, CallLog, FailedAttempt, Standing};
+use super::entry::{Entry, Fact, Given, Phase};
+use super::listing::{RunOutcome, RunStatus};
+use crate::record::{Impact, Question, Timestamp};
+use crate::{Approval, Call, Decision, Record, RunId, Slot};
 
-#[derive(Clone, Default)]
+#[derive(Clone)]
 pub(crate) struct History {
-    run: Option<Arc<RunId>>,
+    pub run: Arc<RunId>,
     /// How many entries have been folded in.
     pub length: u64,
     pub request: Option<String>,
-    pub turns: u32,
-    pub calls: BTreeMap<Slot, CallLog>,
+    pub given: Option<Box<Given>>,
     pub steps: BTreeMap<String, StepLog>,
-    /// The call whose approver aborted the run, and why.
+    /// The call that aborted the run, and why.
     pub aborted: Option<(Slot, String)>,
     pub rollback_began_at: Option<Timestamp>,
     pub rollback_ended_at: Option<Timestamp>,
-    /// The calls that keep the run from being settled, so that its status needs no full scan.
-    unsettled: BTreeMap<Slot, RunStatus>,
+    /// An agent or an operation has taken the run on.
+    pub is_driven: bool,
+    pub outcome: Option<RunOutcome>,
+    /// The endings that the sinks may not have had.
+    pub undelivered: BTreeSet<(Slot, Phase)>,
+    calls: Vec<CallLog>,
+    /// Where each turn begins in `calls`.
+    turn_starts: Vec<usize>,
+    /// The calls that keep the run from being settled, by their `Standing`.
+    unsettled: [BTreeSet<Slot>; 4],
+    standing_effects: usize,
+    /// How many calls of each tool a cap counts.
+    counted: BTreeMap<Cow<'static, str>, usize>,
 }
 
 #[derive(Clone)]
+#[allow(dead_code, reason = "the time is there for a timeline")]
 pub(crate) struct StepLog {
-    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the timeline shows it"))]
     pub at: Timestamp,
     pub json: String,
 }
 
-#[derive(Clone)]
-pub(crate) struct CallLog {
-    run: Option<Arc<RunId>>,
-    pub call: Call,
-    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the timeline shows it"))]
-    pub received_at: Timestamp,
-    pub resolved: Option<ResolvedCall>,
-    pub contract: Option<Contract>,
-    pub approval: Option<ApprovalLog>,
-    pub forward: PhaseLog,
-    pub undo: PhaseLog,
-}
-
-#[derive(Clone)]
-pub(crate) struct ApprovalLog {
-    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the timeline shows it"))]
-    pub asked_at: Timestamp,
-    pub question: Question,
-    pub answer: Option<Answer>,
-}
-
-/// The attempts at a call, or at its undo.
-#[derive(Clone, Default)]
-pub(crate) struct PhaseLog {
-    pub attempts: Vec<AttemptLog>,
-    /// The attempts made before the host last reopened it, which the retry policy does not count.
-    pub before_reopening: u32,
-    pub ending: Option<Ending>,
-    /// The entry that first ended it, which orders the rollback.
-    pub ended_as: u64,
-    /// An ending with an effect that was set aside by reopening.
-    pub reopened_from: Option<Ending>,
-}
-
-#[derive(Clone)]
-pub(crate) struct AttemptLog {
-    pub started_at: Timestamp,
-    pub deadline: Option<Timestamp>,
-    /// Set if another attempt was to follow.
-    pub failed: Option<FailedAttempt>,
-    /// Set if the tries ended with it, unsuccessfully. It outlasts a settlement or a retry.
-    pub gave_up: Option<FailedAttempt>,
-}
-
-#[derive(Clone)]
-pub(crate) struct FailedAttempt {
-    #[cfg_attr(not(feature = "cli"), expect(dead_code, reason = "only the timeline shows it"))]
-    pub at: Timestamp,
-    pub failure: Box<Failure>,
-    pub in_doubt: bool,
-}
-
-impl PhaseLog {
-    pub fn count(&self) -> u32 {
-        u32::try_from(self.attempts.len()).unwrap_or(u32::MAX)
-    }
-
-    pub fn is_under_way(&self) -> bool {
-        self.ending.is_none() && self.count() > self.before_reopening
-    }
-
-    pub fn impact(&self) -> Option<Impact> {
-        self.ending.as_ref().map(|ending| ending.impact)
-    }
-}
-
-impl CallLog {
-    pub fn of(&self, phase: Phase) -> &PhaseLog {
-        match phase {
-            Phase::Call => &self.forward,
-            Phase::Undo => &self.undo,
-        }
-    }
-
-    fn of_mut(&mut self, phase: Phase) -> &mut PhaseLog {
-        match phase {
-            Phase::Call => &mut self.forward,
-            Phase::Undo => &mut self.undo,
-        }
-    }
-
-    /// It may have an effect, was started, and has not ended.
-    pub fn is_write_under_way(&self) -> bool {
-        self.forward.is_under_way() && !self.contract.as_ref().is_some_and(Contract::is_read_only)
-    }
-
-    pub fn resolved(&self) -> ResolvedCall {
-        self.resolved
-            .clone()
-            .unwrap_or_else(|| ResolvedCall::unresolved(self.call.name(), Limits::default().output_chars))
-    }
-
-    pub fn decision(&self) -> Option<&Decision> {
-        Some(&self.approval.as_ref()?.answer.as_ref()?.decision)
-    }
-
-    pub fn open_question(&self) -> Option<&Question> {
-        let asked = self.approval.as_ref().filter(|asked| asked.answer.is_none() && self.forward.ending.is_none())?;
-        Some(&asked.question)
-    }
-
-    pub fn record(&self, slot: Slot, phase: Phase, id: Option<&str>) -> Option<Record> {
-        let ending = self.of(phase).ending.clone()?;
-        Some(
-            Record::new(id.map(str::to_owned), slot, self.resolved(), ending)
-                .in_run(self.run.clone(), phase == Phase::Undo),
-        )
-    }
-
-    fn unsettled_as(&self) -> Option<RunStatus> {
-        match (self.forward.impact(), self.undo.impact()) {
-            (None, _) if self.open_question().is_some() => Some(RunStatus::Waiting),
-            (None, _) => Some(RunStatus::Unfinished),
-            (Some(Impact::InDoubt), _) | (_, Some(Impact::InDoubt)) => Some(RunStatus::InDoubt),
-            (_, Some(Impact::None)) => Some(RunStatus::UndoFailed),
-            _ => None,
-        }
-    }
-}
-
 impl History {
-    pub fn of(run: &RunId) -> Self {
-        Self { run: Some(Arc::new(run.clone())), ..Self::default() }
+    pub fn of(run: Arc<RunId>) -> Self {
+        Self {
+            run,
+            length: 0,
+            request: None,
+            given: None,
+            steps: BTreeMap::new(),
+            aborted: None,
+            rollback_began_at: None,
+            rollback_ended_at: None,
+            is_driven: false,
+            outcome: None,
+            undelivered: BTreeSet::new(),
+            calls: Vec::new(),
+            turn_starts: Vec::new(),
+            unsettled: Default::default(),
+            standing_effects: 0,
+            counted: BTreeMap::new(),
+        }
     }
 
     /// Fails, with the reason, on an entry that cannot follow those before it.
@@ -163,13 +74,17 @@ impl History {
         let length = self.length;
         match fact {
             Fact::Opened { request } => self.request = request,
+            Fact::Given(given) => self.given = Some(given),
             Fact::Turn { calls } => self.add_turn(calls, at),
             Fact::Step { key, json } => drop(self.steps.entry(key).or_insert(StepLog { at, json })),
             Fact::Screened { slot, resolved, contract } => {
+                // The tool may be another now, so the call leaves one count before it joins the next.
+                self.update(slot, |log| log.contract = None)?;
                 self.update(slot, |log| (log.resolved, log.contract) = (Some(resolved), contract))?;
             }
             Fact::Asked { slot, question } => {
-                self.update(slot, |log| log.approval = Some(ApprovalLog { asked_at: at, question, answer: None }))?;
+                let asked = Box::new(ApprovalLog { asked_at: at, question, answer: None });
+                self.update(slot, |log| log.approval = Some(asked))?;
             }
             Fact::Answered { slot, answer } => {
                 if let Decision::Abort(reason) = &answer.decision {
@@ -179,67 +94,81 @@ impl History {
                     .ok_or_else(|| format!("call {slot} was answered and never asked about"))?;
             }
             Fact::Started { slot, phase, attempt: _, deadline } => {
-                let attempt = AttemptLog { started_at: at, deadline, failed: None, gave_up: None };
-                self.update(slot, |log| log.of_mut(phase).attempts.push(attempt))?;
+                let attempts = &mut self.call_mut(slot)?.of_mut(phase).attempts;
+                attempts.reserve_exact(usize::from(attempts.is_empty()));
+                attempts.push(AttemptLog { started_at: at, deadline, failed: None, gave_up: None });
             }
             Fact::Retrying { slot, phase, failure, in_doubt } => {
-                let failed = Some(FailedAttempt { at, failure, in_doubt });
-                self.update(slot, |log| log.of_mut(phase).attempts.last_mut().map(|last| last.failed = failed))?
-                    .ok_or_else(|| format!("call {slot} was retried and never started"))?;
+                let last = self.call_mut(slot)?.of_mut(phase).attempts.last_mut();
+                let last = last.ok_or_else(|| format!("call {slot} was retried and never started"))?;
+                last.failed = Some(FailedAttempt { at, failure, in_doubt });
             }
-            Fact::Ended { slot, phase, ending } => {
+            Fact::Ended { slot, phase, ending, undelivered } => {
                 if phase == Phase::Call && ending.impact == Impact::Made {
                     // An effect that comes to light after a rollback has yet to be undone.
                     self.rollback_ended_at = None;
                 }
-                self.update(slot, |log| {
-                    let tries = log.of_mut(phase);
-                    if let (Some(last), Some(failure)) = (tries.attempts.last_mut(), ending.failure.clone()) {
-                        let (at, in_doubt) =
-                            (ending.started_at.after(ending.duration), ending.impact == Impact::InDoubt);
-                        last.gave_up.get_or_insert(FailedAttempt { at, failure, in_doubt });
-                    }
-                    let was_made = tries.reopened_from.as_ref().is_some_and(|earlier| earlier.impact == Impact::Made);
-                    if tries.ending.replace(ending).is_none() && !was_made {
-                        tries.ended_as = length;
-                    }
-                })?;
+                self.update(slot, |log| log.of_mut(phase).end(ending, length))?;
+                if undelivered {
+                    self.undelivered.insert((slot, phase));
+                }
             }
+            Fact::Delivered { slot, phase } => drop(self.undelivered.remove(&(slot, phase))),
             Fact::Reopened { slot, phase } => self.update(slot, |log| {
                 if phase == Phase::Call {
                     log.approval = None;
                 }
-                let tries = log.of_mut(phase);
-                tries.before_reopening = tries.count();
-                tries.reopened_from = tries.ending.take().filter(|ending| ending.impact != Impact::None);
+                log.of_mut(phase).reopen();
             })?,
+            Fact::Aborted { slot, reason } => drop(self.aborted.get_or_insert((slot, reason))),
             Fact::RollbackBegun => {
                 self.rollback_began_at.get_or_insert(at);
                 self.rollback_ended_at = None;
             }
             Fact::RollbackEnded => self.rollback_ended_at = Some(at),
+            Fact::Driven { outcome } => (self.is_driven, self.outcome) = (true, outcome),
         }
         Ok(())
     }
 
     fn add_turn(&mut self, calls: Vec<Call>, received_at: Timestamp) {
-        self.turns = self.turns.saturating_add(1);
+        self.turn_starts.push(self.calls.len());
+        let iteration = self.turns();
         for (call, position) in calls.into_iter().zip(0..) {
-            let slot = Slot { iteration: self.turns, position };
-            let (resolved, contract, approval, forward, undo) = Default::default();
-            let run = self.run.clone();
-            self.calls.insert(slot, CallLog { run, call, received_at, resolved, contract, approval, forward, undo });
-            self.unsettled.insert(slot, RunStatus::Unfinished);
+            let slot = Slot { iteration, position };
+            self.calls.push(CallLog::new(Arc::clone(&self.run), slot, call, received_at));
+            self.unsettled[Standing::Unfinished as usize].insert(slot);
         }
     }
 
+    fn index(&self, slot: Slot) -> Option<usize> {
+        let start = self.turn_starts.get((slot.iteration as usize).checked_sub(1)?)?;
+        let index = start.checked_add(slot.position as usize)?;
+        (self.calls.get(index)?.slot == slot).then_some(index)
+    }
+
+    fn call_mut(&mut self, slot: Slot) -> Result<&mut CallLog, String> {
+        let index = self.index(slot).ok_or_else(|| no_such_call(slot))?;
+        Ok(&mut self.calls[index])
+    }
+
+    /// Changes a call, and with it the sets and counts that it is in.
     fn update<T>(&mut self, slot: Slot, change: impl FnOnce(&mut CallLog) -> T) -> Result<T, String> {
-        let log = self.calls.get_mut(&slot).ok_or_else(|| format!("there is no call {slot}"))?;
+        let index = self.index(slot).ok_or_else(|| no_such_call(slot))?;
+        let log = &mut self.calls[index];
+        let (stood, was_counted) = (log.standing(), log.is_counted());
         let changed = change(log);
-        match log.unsettled_as() {
-            Some(status) => self.unsettled.insert(slot, status),
-            None => self.unsettled.remove(&slot),
-        };
+        let stands = log.standing();
+        if stands != stood {
+            self.unsettled.get_mut(stood as usize).map(|calls| calls.remove(&slot));
+            self.unsettled.get_mut(stands as usize).map(|calls| calls.insert(slot));
+            self.standing_effects += usize::from(stands == Standing::EffectStands);
+            self.standing_effects -= usize::from(stood == Standing::EffectStands);
+        }
+        if let Some(resolved) = log.resolved.as_ref().filter(|_| log.is_counted() != was_counted) {
+            let count = self.counted.entry(resolved.tool.clone()).or_default();
+            *count = if was_counted { count.saturating_sub(1) } else { *count + 1 };
+        }
         Ok(changed)
     }
 
@@ -248,36 +177,88 @@ impl History {
             return RunStatus::RollingBack;
         }
         let by_urgency = [RunStatus::Waiting, RunStatus::Unfinished, RunStatus::InDoubt, RunStatus::UndoFailed];
-        let unsettled = by_urgency.into_iter().find(|status| self.unsettled.values().any(|each| each == status));
-        unsettled.unwrap_or(match (self.rollback_ended_at, &self.aborted) {
-            (Some(_), _) => RunStatus::RolledBack,
-            (None, Some(_)) => RunStatus::Aborted,
-            (None, None) => RunStatus::Settled,
-        })
+        if let Some((status, _)) = by_urgency.into_iter().zip(&self.unsettled).find(|(_, calls)| !calls.is_empty()) {
+            return status;
+        }
+        match &self.outcome {
+            _ if self.rollback_ended_at.is_some() && self.standing_effects > 0 => RunStatus::EffectsStand,
+            _ if self.rollback_ended_at.is_some() => RunStatus::RolledBack,
+            _ if self.aborted.is_some() => RunStatus::Aborted,
+            None if self.is_driven => RunStatus::Unfinished,
+            None | Some(RunOutcome::Answered) => RunStatus::Settled,
+            Some(RunOutcome::Failed(_)) => RunStatus::Failed,
+            Some(RunOutcome::Cancelled) => RunStatus::Cancelled,
+        }
     }
 
-    /// The calls that have not ended, are in doubt, or whose undo failed.
-    pub fn unsettled(&self) -> impl Iterator<Item = (Slot, &CallLog)> {
-        self.unsettled.keys().filter_map(|slot| Some((*slot, self.calls.get(slot)?)))
+    pub fn has_begun(&self) -> bool {
+        !self.calls.is_empty() || !self.steps.is_empty()
     }
 
-    pub fn turn(&self, iteration: u32) -> impl Iterator<Item = (Slot, &CallLog)> {
-        let slots = Slot { iteration, position: 0 }..=Slot { iteration, position: u32::MAX };
-        self.calls.range(slots).map(|(slot, log)| (*slot, log))
+    pub fn turns(&self) -> u32 {
+        u32::try_from(self.turn_starts.len()).unwrap_or(u32::MAX)
     }
 
-    pub fn records(&self) -> Vec<Record> {
-        self.calls.iter().filter_map(|(slot, log)| log.record(*slot, Phase::Call, log.call.id())).collect()
+    /// Every call, in the order of their slots.
+    pub fn calls(&self) -> &[CallLog] {
+        &self.calls
+    }
+
+    pub fn call(&self, slot: Slot) -> Option<&CallLog> {
+        self.calls.get(self.index(slot)?)
+    }
+
+    /// This call and all later ones.
+    pub fn calls_from(&self, slot: Slot) -> &[CallLog] {
+        self.index(slot).map_or(&[], |index| &self.calls[index..])
+    }
+
+    pub fn turn(&self, iteration: u32) -> impl Iterator<Item = &CallLog> {
+        let from_its_first = self.calls_from(Slot { iteration, position: 0 });
+        from_its_first.iter().take_while(move |log| log.slot.iteration == iteration)
+    }
+
+    fn standing(&self, standing: Standing) -> impl Iterator<Item = &CallLog> {
+        self.unsettled[standing as usize].iter().filter_map(|slot| self.call(*slot))
+    }
+
+    /// The calls that have not ended, in order.
+    pub fn unended(&self) -> impl Iterator<Item = &CallLog> {
+        let [waiting, unfinished, ..] = &self.unsettled;
+        waiting.union(unfinished).filter_map(|slot| self.call(*slot))
+    }
+
+    /// The calls that have ended in doubt, in order.
+    pub fn in_doubt(&self) -> impl Iterator<Item = &CallLog> {
+        self.standing(Standing::InDoubt).filter(|log| log.forward.impact() == Some(Impact::InDoubt))
+    }
+
+    /// Each tool, with the number of its calls that a cap [counts](CallLog::is_counted).
+    pub fn counted(&self) -> impl Iterator<Item = (&str, usize)> {
+        self.counted.iter().map(|(tool, count)| (&**tool, *count))
+    }
+
+    pub fn records(&self, phase: Phase) -> Vec<Record> {
+        self.calls.iter().filter_map(|log| log.record(phase, log.call.id())).collect()
     }
 
     /// The questions that can still be answered, or have expired unanswered.
-    pub fn open_questions(&self) -> impl Iterator<Item = (Slot, &CallLog, &Question)> {
+    pub fn open_questions(&self) -> impl Iterator<Item = (&CallLog, &Question)> {
         let is_void = self.rollback_began_at.is_some() || self.aborted.is_some();
-        self.unsettled().filter(move |_| !is_void).filter_map(|(slot, log)| Some((slot, log, log.open_question()?)))
+        self.standing(Standing::Waiting)
+            .take_while(move |_| !is_void)
+            .filter_map(|log| Some((log, log.open_question()?)))
     }
 
-    pub fn approvals(&self, run: &RunId, now: Timestamp) -> Vec<Approval> {
-        let live = self.open_questions().filter(|(_, _, question)| !question.has_expired(now));
-        live.map(|(slot, log, question)| Approval::new(run.clone(), slot, &log.resolved(), question.clone())).collect()
+    pub fn approvals(&self, now: Timestamp) -> Vec<Approval> {
+        let live = self.open_questions().filter(|(_, question)| !question.has_expired(now));
+        let approval = |(log, question): (&CallLog, &Question)| {
+            Approval::new(RunId::clone(&self.run), log.slot, &log.resolved(), question.clone())
+        };
+        live.map(approval).collect()
     }
+}
+
+fn no_such_call(slot: Slot) -> String {
+    format!("there is no call {slot}")
 }

@@ -1,12 +1,16 @@
 //! An open run's history and, with a journal, the lease under which it is stored.
 
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, Weak};
+use std::time::Duration;
 
-use super::clock::Clock;
+use futures_util::future::OptionFuture;
+use tokio::time::Instant;
+
+use super::clock::{Clock, Moment};
 use super::entry::{Answer, Entry, Fact};
-use super::store::{Batch, Claim, Store, encode, parse_answer};
-use super::{History, Journal, JournalError};
+use super::error::JournalError;
+use super::history::History;
+use super::store::{AnswerBy, Batch, Claim, OpenQuestion, Store, encode, parse_answer};
 use crate::record::Timestamp;
 use crate::sync::{lock, run_on};
 use crate::{Decision, RunId, Slot};
@@ -16,61 +20,87 @@ pub(crate) const EXPIRED: &str = "nobody answered in time";
 pub(crate) struct Ledger {
     book: Mutex<Book>,
     lease: Option<Lease>,
-    clock: Clock,
-    /// Held while a batch is on its way, so that batches arrive in order and later facts share the next.
-    writing: tokio::sync::Mutex<()>,
+    pub clock: Clock,
 }
 
-#[derive(Default)]
 struct Book {
     history: History,
     unwritten: Vec<String>,
+    /// The open questions as the store has them.
+    listed: Vec<OpenQuestion>,
     /// After one failed write the store and the history may differ, so nothing more is written.
     fault: Option<JournalError>,
+    is_released: bool,
 }
 
 struct Lease {
     store: Arc<dyn Store>,
     claim: Claim,
     heartbeat: tokio::task::AbortHandle,
-    is_released: AtomicBool,
+    /// Held while a batch is on its way, so that batches arrive in order and later facts share the next.
+    writing: tokio::sync::Mutex<()>,
 }
 
-impl Drop for Lease {
+impl Book {
+    fn new(history: History) -> Mutex<Self> {
+        let listed = OpenQuestion::all(&history);
+        Mutex::new(Self { history, unwritten: Vec::new(), listed, fault: None, is_released: false })
+    }
+
+    /// The facts that are not stored yet, if there are any and they may be.
+    fn take_batch(&mut self) -> Result<Option<Batch>, JournalError> {
+        let Self { history, unwritten, listed, fault, .. } = self;
+        if let Some(fault) = fault {
+            return Err(fault.clone());
+        }
+        if unwritten.is_empty() {
+            return Ok(None);
+        }
+        let questions = Some(OpenQuestion::all(history)).filter(|open| open != listed);
+        if let Some(open) = &questions {
+            listed.clone_from(open);
+        }
+        let (first, calls) = (history.length - unwritten.len() as u64, history.calls().len() as u64);
+        Ok(Some(Batch { first, entries: std::mem::take(unwritten), status: history.status(), calls, questions }))
+    }
+}
+
+impl Drop for Ledger {
     fn drop(&mut self) {
-        self.heartbeat.abort();
-        if !*self.is_released.get_mut() {
-            drop(self.store.release(&self.claim));
+        let Some(Lease { store, claim, heartbeat, .. }) = &self.lease else { return };
+        heartbeat.abort();
+        let mut book = lock(&self.book);
+        if !book.is_released {
+            // A run that was only opened leaves its id free for any request.
+            let last = book.take_batch().unwrap_or_default().filter(|_| book.history.length > 1);
+            drop(store.release(claim, last));
         }
     }
 }
 
 impl Ledger {
-    pub fn in_memory(run: &RunId) -> Arc<Self> {
-        let clock = Clock::starting_at(Timestamp::now());
-        let book = Mutex::new(Book { history: History::of(run), ..Book::default() });
-        Arc::new(Self { book, lease: None, clock, writing: Default::default() })
+    pub fn in_memory(run: RunId) -> Arc<Self> {
+        Arc::new(Self { book: Book::new(History::of(Arc::new(run))), lease: None, clock: Clock::local() })
     }
 
-    pub async fn open(journal: &Journal, run: &RunId, create: bool) -> Result<Arc<Self>, JournalError> {
-        let store = Arc::clone(&journal.store);
-        let acquired = store.acquire(run, journal.lease, create);
+    pub(super) async fn open(
+        store: Arc<dyn Store>,
+        run: &RunId,
+        lease: Duration,
+        create: bool,
+    ) -> Result<Arc<Self>, JournalError> {
+        let asked_at = Moment::now();
+        let acquired = store.acquire(run, lease, create);
         // Runs on, so that a caller who gives up does not leave the lease taken.
         run_on(async move {
             let (claim, stored) = acquired.await?;
-            let ledger = Arc::new_cyclic(|ledger| {
+            let clock = Clock::heard(stored.now, asked_at);
+            let history = stored.fold().inspect_err(|_| drop(store.release(&claim, None)))?;
+            Ok(Arc::new_cyclic(|ledger| {
                 let heartbeat = tokio::spawn(beat(Weak::clone(ledger), Arc::downgrade(&store), claim.clone()));
-                let lease =
-                    Some(Lease { store, claim, heartbeat: heartbeat.abort_handle(), is_released: false.into() });
-                Self {
-                    book: Mutex::default(),
-                    lease,
-                    clock: Clock::starting_at(stored.now),
-                    writing: Default::default(),
-                }
-            });
-            lock(&ledger.book).history = stored.fold()?;
-            Ok(ledger)
+                let lease = Lease { store, claim, heartbeat: heartbeat.abort_handle(), writing: Default::default() };
+                Self { book: Book::new(history), lease: Some(lease), clock }
+            }))
         })
         .await
     }
@@ -79,16 +109,32 @@ impl Ledger {
         self.lease.is_some()
     }
 
+    /// The time to store.
     pub fn now(&self) -> Timestamp {
-        self.clock.now()
+        self.clock.latest_at(Instant::now())
     }
 
+    /// The time to store for a deadline. Whoever waits for it never stops short of `instant`.
+    pub fn deadline(&self, instant: Instant) -> Timestamp {
+        if self.is_durable() { self.clock.deadline(instant) } else { self.clock.latest_at(instant) }
+    }
+
+    #[inline]
     pub fn read<T>(&self, look: impl FnOnce(&History) -> T) -> T {
         look(&lock(&self.book).history)
     }
 
+    /// Reads the history, unless the run is closed or a write has failed.
+    pub fn read_sound<T>(&self, look: impl FnOnce(&History) -> T) -> Result<T, JournalError> {
+        let book = lock(&self.book);
+        match &book.fault {
+            Some(fault) => Err(fault.clone()),
+            None => Ok(look(&book.history)),
+        }
+    }
+
     pub fn health(&self) -> Result<(), JournalError> {
-        lock(&self.book).fault.clone().map_or(Ok(()), Err)
+        self.read_sound(|_| ())
     }
 
     fn fail(&self, error: JournalError) -> JournalError {
@@ -97,12 +143,15 @@ impl Ledger {
 
     /// Adds a fact to the history. It becomes durable with the next [`flush`](Self::flush).
     pub fn note(&self, fact: Fact) {
-        let entry = Entry { at: self.now(), fact };
-        let text = self.is_durable().then(|| encode(&entry)).transpose();
+        // Only a stored entry's time is ever read.
+        let entry = Entry { at: if self.is_durable() { self.now() } else { Timestamp::default() }, fact };
+        let text = self.is_durable().then(|| encode(&entry));
         let mut book = lock(&self.book);
-        match book.history.apply(entry).map_err(JournalError::storage).and(text) {
-            Ok(text) => book.unwritten.extend(text),
-            Err(error) => drop(book.fault.get_or_insert(error)),
+        match (book.history.apply(entry), text) {
+            (Ok(()), None) => {}
+            (Ok(()), Some(Ok(text))) => book.unwritten.push(text),
+            (Ok(()), Some(Err(error))) => drop(book.fault.get_or_insert(error)),
+            (Err(cause), _) => drop(book.fault.get_or_insert(JournalError::storage(cause))),
         }
     }
 
@@ -112,30 +161,22 @@ impl Ledger {
             return self.health();
         }
         let ledger = Arc::clone(self);
+        // Runs on: a batch that was taken and never sent would leave a gap in the entries.
         run_on(async move { ledger.write_batch().await }).await
     }
 
     async fn write_batch(&self) -> Result<(), JournalError> {
-        let _in_order = self.writing.lock().await;
-        self.health()?;
-        let batch = {
-            let Book { history, unwritten, .. } = &mut *lock(&self.book);
-            let (first, calls) = (history.length - unwritten.len() as u64, history.calls.len() as u64);
-            Batch { first, entries: std::mem::take(unwritten), status: history.status(), calls }
-        };
-        match &self.lease {
-            Some(Lease { store, claim, .. }) if !batch.entries.is_empty() => {
-                store.append(claim, batch).await.map_err(|error| self.fail(error))
-            }
-            _ => Ok(()),
-        }
+        let Some(Lease { store, claim, writing, .. }) = &self.lease else { return Ok(()) };
+        let _in_order = writing.lock().await;
+        let Some(batch) = lock(&self.book).take_batch()? else { return Ok(()) };
+        store.append(claim, batch).await.map_err(|error| self.fail(error))
     }
 
     /// Offers an answer, and notes and returns the one that stands.
     pub async fn answer(&self, slot: Slot, approval: &str, decision: Decision) -> Result<Decision, JournalError> {
         let mut answer = Answer::new(decision, self.now());
         if let Some(Lease { store, claim, .. }) = &self.lease {
-            let first = store.answer(&claim.run, approval, encode(&answer)?).await;
+            let first = store.answer(&claim.run, approval, encode(&answer)?, AnswerBy::Owner).await;
             answer = first.and_then(|text| parse_answer(&claim.run, &text)).map_err(|error| self.fail(error))?;
         }
         let decision = answer.decision.clone();
@@ -147,30 +188,41 @@ impl Ledger {
     pub async fn collect_answers(&self) -> Result<(), JournalError> {
         let Some(Lease { store, claim, .. }) = &self.lease else { return Ok(()) };
         let open: Vec<_> =
-            self.read(|history| history.open_questions().map(|(slot, _, question)| (slot, question.clone())).collect());
+            self.read(|history| history.open_questions().map(|(log, question)| (log.slot, question.clone())).collect());
         if open.is_empty() {
             return Ok(());
         }
         let answers = store.answers(&claim.run).await.map_err(|error| self.fail(error))?;
         for (slot, question) in open {
-            if let Some((_, text)) = answers.iter().find(|(id, _)| *id == question.id) {
+            if let Some(text) = answers.get(&question.id) {
                 let answer = parse_answer(&claim.run, text).map_err(|error| self.fail(error))?;
                 self.note(Fact::Answered { slot, answer });
-            } else if question.has_expired(self.now()) {
+            } else if question.has_expired(self.clock.earliest()) {
                 self.answer(slot, &question.id, Decision::deny(EXPIRED)).await?;
             }
         }
         Ok(())
     }
 
-    /// Writes what is left and waits until the lease is given up. Later writes fail.
-    pub async fn close(self: &Arc<Self>) -> Result<(), JournalError> {
-        let flushed = self.flush().await;
-        let Some(Lease { store, claim, heartbeat, is_released }) = &self.lease else { return flushed };
+    /// Writes what is left and waits until the lease is given up. From then on nothing is written.
+    pub async fn close(&self) -> Result<(), JournalError> {
+        let _in_order = OptionFuture::from(self.lease.as_ref().map(|lease| lease.writing.lock())).await;
+        let (last, fault) = {
+            let mut book = lock(&self.book);
+            let taken = book.take_batch();
+            let closed = JournalError::Closed(RunId::clone(&book.history.run));
+            book.fault.get_or_insert(closed);
+            match taken {
+                Ok(last) => (last, Ok(())),
+                Err(JournalError::Closed(_)) => (None, Ok(())),
+                Err(fault) => (None, Err(fault)),
+            }
+        };
+        let Some(Lease { store, claim, heartbeat, .. }) = &self.lease else { return fault };
         heartbeat.abort();
-        let released = store.release(claim).await;
-        is_released.store(released.is_ok(), Ordering::Relaxed);
-        flushed.and(released)
+        let released = store.release(claim, last).await;
+        lock(&self.book).is_released = released.is_ok();
+        fault.and(released)
     }
 
     pub(super) async fn prune(&self) -> Result<(), JournalError> {

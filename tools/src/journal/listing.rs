@@ -3,7 +3,6 @@ use std::time::SystemTime;
 
 use serde::{Deserialize, Serialize};
 
-use super::JournalError;
 use crate::RunId;
 use crate::record::Timestamp;
 
@@ -12,7 +11,7 @@ use crate::record::Timestamp;
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum RunStatus {
-    /// A call has not ended.
+    /// A call has not ended, or the agent or operation that drives the run has no outcome yet.
     Unfinished,
     /// A call waits for approval, or for the run to be resumed after the answer.
     Waiting,
@@ -20,13 +19,19 @@ pub enum RunStatus {
     InDoubt,
     /// Every call has ended and none is in doubt.
     Settled,
-    /// An approver stopped the run.
+    /// The agent or operation that drives the run has failed. Running it again goes on from there.
+    Failed,
+    /// The agent or operation that drives the run was cancelled.
+    Cancelled,
+    /// An approver or a fatal error stopped the run.
     Aborted,
     /// A rollback has begun and not ended.
     RollingBack,
     /// The rollback has ended, and an undo failed.
     UndoFailed,
-    /// All that could be undone has been.
+    /// The rollback has ended, and effects stand that nothing can undo.
+    EffectsStand,
+    /// Every effect has been undone.
     RolledBack,
     /// Only the id is left.
     Pruned,
@@ -39,16 +44,19 @@ impl RunStatus {
         Self::Waiting,
         Self::InDoubt,
         Self::Settled,
+        Self::Failed,
+        Self::Cancelled,
         Self::Aborted,
         Self::RollingBack,
         Self::UndoFailed,
+        Self::EffectsStand,
         Self::RolledBack,
         Self::Pruned,
     ];
 
     /// Whether nothing is left open, so that the run may be pruned.
     pub fn is_settled(self) -> bool {
-        matches!(self, Self::Settled | Self::Aborted | Self::RolledBack | Self::Pruned)
+        !matches!(self, Self::Unfinished | Self::Waiting | Self::InDoubt | Self::RollingBack | Self::UndoFailed)
     }
 
     /// The name that the status has in JSON and in the database.
@@ -58,9 +66,12 @@ impl RunStatus {
             Self::Waiting => "waiting",
             Self::InDoubt => "in_doubt",
             Self::Settled => "settled",
+            Self::Failed => "failed",
+            Self::Cancelled => "cancelled",
             Self::Aborted => "aborted",
             Self::RollingBack => "rolling_back",
             Self::UndoFailed => "undo_failed",
+            Self::EffectsStand => "effects_stand",
             Self::RolledBack => "rolled_back",
             Self::Pruned => "pruned",
         }
@@ -71,6 +82,19 @@ impl fmt::Display for RunStatus {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.pad(self.as_str())
     }
+}
+
+/// How the agent or operation that drives a run has stopped.
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum RunOutcome {
+    /// It has its answer, or has published its report.
+    Answered,
+    /// It failed, with this error.
+    Failed(String),
+    /// The host cancelled it.
+    Cancelled,
 }
 
 /// Who has a run.
@@ -100,16 +124,6 @@ pub struct RunSummary {
 }
 
 impl RunSummary {
-    /// A live owner is left for taking the lease to find, which waits for a release that is on its way.
-    pub(crate) fn check_prunable(&self) -> Result<(), JournalError> {
-        let run = self.id.clone();
-        match self.ownership {
-            _ if !self.status.is_settled() => Err(JournalError::Unsettled(run, self.status)),
-            Ownership::Orphaned => Err(JournalError::Orphaned(run)),
-            Ownership::Free | Ownership::Held => Ok(()),
-        }
-    }
-
     /// The run's scope and id.
     pub fn id(&self) -> &RunId {
         &self.id

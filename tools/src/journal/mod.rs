@@ -1,5 +1,6 @@
 //! What a [`Journal`] tells about its runs, and what an operator can tell it.
 
+mod call_log;
 mod clock;
 mod entry;
 mod error;
@@ -7,16 +8,19 @@ pub(crate) mod handle;
 mod history;
 mod ledger;
 mod listing;
+#[cfg(any(feature = "sqlite", feature = "postgres"))]
+pub(crate) mod migrate;
 mod report;
 mod settle;
 mod store;
 
-pub(crate) use self::entry::{Contract, Fact, Phase};
+pub(crate) use self::call_log::{CallLog, PhaseLog};
+pub(crate) use self::entry::{Contract, Fact, Given, Phase};
 pub use self::error::JournalError;
 pub(crate) use self::handle::Journal;
-pub(crate) use self::history::{CallLog, History, PhaseLog};
+pub(crate) use self::history::History;
 pub(crate) use self::ledger::{EXPIRED, Ledger};
-pub use self::listing::{Ownership, RunQuery, RunStatus, RunSummary};
+pub use self::listing::{Ownership, RunOutcome, RunQuery, RunStatus, RunSummary};
 pub use self::report::RunReport;
 pub use self::settle::Settlement;
-pub(crate) use self::store::{MemoryStore, Store, intercept};
+pub(crate) use self::store::{MemoryStore, intercept};

@@ -1,10 +1,13 @@
+use std::collections::BTreeMap;
 use std::fmt;
 
 use serde_json::Value;
 
-use super::entry::{Entry, Fact, Phase};
-use super::store::{Stored, parse_answer};
-use super::{History, JournalError, RunStatus, RunSummary};
+use super::entry::Phase;
+use super::error::JournalError;
+use super::history::History;
+use super::listing::{RunOutcome, RunStatus, RunSummary};
+use super::store::Stored;
 use crate::record::Timestamp;
 use crate::{Approval, Record, Slot};
 
@@ -19,16 +22,7 @@ pub struct RunReport {
 
 impl RunReport {
     pub(super) fn new(stored: Stored) -> Result<Self, JournalError> {
-        let mut history = stored.fold()?;
-        let open: Vec<_> = history.open_questions().map(|(slot, _, question)| (slot, question.id.clone())).collect();
-        for (slot, id) in open {
-            if let Some((_, text)) = stored.answers.iter().find(|(answered, _)| *answered == id) {
-                let answer = parse_answer(&stored.summary.id, text)?;
-                let entry = Entry { at: answer.at, fact: Fact::Answered { slot, answer } };
-                history.apply(entry).map_err(JournalError::Unreadable)?;
-            }
-        }
-        Ok(Self { summary: stored.summary, history, read_at: stored.now })
+        Ok(Self { history: stored.fold_with_answers()?, summary: stored.summary, read_at: stored.now })
     }
 
     /// The run's line in a listing.
@@ -41,19 +35,30 @@ impl RunReport {
         self.summary.status
     }
 
+    /// The run's labels: `agent_id`, `conversation_id`, and [the host's own](crate::RunBuilder::label).
+    pub fn labels(&self) -> &BTreeMap<String, String> {
+        static NONE: BTreeMap<String, String> = BTreeMap::new();
+        self.history.given.as_ref().map_or(&NONE, |given| &given.labels)
+    }
+
+    /// How the agent or operation that drives the run has stopped, if there is one and it has.
+    pub fn outcome(&self) -> Option<&RunOutcome> {
+        self.history.outcome.as_ref()
+    }
+
     /// The record of each call that has ended, in call order.
     pub fn records(&self) -> Vec<Record> {
-        self.history.records()
+        self.history.records(Phase::Call)
     }
 
     /// The record of each undo that has ended, under the name and slot of the call that it undoes.
     pub fn undos(&self) -> Vec<Record> {
-        self.history.calls.iter().filter_map(|(slot, log)| log.record(*slot, Phase::Undo, log.call.id())).collect()
+        self.history.records(Phase::Undo)
     }
 
     /// The approvals that can be answered.
     pub fn approvals(&self) -> Vec<Approval> {
-        self.history.approvals(&self.summary.id, self.read_at)
+        self.history.approvals(self.read_at)
     }
 
     /// The keys of the stored steps.
@@ -68,7 +73,7 @@ impl RunReport {
 
     /// A call's argument text as the model sent it. It is not masked.
     pub fn unmasked_arguments(&self, slot: Slot) -> Option<&str> {
-        Some(self.history.calls.get(&slot)?.call.arguments())
+        Some(self.history.call(slot)?.call.arguments())
     }
 }
 

@@ -1,10 +1,12 @@
 use serde_json::Value;
 
+use super::call_log::CallLog;
 use super::entry::{Fact, Phase};
-use super::history::CallLog;
+use super::error::JournalError;
+use super::history::History;
 use crate::output::Payload;
 use crate::record::{Ending, Failure, Impact, Timestamp};
-use crate::{Slot, Status};
+use crate::{RunId, Slot, Status};
 
 /// An operator's word on what became of a call, or of its undo.
 #[derive(Debug, Clone, PartialEq)]
@@ -12,26 +14,32 @@ use crate::{Slot, Status};
 pub enum Settlement {
     /// It took effect, with this output. A later undo gets the output, so give the tool's real one.
     ///
-    /// For an undo, give null. Any other value corrects the call's output and leaves the undo open.
+    /// An undo has no output: give null.
     Happened(Value),
     /// It had no effect.
     DidNotHappen,
 }
 
 impl Settlement {
-    /// `None` if neither the call nor its undo is in question. A failed undo is, since the operator
-    /// may have done it by hand.
-    pub(crate) fn phase(&self, log: &CallLog) -> Option<Phase> {
-        if log.undo.is_under_way() || log.undo.impact().is_some_and(|impact| impact != Impact::Made) {
-            // An undo has no output, so one that is given can only be the call's.
-            Some(if matches!(self, Self::Happened(output) if !output.is_null()) { Phase::Call } else { Phase::Undo })
-        } else {
-            (log.is_write_under_way() || log.forward.impact() == Some(Impact::InDoubt)).then_some(Phase::Call)
+    /// The fact that records this word, if the call or undo is in question.
+    pub(super) fn on(&self, history: &History, slot: Slot, phase: Phase, now: Timestamp) -> Result<Fact, JournalError> {
+        let run = || RunId::clone(&history.run);
+        let log = history.call(slot).ok_or_else(|| JournalError::NotInDoubt(run(), slot))?;
+        let is_call_open = log.is_write_under_way() || log.forward.impact() == Some(Impact::InDoubt);
+        // A failed undo is in question too, since the operator may have done it by hand.
+        let is_undo_open = log.undo().is_under_way() || log.undo().impact().is_some_and(|it| it != Impact::Made);
+        // An undo may have failed for want of the right output.
+        let corrects_output = matches!(self, Self::Happened(output) if !output.is_null());
+        match phase {
+            Phase::Call if is_call_open || (is_undo_open && corrects_output) => Ok(self.fact(log, phase, now)),
+            Phase::Call if is_undo_open => Err(JournalError::UndoInQuestion(run(), slot)),
+            Phase::Call => Err(JournalError::NotInDoubt(run(), slot)),
+            Phase::Undo if is_undo_open => Ok(self.fact(log, phase, now)),
+            Phase::Undo => Err(JournalError::NoUndoInQuestion(run(), slot)),
         }
     }
 
-    pub(super) fn into_fact(self, slot: Slot, log: &CallLog, now: Timestamp) -> Option<Fact> {
-        let phase = self.phase(log)?;
+    fn fact(&self, log: &CallLog, phase: Phase, now: Timestamp) -> Fact {
         let mut ending = match self {
             Self::Happened(output) => Ending::new(Impact::Made, Some(Payload::plain(output.to_string())), None),
             Self::DidNotHappen => {
@@ -50,6 +58,7 @@ impl Settlement {
         (ending.attempts, ending.settled) = (tries.count(), true);
         ending.started_at = tries.attempts.first().map_or(now, |first| first.started_at);
         ending.duration = tries.ending.as_ref().map_or(now.since(ending.started_at), |earlier| earlier.duration);
-        Some(Fact::Ended { slot, phase, ending })
+        ending.thread = tries.ending.as_ref().and_then(|earlier| earlier.thread);
+        Fact::Ended { slot: log.slot, phase, ending, undelivered: true }
     }
 }

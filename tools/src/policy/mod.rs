@@ -11,7 +11,6 @@ use wildmatch::WildMatch;
 
 pub use self::hook::{CheckedCall, Verdict};
 pub use self::terminal::{ask_on, ask_on_terminal};
-pub(crate) use crate::printable::printable;
 use crate::{Effect, Tool, ToolSet};
 
 /// Rules about which tools may run, written in code or deserialised from a file.

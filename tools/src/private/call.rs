@@ -1,6 +1,8 @@
 //! Joins a user's function to the builder.
 
-use crate::{Context, ErrorKind, Tool, ToolBuilder, ToolError, ToolOutput};
+use crate::error::Stated;
+use crate::tool::Identity;
+use crate::{Context, ErrorKind, ToolBuilder, ToolError, ToolOutput};
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 
@@ -35,11 +37,13 @@ pub fn builder<A: Input, O: ToolOutput, F>(
     name: &'static str,
     description: String,
     run: impl Fn(A, Context) -> F + Send + Sync + 'static,
+    reads_back: fn(&O) -> bool,
 ) -> ToolBuilder<A, O>
 where
     F: Future<Output = Result<O, ToolError>> + Send + 'static,
 {
-    Tool::builder(name, description, run)
+    let identity = (size_of_val(&run) == 0).then(|| Identity::Function(std::any::Any::type_id(&run)));
+    ToolBuilder::new(name.into(), description.into(), run, reads_back).identity(identity)
 }
 
 /// Coerces any kind of string.
@@ -47,28 +51,47 @@ pub fn text(text: &str) -> String {
     text.to_owned()
 }
 
-pub fn settled<T, E: Failure>(result: Result<T, E>) -> Result<T, ToolError> {
-    result.map_err(E::into_tool_error)
+pub fn unchecked<O>(_: &O) -> bool {
+    true
 }
 
-pub fn hook_result<T, E: Into<ToolError>>(result: Result<T, E>) -> Result<T, ToolError> {
-    result.map_err(E::into)
+/// `stated` is what the error's type says of it, if it implements `Classify`.
+pub fn settled<T, E: Failure>(result: Result<T, E>, stated: Option<Stated>) -> Result<T, ToolError> {
+    result.map_err(|error| as_stated(error.into_tool_error(), stated))
 }
 
-pub fn classified<T, E: Failure>(result: Result<T, E>, classify: fn(&E) -> ErrorKind) -> Result<T, ToolError> {
+pub fn hook_result<T, E: Into<ToolError>>(result: Result<T, E>, stated: Option<Stated>) -> Result<T, ToolError> {
+    result.map_err(|error| as_stated(error.into(), stated))
+}
+
+pub fn classified<T, E: Failure>(
+    result: Result<T, E>,
+    stated: Option<Stated>,
+    classify: fn(&E) -> ErrorKind,
+) -> Result<T, ToolError> {
     result.map_err(|error| {
         let kind = classify(&error);
-        error.into_tool_error().with_kind(kind)
+        as_stated(error.into_tool_error(), stated).with_kind(kind)
     })
+}
+
+fn as_stated(error: ToolError, stated: Option<Stated>) -> ToolError {
+    match stated {
+        Some(stated) => stated.onto(error),
+        None => error,
+    }
 }
 
 /// Runs a plain function on the blocking pool, and passes its panic on to be caught like any other.
 pub async fn blocking<T: Send + 'static>(
+    context: Context,
     call: impl FnOnce() -> Result<T, ToolError> + Send + 'static,
 ) -> Result<T, ToolError> {
     let span = tracing::Span::current();
-    match tokio::task::spawn_blocking(move || span.in_scope(call)).await {
-        Ok(result) => result,
+    context.thread().queue();
+    match tokio::task::spawn_blocking(move || context.thread().run(|| span.in_scope(call))).await {
+        Ok(Some(result)) => result,
+        Ok(None) => Err(ToolError::permanent("the attempt ended before the tool could start")),
         Err(error) => match error.try_into_panic() {
             Ok(panic) => std::panic::resume_unwind(panic),
             Err(_) => Err(ToolError::permanent("the process is shutting down, so the tool did not start")),

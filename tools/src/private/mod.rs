@@ -7,8 +7,9 @@ mod decode;
 mod hooks;
 mod probe;
 mod property;
+mod read_back;
 
-pub use self::call::{Input, blocking, builder, classified, hook_result, settled, text};
+pub use self::call::{Input, blocking, builder, classified, hook_result, settled, text, unchecked};
 pub use self::decode::{Arguments, FromText, Parameter, decode, next_field};
 pub use self::hooks::{Approval, Compensate, Reconcile, Validate, Verify, compensate, verify};
 pub use self::probe::{Masked, Probe, debug, probes};

@@ -3,6 +3,7 @@
 //! Each pair of traits shares a method. Method lookup tries the impl for `Probe` before the one
 //! for `&Probe`, so `(&Probe(&value)).method()` takes the first if its bounds hold.
 
+use crate::error::{Classify, Stated};
 use serde::Serialize;
 use serde_json::Value;
 use std::fmt::{self, Debug};
@@ -11,7 +12,11 @@ pub struct Probe<'a, T>(pub &'a T);
 
 /// The traits, for a glob import that brings no name into the user's scope.
 pub mod probes {
-    pub use super::{HasDebug as _, HasJson as _, IsResult as _, IsValue as _, NoDebug as _, NoJson as _};
+    pub use super::super::read_back::{ByDebug as _, ByEquality as _, ByNothing as _};
+    pub use super::{
+        HasDebug as _, HasJson as _, IsResult as _, IsValue as _, NoDebug as _, NoJson as _, StatesKind as _,
+        StatesNothing as _,
+    };
 }
 
 pub trait HasDebug<'a> {
@@ -65,6 +70,24 @@ pub trait IsValue {
 }
 
 impl<T> IsValue for &Probe<'_, T> {}
+
+pub trait StatesKind {
+    fn __stated(&self) -> Option<Stated>;
+}
+
+impl<T, E: Classify> StatesKind for Probe<'_, Result<T, E>> {
+    fn __stated(&self) -> Option<Stated> {
+        self.0.as_ref().err().map(Stated::by)
+    }
+}
+
+pub trait StatesNothing {
+    fn __stated(&self) -> Option<Stated> {
+        None
+    }
+}
+
+impl<T> StatesNothing for &Probe<'_, T> {}
 
 pub struct Fallible;
 

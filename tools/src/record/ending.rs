@@ -10,7 +10,7 @@ use tokio::time::Instant;
 use crate::output::Payload;
 use crate::schema::Problem;
 use crate::tool::{FunctionError, ThreadName, list_problems};
-use crate::{ErrorKind, Tool, ToolError};
+use crate::{ErrorKind, ToolError};
 
 /// How a call ended.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -54,24 +54,16 @@ impl fmt::Display for Status {
     }
 }
 
-/// What a call left in the world.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+/// What a call left in the world, from the least to the most.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub(crate) enum Impact {
     None,
-    Made,
-    InDoubt,
     /// The tool ran and failed. That is no doubt, and no proof of absence either.
     #[serde(alias = "unstated")]
     MayStand,
-}
-
-impl Impact {
-    /// What a completed attempt leaves in the world.
-    #[inline]
-    pub fn of_completed(tool: &Tool) -> Self {
-        if tool.is_read_only() { Self::None } else { Self::Made }
-    }
+    InDoubt,
+    Made,
 }
 
 /// Why a call or an attempt did not succeed.
@@ -100,6 +92,10 @@ impl Failure {
 
     pub fn invalid_arguments(problems: Vec<Problem>) -> Box<Self> {
         Self::with_problems(Status::Invalid, "invalid arguments", problems)
+    }
+
+    pub fn denied(reason: impl fmt::Display) -> Box<Self> {
+        Self::new(Status::Denied, format!("denied: {reason}"))
     }
 
     pub fn never_started(status: Status, why: impl fmt::Display) -> Box<Self> {

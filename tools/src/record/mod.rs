@@ -27,7 +27,7 @@ pub(crate) use self::secrets::Secrets;
 use self::secrets::mask_places;
 use crate::output::{Payload, cut, cut_parts, join};
 use crate::schema::{Problem, Repair};
-use crate::{Output, Part};
+use crate::{Output, Part, Tool};
 
 const CHECK_FIRST: &str = "The call may or may not have taken effect. Check before you repeat it.";
 const CHECK_IF_IT_WRITES: &str = "If this tool changes anything, check that before you repeat the call.";
@@ -73,6 +73,22 @@ pub(crate) struct ResolvedCall {
 }
 
 impl ResolvedCall {
+    /// A call of this tool, whose arguments have yet to be read.
+    #[inline]
+    pub fn of(tool: &Tool, shown_chars: usize) -> Self {
+        let settings = tool.settings();
+        Self {
+            tool: settings.name.clone(),
+            version: settings.version.clone(),
+            input: None,
+            repairs: Vec::new(),
+            secrets: Vec::new(),
+            secrets_elsewhere: Vec::new(),
+            shown_chars: settings.max_output.unwrap_or(shown_chars),
+            ends_run: settings.ends_run,
+        }
+    }
+
     /// A call whose name matched no tool, or was never looked at.
     pub fn unresolved(name: &str, shown_chars: usize) -> Self {
         let tool = name.chars().take(256).collect();

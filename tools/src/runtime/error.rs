@@ -1,6 +1,7 @@
 use super::halt::Halt;
 use crate::journal::JournalError;
-use crate::{Approval, BuildError, Record, RunId, Slot};
+use crate::record::Failure;
+use crate::{Approval, BuildError, Record, RunId, Slot, Status};
 
 /// Why a run could not go on. This is for the operator: a tool's failure is a [`Record`].
 #[derive(Debug, Clone, thiserror::Error)]
@@ -9,6 +10,13 @@ pub enum RunError {
     /// Someone else has the run open. Try again when they have closed it or their lease has expired.
     #[error("run `{0}` is busy: another owner has it open")]
     Busy(RunId),
+    /// The run was closed, through this handle or a clone.
+    #[error("run `{0}` is closed: open it again to go on")]
+    Closed(RunId),
+    /// The run was reopened without these things of its own, so it runs no tool or hook. It can
+    /// still be read, replayed and answered.
+    #[error("run `{0}` runs nothing until it is opened with {list}", list = .1.join(" and "))]
+    Missing(RunId, Vec<String>),
     /// The journal failed or refused. After a failed write, open the run again to go on.
     #[error(transparent)]
     Journal(JournalError),
@@ -33,7 +41,7 @@ pub enum RunError {
     /// A rollback has begun, which ends the run for good.
     #[error("the run has been rolled back")]
     RolledBack,
-    /// An approver stopped the run, for this reason.
+    /// An approver or a fatal error stopped the run, for this reason.
     #[error("the run was aborted: {0}")]
     Aborted(String),
     /// The call may not be made again, for this reason.
@@ -49,10 +57,19 @@ impl RunError {
     pub(super) fn for_model(&self) -> &'static str {
         match self {
             Self::RolledBack => "the run has been rolled back",
+            Self::Closed(_) => "the run is closed",
+            Self::Missing(..) => "the run is not set up",
             Self::Aborted(_) => Halt::Aborted.as_str(),
             Self::CallChanged(_) => "it differs from the call that the run has stored",
             _ => Halt::Unrecorded.as_str(),
         }
+    }
+
+    /// For the record of a call that was not even looked at.
+    pub(super) fn to_failure(&self) -> Box<Failure> {
+        let mut failure = Failure::new(Status::Failed, format!("the call was not dispatched: {}", self.for_model()));
+        failure.causes.push(self.to_string());
+        failure
     }
 }
 
@@ -60,6 +77,7 @@ impl From<JournalError> for RunError {
     fn from(error: JournalError) -> Self {
         match error {
             JournalError::Busy(run) => Self::Busy(run),
+            JournalError::Closed(run) => Self::Closed(run),
             other => Self::Journal(other),
         }
     }

@@ -3,6 +3,7 @@
 use std::any::Any;
 use std::future::poll_fn;
 use std::panic::{AssertUnwindSafe, catch_unwind};
+use std::pin::pin;
 use std::task::{self, Poll};
 use std::time::Duration;
 
@@ -36,7 +37,7 @@ pub(super) async fn catching<F: Future>(start: impl FnOnce() -> F) -> Result<F::
 }
 
 /// A future of user code, which may panic when it is polled and when it is dropped.
-pub(super) struct Work<'a, T> {
+struct Work<'a, T> {
     future: Option<Pending<T>>,
     context: &'a Context,
     has_ended: bool,
@@ -45,12 +46,6 @@ pub(super) struct Work<'a, T> {
 impl<'a, T> Work<'a, T> {
     pub fn new(future: Pending<T>, context: &'a Context) -> Self {
         Self { future: Some(future), context, has_ended: false }
-    }
-
-    /// Lets the work go on elsewhere, without cancelling it.
-    pub fn into_future(mut self) -> Pending<T> {
-        self.has_ended = true;
-        self.future.take().unwrap_or_else(|| unreachable!("only `drop` takes the future"))
     }
 
     pub fn poll(&mut self, cx: &mut task::Context<'_>) -> Poll<Result<T, FunctionError>> {
@@ -65,12 +60,22 @@ impl<T> Drop for Work<'_, T> {
     fn drop(&mut self) {
         if !self.has_ended {
             // Reaches what the tool has spawned, also when it is our caller who gives up.
-            self.context.cancel();
+            self.context.end();
         }
         drop(caught(|| self.future = None));
     }
 }
 
+/// Runs `work` until it ends or, after a cancellation, the grace period does.
+pub(super) async fn after_grace<T>(bounds: Bounds<'_>, work: impl Future<Output = T>) -> Option<T> {
+    let mut work = pin!(work);
+    match unless(bounds.cancel, &mut work).await {
+        Some(done) => Some(done),
+        None => timeout(bounds.grace, work).await.ok(),
+    }
+}
+
+#[inline]
 pub(crate) async fn guarded<T>(
     start: impl FnOnce() -> Pending<T>,
     context: &Context,
@@ -98,7 +103,7 @@ async fn wait<T>(mut work: Work<'_, T>, bounds: Bounds<'_>) -> Result<T, Functio
         Some(None) => FunctionError::Timeout(bounds.timeout.unwrap_or_default()),
         None => FunctionError::Cancelled,
     };
-    context.cancel();
+    context.end();
     if context.is_listening() {
         // What it returns now is not a second result.
         drop(timeout(bounds.grace, poll_fn(|cx| work.poll(cx))).await);

@@ -3,7 +3,7 @@ use crate::record::Failure;
 
 /// Why a run starts no more attempts.
 #[derive(Clone, Copy)]
-pub(super) enum Halt {
+pub(crate) enum Halt {
     Unrecorded,
     Cancelled,
     Aborted,

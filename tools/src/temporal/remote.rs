@@ -12,7 +12,8 @@ use crate::json::fingerprint;
 use crate::output::Payload;
 use crate::record::Timestamp;
 use crate::sync::run_on;
-use crate::tool::{FunctionError, Hooks, InputHook, OutputHook, Pending, unique_token};
+use crate::tool::hooks::{InputHook, OutputHook};
+use crate::tool::{FunctionError, Hooks, Pending, unique_token};
 use crate::{Context, Tool, ToolError};
 
 /// The hooks that only look are asked again when their worker is lost, since the runtime asks them once.

@@ -16,7 +16,7 @@ use tokio::time::{Instant, timeout};
 use super::message::{Answer, Fault, Function, Invocation, Reply, pack, unpack};
 use super::progress::Updates;
 use crate::record::Timestamp;
-use crate::runtime::{Bounds, guarded};
+use crate::runtime::guard::{Bounds, guarded};
 use crate::sync::{Signal, lock};
 use crate::tool::{Attempt, Environment, FunctionError, KeySeed, Pending, list_problems};
 use crate::{Context, Limits, Tool, ToolError, ToolSet};

@@ -4,15 +4,16 @@ use std::marker::PhantomData;
 use std::sync::Arc;
 use std::time::Duration;
 
+use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::Semaphore;
 
-use super::hooks;
+use super::key::unique_serial;
 use super::schemas::Schemas;
 use super::state::StateKey;
-use super::{Definition, Reconciled, Retry, Settings, Tool};
-use crate::{Context, Effect, ToolError, ToolOutput};
+use super::{DEFAULT_TIMEOUT, Definition, Identity, Reconciled, Retry, Settings, Tool, decode, hooks};
+use crate::{Context, Effect, ToolError, ToolOutput, schema};
 
 /// Builds a [`Tool`] with arguments `A` and output `O`. Each method is a key of `#[tool]`.
 ///
@@ -22,6 +23,8 @@ use crate::{Context, Effect, ToolError, ToolOutput};
 #[must_use]
 pub struct ToolBuilder<A, O> {
     pub(super) draft: Box<Draft>,
+    /// Whether an output is the same when it is read back from its JSON, as far as anyone can tell.
+    pub(super) reads_back: fn(&O) -> bool,
     pub(super) types: PhantomData<fn(A) -> O>,
 }
 
@@ -31,6 +34,7 @@ pub(super) struct Draft {
     pub hooks: hooks::Hooks,
     pub input_schema: Value,
     pub output_schema: Option<Value>,
+    pub identity: Option<Identity>,
 }
 
 impl Draft {
@@ -41,12 +45,12 @@ impl Draft {
         input_schema: Value,
         output_schema: Option<Value>,
     ) -> Box<Self> {
-        let settings = Settings { name, description, timeout: Some(Duration::from_secs(30)), ..Settings::default() };
-        Box::new(Self { settings, hooks, input_schema, output_schema })
+        let settings = Settings { name, description, timeout: Some(DEFAULT_TIMEOUT), ..Settings::default() };
+        Box::new(Self { settings, hooks, input_schema, output_schema, identity: None })
     }
 
     fn finish(self) -> Tool {
-        let Self { mut settings, hooks, input_schema, output_schema } = self;
+        let Self { mut settings, hooks, input_schema, output_schema, identity } = self;
         if hooks.compensate.is_some() || settings.irreversible {
             settings.effects.push(Effect::Write);
         }
@@ -57,11 +61,34 @@ impl Draft {
         settings.effects.dedup();
         let permits = settings.max_concurrency.map(|cap| Arc::new(Semaphore::new(cap.min(Semaphore::MAX_PERMITS))));
         let schemas = Arc::new(Schemas::compile(input_schema, output_schema));
-        Tool(Arc::new(Definition { settings, hooks, schemas, permits }))
+        let identity = identity.unwrap_or_else(|| Identity::Instance(unique_serial()));
+        Tool(Arc::new(Definition { settings, hooks, schemas, permits, identity, was_advised: Arc::default() }))
     }
 }
 
 impl<A, O> ToolBuilder<A, O> {
+    pub(crate) fn new<F>(
+        name: Cow<'static, str>,
+        description: Cow<'static, str>,
+        run: impl Fn(A, Context) -> F + Send + Sync + 'static,
+        reads_back: fn(&O) -> bool,
+    ) -> Self
+    where
+        A: DeserializeOwned + JsonSchema,
+        O: ToolOutput,
+        F: Future<Output = Result<O, ToolError>> + Send + 'static,
+    {
+        let run = hooks::on_input(run, move |output| hooks::encode(output, reads_back));
+        let hooks = hooks::Hooks::new(run, decode::decodes::<A>);
+        let draft = Draft::new(name, description, hooks, schema::input_of::<A>(), O::schema());
+        Self { draft, reads_back, types: PhantomData }
+    }
+
+    pub(crate) fn identity(mut self, identity: Option<Identity>) -> Self {
+        self.draft.identity = identity;
+        self
+    }
+
     /// Replaces the name.
     pub fn name(mut self, name: impl Into<Cow<'static, str>>) -> Self {
         self.draft.settings.name = name.into();
@@ -92,9 +119,9 @@ impl<A, O> ToolBuilder<A, O> {
         self
     }
 
-    /// Sets the retry policy. With effects undeclared, this also retries unclassified errors.
+    /// Sets how often and how soon a call is tried again. Which failures are depends on the effects.
     pub fn retry(mut self, retry: Retry) -> Self {
-        self.draft.settings.retry = Some(retry);
+        self.draft.settings.retry = retry;
         self
     }
 
@@ -175,7 +202,7 @@ impl<A, O> ToolBuilder<A, O> {
         self
     }
 
-    #[cfg(feature = "mcp")]
+    #[allow(dead_code, reason = "for settings that a file can also switch off")]
     pub(crate) fn settings_mut(&mut self) -> &mut Settings {
         &mut self.draft.settings
     }
@@ -232,7 +259,9 @@ impl<A: DeserializeOwned, O> ToolBuilder<A, O> {
         O: ToolOutput,
         F: Future<Output = Result<Reconciled<O>, ToolError>> + Send + 'static,
     {
-        self.draft.hooks.reconcile = Some(hooks::on_input(hook, hooks::encode_reconciled));
+        let reads_back = self.reads_back;
+        self.draft.hooks.reconcile =
+            Some(hooks::on_input(hook, move |found| hooks::encode_reconciled(found, reads_back)));
         self
     }
 }

@@ -8,6 +8,8 @@ use tokio::time::Instant;
 
 use super::key::KeySeed;
 use super::state::State;
+use super::thread::Thread;
+use crate::grants::Grants;
 #[cfg(feature = "sandbox")]
 use crate::sandbox::Sandbox;
 use crate::sync::Signal;
@@ -23,6 +25,7 @@ struct Shared {
     cancel: Signal,
     /// The tool has looked at `cancel`, so it is worth giving it time to clean up.
     listens: AtomicBool,
+    thread: Thread,
 }
 
 pub(crate) type Progress = Arc<dyn Fn(Value) + Send + Sync>;
@@ -46,6 +49,8 @@ pub(crate) struct Environment {
     pub conversation_id: Option<String>,
     pub metadata: Map<String, Value>,
     pub state: State,
+    /// Tells this run from all others if it has state or a sandbox of its own, which nothing can compare.
+    pub private_to: Option<u64>,
     #[cfg(feature = "sandbox")]
     pub sandbox: Option<Sandbox>,
 }
@@ -65,8 +70,8 @@ impl Context {
 
     #[inline]
     pub(crate) fn new(attempt: Attempt) -> Self {
-        let (key, cancel, listens) = Default::default();
-        Self(Arc::new(Shared { attempt, key, cancel, listens }))
+        let (key, cancel, listens, thread) = Default::default();
+        Self(Arc::new(Shared { attempt, key, cancel, listens, thread }))
     }
 
     fn environment(&self) -> &Environment {
@@ -152,6 +157,16 @@ impl Context {
     /// Signals cancellation to the tool, as a timeout would.
     pub fn cancel(&self) {
         self.0.cancel.raise();
+    }
+
+    /// The attempt is over: what runs is told to stop, and what has not begun never will.
+    pub(crate) fn end(&self) {
+        self.0.thread.withdraw();
+        self.cancel();
+    }
+
+    pub(crate) fn thread(&self) -> &Thread {
+        &self.0.thread
     }
 
     pub(crate) fn is_listening(&self) -> bool {
@@ -257,15 +272,30 @@ impl fmt::Debug for ContextBuilder {
     }
 }
 
+#[cfg(feature = "sandbox")]
 impl Environment {
     /// Why the sandbox does not let the tool start, if it does not.
-    #[cfg(feature = "sandbox")]
+    #[inline]
     pub fn objection(&self, tool: &super::Tool) -> Option<String> {
         self.sandbox.as_ref()?.objection(tool.name(), tool.effects())
     }
 
-    #[cfg(not(feature = "sandbox"))]
+    /// Narrows the sandbox to the `earlier` grants, and tells what is left. Fails with what it lacks.
+    pub fn confine(&mut self, earlier: Option<&Grants>) -> Result<Option<Grants>, String> {
+        if let (Some(sandbox), Some(earlier)) = (&mut self.sandbox, earlier) {
+            *sandbox = sandbox.within(earlier)?;
+        }
+        Ok(self.sandbox.as_ref().map(Sandbox::grants))
+    }
+}
+
+#[cfg(not(feature = "sandbox"))]
+impl Environment {
     pub fn objection(&self, _: &super::Tool) -> Option<String> {
         None
+    }
+
+    pub fn confine(&mut self, _: Option<&Grants>) -> Result<Option<Grants>, String> {
+        Ok(None)
     }
 }

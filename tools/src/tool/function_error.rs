@@ -37,6 +37,10 @@ impl std::fmt::Display for FunctionError {
 }
 
 impl FunctionError {
+    pub fn is_fatal(&self) -> bool {
+        matches!(self, Self::Error(error) if error.is_fatal())
+    }
+
     /// The text for the operator.
     pub fn causes(&self) -> Vec<String> {
         match self {

@@ -52,18 +52,25 @@ impl Hooks {
     }
 }
 
-pub(super) fn encode<O: ToolOutput>(output: Result<O, ToolError>) -> Result<Payload, FunctionError> {
-    Payload::encode(&output.map_err(FunctionError::Error)?)
-        .map_err(|error| FunctionError::Unencodable(error.to_string()))
+pub(super) fn encode<O: ToolOutput>(
+    output: Result<O, ToolError>,
+    reads_back: fn(&O) -> bool,
+) -> Result<Payload, FunctionError> {
+    let output = output.map_err(FunctionError::Error)?;
+    match Payload::encode(&output) {
+        Ok(payload) => Ok(Payload { is_lossy: !reads_back(&output), ..payload }),
+        Err(error) => Err(FunctionError::Unencodable(error.to_string())),
+    }
 }
 
 pub(super) fn encode_reconciled<O: ToolOutput>(
     answer: Result<Reconciled<O>, ToolError>,
+    reads_back: fn(&O) -> bool,
 ) -> Result<Reconciled<Payload>, FunctionError> {
     Ok(match answer.map_err(FunctionError::Error)? {
         Reconciled::Absent => Reconciled::Absent,
         Reconciled::Pending => Reconciled::Pending,
-        Reconciled::Committed(output) => Reconciled::Committed(encode(Ok(output))?),
+        Reconciled::Committed(output) => Reconciled::Committed(encode(Ok(output), reads_back)?),
         Reconciled::Rejected(reason) => Reconciled::Rejected(reason),
     })
 }

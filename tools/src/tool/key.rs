@@ -9,6 +9,8 @@ use crate::json::fingerprint;
 #[derive(Clone)]
 pub(crate) enum KeySeed {
     Known(Arc<str>),
+    /// A call of a run, whose key follows from its place.
+    Derived(Arc<dyn Fn() -> String + Send + Sync>),
     /// A call outside any run: no other call, in any process, has these numbers and our nonce.
     Unique {
         thread: u64,
@@ -34,6 +36,7 @@ impl KeySeed {
         });
         match self {
             Self::Known(key) => key.to_string(),
+            Self::Derived(derive) => derive(),
             Self::Unique { thread, serial } => fingerprint(&[&PROCESS, &format!("{thread}.{serial}")]),
         }
     }
@@ -47,4 +50,10 @@ pub(crate) fn unique_token(digits: usize) -> String {
 /// A number that no other call of this function gives, in any process.
 pub(super) fn random() -> u64 {
     u64::from_str_radix(&unique_token(13), 16).unwrap_or_default()
+}
+
+/// A number that no other call of this function gives in this process.
+pub(crate) fn unique_serial() -> u64 {
+    static NEXT: AtomicU64 = AtomicU64::new(0);
+    NEXT.fetch_add(1, Ordering::Relaxed)
 }

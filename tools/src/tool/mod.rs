@@ -4,7 +4,7 @@ mod builder;
 mod context;
 mod decode;
 mod function_error;
-mod hooks;
+pub(crate) mod hooks;
 mod key;
 mod names;
 mod retry;
@@ -13,10 +13,12 @@ mod set;
 mod state;
 mod thread;
 
+use std::any::TypeId;
 use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use schemars::JsonSchema;
@@ -31,16 +33,16 @@ pub use self::context::{Context, ContextBuilder};
 pub(crate) use self::function_error::FunctionError;
 pub use self::hooks::Reconciled;
 pub(crate) use self::hooks::{Hooks, Pending};
-#[cfg(feature = "temporal")]
-pub(crate) use self::hooks::{InputHook, OutputHook};
-pub(crate) use self::key::{KeySeed, unique_token};
+pub(crate) use self::key::{KeySeed, unique_serial, unique_token};
 pub use self::retry::{Backoff, Retry};
 pub(crate) use self::schemas::{Schemas, list_problems};
 pub(crate) use self::set::Resolved;
 pub use self::set::{BuildError, ToolSet};
-use self::state::StateKey;
-pub(crate) use self::thread::{Thread, ThreadFate, ThreadName};
-use crate::{Effect, Limits, ToolError, ToolOutput, schema};
+pub(crate) use self::state::StateKey;
+pub(crate) use self::thread::{ThreadFate, ThreadName};
+use crate::{Effect, Limits, ToolError, ToolOutput};
+
+pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
 /// Something that a model can call. `#[tool]` makes one from a function. Clones are cheap.
 #[derive(Clone)]
@@ -52,6 +54,16 @@ struct Definition {
     hooks: Hooks,
     schemas: Arc<Schemas>,
     permits: Option<Arc<Semaphore>>,
+    identity: Identity,
+    was_advised: Arc<AtomicBool>,
+}
+
+/// Tells tools of one name apart, since each may act for another user.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) enum Identity {
+    /// A `#[tool]` function, which holds nothing and so is the same however often it is made.
+    Function(TypeId),
+    Instance(u64),
 }
 
 #[derive(Clone, Default)]
@@ -62,8 +74,7 @@ pub(crate) struct Settings {
     pub description: Cow<'static, str>,
     pub version: Option<Cow<'static, str>>,
     pub timeout: Option<Duration>,
-    /// `None` unless the tool wrote a policy itself.
-    pub retry: Option<Retry>,
+    pub retry: Retry,
     pub effects: Vec<Effect>,
     pub idempotent: bool,
     pub irreversible: bool,
@@ -103,9 +114,7 @@ impl Tool {
         O: ToolOutput,
         F: Future<Output = Result<O, ToolError>> + Send + 'static,
     {
-        let hooks = Hooks::new(hooks::on_input(run, hooks::encode), decode::decodes::<A>);
-        let draft = Draft::new(name.into(), description.into(), hooks, schema::input_of::<A>(), O::schema());
-        ToolBuilder { draft, types: PhantomData }
+        ToolBuilder::new(name.into(), description.into(), run, |_| true)
     }
 
     /// Starts a copy with other settings or hooks, for a tool that someone else defined.
@@ -115,14 +124,16 @@ impl Tool {
             hooks: self.0.hooks.clone(),
             input_schema: self.input_schema().clone(),
             output_schema: self.output_schema().cloned(),
+            identity: None,
         };
-        ToolBuilder { draft: Box::new(draft), types: PhantomData }
+        ToolBuilder { draft: Box::new(draft), reads_back: |_| true, types: PhantomData }
     }
 
     /// Makes one attempt without a runtime, for unit tests. It checks both schemas and runs
     /// `validate` and `verify`; there is no repair, policy, timeout, retry or record.
     pub async fn call(&self, arguments: Value, context: &Context) -> Result<Value, ToolError> {
         let Definition { hooks, schemas, .. } = &*self.0;
+        context.thread().mark_as_nested();
         let text = arguments.to_string();
         let input = schemas
             .admit(&text, &Limits::default(), false)
@@ -173,7 +184,7 @@ impl Tool {
 
     /// The retry policy, with defaults filled in.
     pub fn retry(&self) -> Retry {
-        self.0.settings.retry.unwrap_or_default()
+        self.0.settings.retry
     }
 
     /// The declared and implied effects; empty if they are undeclared.
@@ -258,14 +269,24 @@ impl Tool {
         &self.0.schemas
     }
 
+    pub(crate) fn identity(&self) -> Identity {
+        self.0.identity
+    }
+
+    /// True once for each tool, so that the log advises its author once.
+    pub(crate) fn take_first_advice(&self) -> bool {
+        !self.0.was_advised.swap(true, Ordering::Relaxed)
+    }
+
     pub(crate) fn permits(&self) -> Option<&Arc<Semaphore>> {
         self.0.permits.as_ref()
     }
 
     /// The same tool with functions that run in another process, where its state is too.
-    #[cfg(feature = "temporal")]
+    #[allow(dead_code, reason = "for tools that stand in for remote ones")]
     pub(crate) fn running_elsewhere(&self, hooks: Hooks) -> Self {
-        let mut definition = Definition { hooks, ..Definition::clone(&self.0) };
+        let mut definition =
+            Definition { hooks, identity: Identity::Instance(unique_serial()), ..Definition::clone(&self.0) };
         definition.settings.requires.clear();
         Self(Arc::new(definition))
     }

@@ -51,11 +51,6 @@ impl Schemas {
         }
     }
 
-    /// Whether `admit` would give the text back unchanged. `false` only means "ask `admit`".
-    pub fn surely_admits(&self, text: &str, limits: &Limits) -> bool {
-        self.input.as_ref().is_ok_and(|schema| schema.surely_admits(text, limits))
-    }
-
     pub fn has_secrets(&self) -> bool {
         self.input.as_ref().is_ok_and(Schema::has_secrets)
     }

@@ -92,6 +92,12 @@ impl ToolSet {
         self.0.tools.is_empty()
     }
 
+    /// Whether the two are clones of one set.
+    pub(crate) fn is_same(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.0, &other.0)
+    }
+
+    #[inline]
     pub(crate) fn at(&self, position: usize) -> &Tool {
         &self.0.tools[position]
     }
@@ -103,15 +109,19 @@ impl ToolSet {
     }
 
     /// The exact name or, with `repair`, the only tool that differs by case, separator or a known prefix.
+    #[inline]
     pub(crate) fn resolve(&self, sent: &str, repair: bool) -> Option<Resolved<'_>> {
-        self.resolve_exactly(sent).or_else(|| {
-            let readings = if repair { names::readings(sent) } else { Vec::new() };
-            let mut matches = self.iter().enumerate().filter(|(_, tool)| {
-                [tool.name(), self.wire_name(tool)].iter().any(|name| readings.contains(&names::fold(name)))
-            });
-            let (position, tool) = matches.next()?;
-            matches.next().is_none().then_some(Resolved { tool, position, repaired: true })
-        })
+        self.resolve_exactly(sent).or_else(|| repair.then(|| self.resolve_by_repair(sent))?)
+    }
+
+    #[cold]
+    fn resolve_by_repair(&self, sent: &str) -> Option<Resolved<'_>> {
+        let readings = names::readings(sent);
+        let mut matches = self.iter().enumerate().filter(|(_, tool)| {
+            [tool.name(), self.wire_name(tool)].iter().any(|name| readings.contains(&names::fold(name)))
+        });
+        let (position, tool) = matches.next()?;
+        matches.next().is_none().then_some(Resolved { tool, position, repaired: true })
     }
 
     /// Up to `count` wire names, the one most like `sent` first.

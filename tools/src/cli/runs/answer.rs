@@ -8,7 +8,7 @@ use crate::cli::console::Console;
 use crate::cli::input::Input;
 use crate::cli::outcome::{Outcome, Stop, Verdict};
 use crate::cli::text::{inert, shortened};
-use crate::journal::{JournalError, Phase, RunReport, Settlement};
+use crate::journal::{JournalError, RunReport, Settlement};
 use crate::{Approval, Decision, RuntimeBuilder, Slot};
 
 #[derive(Args)]
@@ -85,11 +85,10 @@ impl Approve {
             let is_meant = |id: &str, slot: Slot| call == id || *call == slot.to_string();
             open.retain(|approval| is_meant(approval.id(), approval.slot()));
             if open.is_empty() {
-                let mut calls = report.history.calls.iter();
-                let meant = calls.find(|(slot, log)| {
-                    log.approval.as_ref().is_some_and(|asked| is_meant(&asked.question.id, **slot))
-                });
-                return Err(match meant.and_then(|(_, log)| log.decision()) {
+                let mut calls = report.history.calls().iter();
+                let meant =
+                    calls.find(|log| log.approval.as_ref().is_some_and(|asked| is_meant(&asked.question.id, log.slot)));
+                return Err(match meant.and_then(|log| log.decision()) {
                     Some(decision) => {
                         Stop::refused(format_args!("call {call} was already {}", super::view::verb(decision)))
                     }
@@ -115,7 +114,7 @@ fn describe(approval: &Approval) -> String {
 
 #[derive(Args)]
 #[command(group = ArgGroup::new("finding").required(true))]
-#[command(after_help = r#"If the call's undo is in doubt or has failed, this is about the undo.
+#[command(after_help = r#"It records what an operator has found, and runs nothing.
 
 Example:
   toolwright runs settle --journal runs.db order-1042 2.0 --happened --output '{"id":"ch_1"}'"#)]
@@ -130,6 +129,9 @@ pub(in crate::cli) struct Settle {
     /// It had no effect
     #[arg(long, group = "finding")]
     did_not_happen: bool,
+    /// Speak of the call's undo, which has failed or is in doubt
+    #[arg(long, conflicts_with = "output")]
+    undo: bool,
     /// What the tool would have returned, as JSON or `-`. Needed if it has an undo, which gets this
     #[arg(long, value_name = "JSON", conflicts_with = "did_not_happen")]
     output: Option<String>,
@@ -140,22 +142,26 @@ impl Settle {
         let (run, call) = (self.target.id(), self.call);
         let journal = self.target.journal.existing(builder).await?;
         let report = journal.report(&run).await.map_err(explain)?;
-        let log = report.history.calls.get(&call).ok_or_else(|| format!("run `{run}` has no call {call}"))?;
+        let log = report.history.call(call).ok_or_else(|| format!("run `{run}` has no call {call}"))?;
         let has_undo_to_come = log.contract.as_ref().is_some_and(|contract| contract.compensates)
             && (log.is_write_under_way() || log.forward.impact() == Some(crate::record::Impact::InDoubt));
         let settlement = match self.output.as_deref() {
             _ if self.did_not_happen => Settlement::DidNotHappen,
-            Some("-") => Settlement::Happened(Input::Stdin.json(console, builder.given_limits())?),
+            Some("-") => Settlement::Happened(Input::Stdin.json(console, &builder.config.limits)?),
             Some(json) => Settlement::Happened(
                 serde_json::from_str(json).map_err(|error| format!("--output is not valid JSON: {error}"))?,
             ),
-            None if has_undo_to_come => {
+            None if has_undo_to_come && !self.undo => {
                 return Err(format!("the undo of call {call} would need its output: give --output JSON").into());
             }
             None => Settlement::Happened(Value::Null),
         };
-        let subject = if settlement.phase(log) == Some(Phase::Undo) { "the undo of call" } else { "call" };
-        journal.settle(&run, call, settlement).await.map_err(explain)?;
+        let (subject, settled) = if self.undo {
+            ("the undo of call", journal.settle_undo(&run, call, settlement).await)
+        } else {
+            ("call", journal.settle(&run, call, settlement).await)
+        };
+        settled.map_err(explain)?;
         let status = journal.report(&run).await?.status();
         if self.target.json {
             let settled = json!({ "run": run, "call": call.to_string(), "happened": self.happened, "status": status });

@@ -44,9 +44,7 @@ impl Resume {
 }
 
 #[derive(Args)]
-#[command(
-    after_help = "Exits 1 if an undo failed or anything is in doubt. Run it again then: nothing is undone twice."
-)]
+#[command(after_help = "Exits 1 unless every effect has been undone. It can be run again: nothing is undone twice.")]
 pub(in crate::cli) struct Rollback {
     #[command(flatten)]
     run: Reopening,

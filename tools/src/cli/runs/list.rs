@@ -43,7 +43,7 @@ impl List {
         let Self { scope, status, orphaned, limit, .. } = self;
         // One more than is shown tells whether there are more.
         let query = RunQuery { scope, status, orphaned, ..RunQuery::new() }.limit(limit.saturating_add(1));
-        let mut runs = self.journal.existing(builder).await?.runs(query).await?;
+        let mut runs = self.journal.inspect(builder).await?.runs(query).await?;
         let has_more = runs.len() > limit as usize;
         runs.truncate(limit as usize);
         if self.json {

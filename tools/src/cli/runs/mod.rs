@@ -82,6 +82,8 @@ fn explain(error: JournalError) -> Stop {
         | JournalError::Orphaned(_)
         | JournalError::NoSuchApproval(..)
         | JournalError::AlreadyAnswered(_)
+        | JournalError::UndoInQuestion(..)
+        | JournalError::NoUndoInQuestion(..)
         | JournalError::NotInDoubt(..) => Stop::refused(error),
         _ => error.into(),
     }

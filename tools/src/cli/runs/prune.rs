@@ -42,7 +42,8 @@ pub(in crate::cli) struct Prune {
 
 impl Prune {
     pub async fn run(self, builder: &RuntimeBuilder, console: &Console) -> Outcome {
-        let journal = self.journal.existing(builder).await?;
+        let journal =
+            if self.dry_run { self.journal.inspect(builder).await? } else { self.journal.existing(builder).await? };
         let named = self.runs.iter().map(|id| RunId::new(id).in_scope(self.scope.as_deref().unwrap_or_default()));
         let chosen = match self.older_than {
             Some(age) => self.settled_for(age, &journal).await?,
@@ -73,7 +74,7 @@ impl Prune {
         if !self.dry_run {
             return journal.prune(run).await;
         }
-        journal.report(run).await?.summary().check_prunable()
+        journal.check_prunable(run).await
     }
 
     async fn settled_for(&self, age: Duration, journal: &Journal) -> Result<Vec<RunId>, JournalError> {

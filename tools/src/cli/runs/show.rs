@@ -8,6 +8,7 @@ use crate::RuntimeBuilder;
 use crate::cli::console::Console;
 use crate::cli::outcome::{Outcome, Verdict};
 use crate::cli::text::{self, inert, inert_json, shortened};
+use crate::journal::RunOutcome;
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  toolwright runs show --journal runs.db order-1042 --html > timeline.html")]
@@ -24,7 +25,7 @@ pub(in crate::cli) struct Show {
 
 impl Show {
     pub async fn run(self, builder: &RuntimeBuilder, console: &Console) -> Outcome {
-        let journal = self.target.journal.existing(builder).await?;
+        let journal = self.target.journal.inspect(builder).await?;
         let report = journal.report(self.target.id()).await.map_err(explain)?;
         let run = RunView::new(&report, self.unmasked);
         if self.html {
@@ -62,7 +63,14 @@ fn sections(run: &RunView) -> impl Iterator<Item = String> {
         let result = inert_json(&step.unmasked_result.as_ref()?.to_string());
         Some(format!("Step {} stored:\n{result}", inert(&step.key)))
     });
-    calls.into_iter().chain(steps).chain(approvals).chain(failed_undos).chain(sent).chain(results)
+    let labels = run.labels.iter().map(|(key, value)| [key.clone(), value.clone()]);
+    let labels = (!run.labels.is_empty()).then(|| text::table(["LABEL", "VALUE"], labels));
+    let failure = match &run.outcome {
+        Some(RunOutcome::Failed(error)) => Some(inert(&format!("The run failed: {error}"))),
+        _ => None,
+    };
+    let summary = labels.into_iter().chain(failure);
+    summary.chain(calls).chain(steps).chain(approvals).chain(failed_undos).chain(sent).chain(results)
 }
 
 fn row(call: &CallView) -> [String; 9] {

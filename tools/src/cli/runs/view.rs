@@ -1,11 +1,13 @@
 //! A run as it may leave the journal. The table, the JSON and the page are all made from this, so
 //! secrets are masked here and nowhere else.
 
+use std::collections::BTreeMap;
+
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
-use crate::journal::{CallLog, Phase, RunReport, RunStatus, RunSummary};
-use crate::record::{Impact, Secrets, Timestamp};
+use crate::journal::{CallLog, Phase, RunOutcome, RunReport, RunStatus, RunSummary};
+use crate::record::{Secrets, Timestamp};
 use crate::{Approval, Decision, Record, Slot, Status};
 
 /// Serialises in RFC 3339.
@@ -50,6 +52,8 @@ pub(super) struct RunView {
     #[serde(flatten)]
     pub summary: Summary,
     pub read_at: Time,
+    pub labels: BTreeMap<String, String>,
+    pub outcome: Option<RunOutcome>,
     pub calls: Vec<CallView>,
     pub steps: Vec<StepView>,
     /// Those that can be answered.
@@ -168,24 +172,24 @@ impl RunView {
     pub fn new(report: &RunReport, unmasked: bool) -> Self {
         let history = &report.history;
         let approvals = report.approvals();
-        let call = |(slot, log): (&Slot, &CallLog)| {
+        let call = |log: &CallLog| {
             let resolved = log.resolved();
             let secrets = resolved.secrets();
-            let is_open = approvals.binary_search_by_key(slot, Approval::slot).is_ok();
-            let mut tries = PhaseView::new(*slot, log, Phase::Call, &secrets);
+            let is_open = approvals.binary_search_by_key(&log.slot, Approval::slot).is_ok();
+            let mut tries = PhaseView::new(log, Phase::Call, &secrets);
             if is_open {
                 tries.state = State::Waiting;
             }
-            let undo = Some(PhaseView::new(*slot, log, Phase::Undo, &secrets));
+            let undo = Some(PhaseView::new(log, Phase::Undo, &secrets));
             let undo = undo.filter(|undo| undo.state != State::NotStarted);
             CallView {
-                slot: *slot,
+                slot: log.slot,
                 input: resolved.masked_input(),
                 name: resolved.tool.into_owned(),
                 received_at: Time(log.received_at),
                 unmasked_arguments: unmasked.then(|| log.call.arguments().to_owned()),
                 approval: ApprovalView::new(log, is_open, report, &secrets),
-                not_undone: history.rollback_ended_at.filter(|_| undo.is_none()).and_then(|_| why_not_undone(log)),
+                not_undone: history.rollback_ended_at.filter(|_| undo.is_none()).and_then(|_| log.why_no_undo()),
                 tries,
                 undo,
             }
@@ -200,21 +204,14 @@ impl RunView {
         Self {
             summary: report.summary().into(),
             read_at: Time(report.read_at),
-            calls: history.calls.iter().map(call).collect(),
+            labels: report.labels().clone(),
+            outcome: report.outcome().cloned(),
+            calls: history.calls().iter().map(call).collect(),
             steps,
             approvals,
             rollback_began_at: history.rollback_began_at.map(Time),
             rollback_ended_at: history.rollback_ended_at.map(Time),
         }
-    }
-}
-
-fn why_not_undone(log: &CallLog) -> Option<&'static str> {
-    match log.forward.impact()? {
-        Impact::None => None,
-        Impact::InDoubt => Some("it is in doubt"),
-        Impact::Made if log.contract.as_ref()?.irreversible => Some("it is irreversible"),
-        Impact::Made | Impact::MayStand => Some("it has no undo"),
     }
 }
 
@@ -249,9 +246,9 @@ impl ApprovalView {
 }
 
 impl PhaseView {
-    fn new(slot: Slot, log: &CallLog, phase: Phase, secrets: &Secrets) -> Self {
+    fn new(log: &CallLog, phase: Phase, secrets: &Secrets) -> Self {
         let tries = log.of(phase);
-        let record = log.record(slot, phase, log.call.id());
+        let record = log.record(phase, log.call.id());
         let state = match &record {
             Some(record) => State::of(record.status(), record.is_in_doubt()),
             None if tries.is_under_way() => State::Started,

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 
-use super::{Batch, Claim, Reply, Store, Stored};
+use super::{AnswerBy, Answers, Batch, Claim, Reply, Store, Stored};
 use crate::RunId;
 use crate::journal::entry::{Entry, Fact, Phase};
 use crate::journal::{Journal, JournalError, RunQuery, RunSummary};
@@ -86,7 +86,8 @@ fn describe(batch: &Batch) -> String {
         Some(Fact::Ended { slot, phase, .. }) => ("ended", slot, phase),
         Some(Fact::Asked { slot, .. }) => ("asked about", slot, Phase::Call),
         Some(Fact::Step { key, .. }) => return format!("step {key:?}"),
-        Some(Fact::Opened { .. }) => return "opened".into(),
+        Some(Fact::Opened { .. } | Fact::Given(_)) => return "opened".into(),
+        Some(Fact::Driven { .. }) => return "outcome".into(),
         Some(Fact::RollbackBegun) => return "rollback begun".into(),
         Some(Fact::RollbackEnded) => return "rollback ended".into(),
         _ => return "entries".into(),
@@ -108,8 +109,8 @@ impl Store for Intercepted {
         self.inner.renew(claim)
     }
 
-    fn release(&self, claim: &Claim) -> Reply<()> {
-        self.write("lease given up", || self.inner.release(claim))
+    fn release(&self, claim: &Claim, last: Option<Batch>) -> Reply<()> {
+        self.write("lease given up", || self.inner.release(claim, last))
     }
 
     fn prune(&self, claim: &Claim) -> Reply<()> {
@@ -120,11 +121,11 @@ impl Store for Intercepted {
         self.inner.read(run)
     }
 
-    fn answer(&self, run: &RunId, approval: &str, answer: String) -> Reply<String> {
-        self.write("answer", || self.inner.answer(run, approval, answer))
+    fn answer(&self, run: &RunId, approval: &str, answer: String, by: AnswerBy) -> Reply<String> {
+        self.write("answer", || self.inner.answer(run, approval, answer, by))
     }
 
-    fn answers(&self, run: &RunId) -> Reply<Vec<(String, String)>> {
+    fn answers(&self, run: &RunId) -> Reply<Answers> {
         self.inner.answers(run)
     }
 

@@ -1,10 +1,10 @@
 //! A journal that lasts as long as its handles, on tokio's clock.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::Mutex;
 use std::time::Duration;
 
-use super::{Batch, Claim, Reply, Store, Stored};
+use super::{AnswerBy, Answers, Batch, Claim, Reply, Store, Stored};
 use crate::RunId;
 use crate::journal::clock::Clock;
 use crate::journal::{JournalError, Ownership, RunQuery, RunStatus, RunSummary};
@@ -21,14 +21,17 @@ struct Row {
     epoch: u64,
     leased_until: Option<Timestamp>,
     entries: Vec<String>,
-    answers: BTreeMap<String, String>,
+    /// Each open question, with its expiry.
+    questions: HashMap<String, Option<Timestamp>>,
+    answers: Answers,
 }
 
 impl Row {
     fn new(id: RunId, serial: u64, now: Timestamp) -> Self {
         let (status, ownership) = (RunStatus::Settled, Ownership::Free);
         let summary = RunSummary { id, serial, status, ownership, calls: 0, created_at: now, updated_at: now };
-        Self { summary, epoch: 0, leased_until: None, entries: Vec::new(), answers: BTreeMap::new() }
+        let (entries, questions, answers) = Default::default();
+        Self { summary, epoch: 0, leased_until: None, entries, questions, answers }
     }
 
     fn ownership(&self, now: Timestamp) -> Ownership {
@@ -44,24 +47,32 @@ impl Row {
     }
 
     fn stored(&self, now: Timestamp) -> Stored {
-        let answers = self.answers.clone().into_iter().collect();
-        Stored { summary: self.summary(now), entries: self.entries.clone(), answers, now }
+        Stored { summary: self.summary(now), entries: self.entries.clone(), answers: self.answers.clone(), now }
+    }
+
+    fn append(&mut self, batch: Batch, now: Timestamp) {
+        debug_assert_eq!(batch.first, self.entries.len() as u64);
+        self.entries.extend(batch.entries);
+        (self.summary.status, self.summary.calls, self.summary.updated_at) = (batch.status, batch.calls, now);
+        if let Some(open) = batch.questions {
+            self.questions = open.into_iter().map(|question| (question.id, question.expires_at)).collect();
+        }
     }
 }
 
 impl MemoryStore {
     pub fn new() -> Self {
-        Self { runs: Mutex::default(), clock: Mutex::new(Clock::starting_at(Timestamp::now())) }
+        Self { runs: Mutex::default(), clock: Mutex::new(Clock::local()) }
     }
 
     /// Moves the journal's time forward, and nobody else's.
     pub fn skip(&self, time: Duration) {
         let mut clock = lock(&self.clock);
-        *clock = Clock::starting_at(clock.now().after(time));
+        *clock = clock.ahead_by(time);
     }
 
     fn now(&self) -> Timestamp {
-        lock(&self.clock).now()
+        lock(&self.clock).earliest()
     }
 
     fn with_run<T: Send + 'static>(
@@ -79,8 +90,7 @@ impl MemoryStore {
     fn with_claim(&self, claim: &Claim, act: impl FnOnce(&mut Row, Timestamp)) -> Reply<()> {
         let mut runs = lock(&self.runs);
         let now = self.now();
-        let held =
-            runs.get_mut(&claim.run).filter(|row| row.epoch == claim.epoch && row.ownership(now) == Ownership::Held);
+        let held = runs.get_mut(&claim.run).filter(|row| row.epoch == claim.epoch && row.leased_until.is_some());
         let acted = held.map(|row| {
             row.leased_until = Some(now.after(claim.lease));
             act(row, now);
@@ -107,27 +117,22 @@ impl Store for MemoryStore {
     }
 
     fn append(&self, claim: &Claim, batch: Batch) -> Reply<()> {
-        self.with_claim(claim, |row, now| {
-            debug_assert_eq!(batch.first, row.entries.len() as u64);
-            row.entries.extend(batch.entries);
-            (row.summary.status, row.summary.calls, row.summary.updated_at) = (batch.status, batch.calls, now);
-        })
+        self.with_claim(claim, |row, now| row.append(batch, now))
     }
 
     fn renew(&self, claim: &Claim) -> Reply<()> {
         self.with_claim(claim, |_, _| {})
     }
 
-    fn release(&self, claim: &Claim) -> Reply<()> {
-        if let Some(row) = lock(&self.runs).get_mut(&claim.run).filter(|row| row.epoch == claim.epoch) {
-            row.leased_until = None;
-        }
-        Box::pin(std::future::ready(Ok(())))
+    fn release(&self, claim: &Claim, last: Option<Batch>) -> Reply<()> {
+        let appended = last.map(|batch| self.append(claim, batch));
+        drop(self.with_claim(claim, |row, _| row.leased_until = None));
+        appended.unwrap_or_else(|| Box::pin(std::future::ready(Ok(()))))
     }
 
     fn prune(&self, claim: &Claim) -> Reply<()> {
         self.with_claim(claim, |row, _| {
-            (row.entries, row.answers, row.leased_until) = Default::default();
+            (row.entries, row.questions, row.answers, row.leased_until) = Default::default();
             row.summary.status = RunStatus::Pruned;
         })
     }
@@ -136,12 +141,26 @@ impl Store for MemoryStore {
         self.with_run(run, |row, now| Ok(row.stored(now)))
     }
 
-    fn answer(&self, run: &RunId, approval: &str, answer: String) -> Reply<String> {
-        self.with_run(run, |row, _| Ok(row.answers.entry(approval.to_owned()).or_insert(answer).clone()))
+    fn answer(&self, run: &RunId, approval: &str, answer: String, by: AnswerBy) -> Reply<String> {
+        self.with_run(run, |row, now| {
+            if let Some(first) = row.answers.get(approval) {
+                return Ok(first.clone());
+            }
+            if let AnswerBy::Outsider { voids_the_rest } = by {
+                if !row.questions.get(approval).is_some_and(|expiry| expiry.is_none_or(|expiry| now < expiry)) {
+                    return Err(JournalError::NoSuchApproval(run.clone(), approval.to_owned()));
+                }
+                if voids_the_rest {
+                    row.questions.clear();
+                }
+            }
+            row.answers.insert(approval.to_owned(), answer.clone());
+            Ok(answer)
+        })
     }
 
-    fn answers(&self, run: &RunId) -> Reply<Vec<(String, String)>> {
-        self.with_run(run, |row, _| Ok(row.answers.clone().into_iter().collect()))
+    fn answers(&self, run: &RunId) -> Reply<Answers> {
+        self.with_run(run, |row, _| Ok(row.answers.clone()))
     }
 
     fn list(&self, query: &RunQuery) -> Reply<Vec<RunSummary>> {

@@ -7,11 +7,15 @@ mod postgres;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 
+use std::collections::HashMap;
+use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use self::memory::MemoryStore;
-use super::entry::{Answer, Entry};
-use super::{History, JournalError, RunQuery, RunStatus, RunSummary};
+use super::entry::{Answer, Entry, Fact};
+use super::error::JournalError;
+use super::history::History;
+use super::listing::{RunQuery, RunStatus, RunSummary};
 use crate::RunId;
 use crate::record::Timestamp;
 use crate::sync::BoxFuture;
@@ -21,7 +25,8 @@ pub(crate) type Reply<T> = BoxFuture<'static, Result<T, JournalError>>;
 /// All times are the database's. A write succeeds only once it is durable.
 ///
 /// A write under a [`Claim`] checks, in the same transaction, that the epoch is current and the
-/// lease has neither expired nor been released; otherwise it fails with `LeaseLost`.
+/// lease has not been released; otherwise it fails with `LeaseLost`. Expiry only lets another take
+/// over, which changes the epoch, so an owner that is late but not replaced carries on.
 pub(crate) trait Store: Send + Sync + 'static {
     /// Takes the lease with a new epoch and reads the run. Fails with `Busy` while another lease
     /// is live, with `Pruned`, or with `NotFound` unless `create` is set. A new run is `Settled`.
@@ -33,21 +38,22 @@ pub(crate) trait Store: Send + Sync + 'static {
     /// Extends the lease.
     fn renew(&self, claim: &Claim) -> Reply<()>;
 
-    /// Gives the lease up, unless another has taken over. It is called from `drop`: it takes effect
-    /// even if the reply is never polled, and before any later `acquire` through this store.
-    fn release(&self, claim: &Claim) -> Reply<()>;
+    /// Adds the last entries, if there are any, and gives the lease up unless another has taken over.
+    /// It is called from `drop`: it takes effect even if the reply is never polled, and before any
+    /// later `acquire` through this store.
+    fn release(&self, claim: &Claim, last: Option<Batch>) -> Reply<()>;
 
-    /// Deletes the entries and answers, marks the run `Pruned` and releases it.
+    /// Deletes the entries, questions and answers, marks the run `Pruned` and releases it.
     fn prune(&self, claim: &Claim) -> Reply<()>;
 
     /// Reads the run without a lease. Fails with `NotFound` or `Pruned`.
     fn read(&self, run: &RunId) -> Reply<Stored>;
 
     /// Stores the answer unless there is one, and returns the one that stands. It needs no lease.
-    fn answer(&self, run: &RunId, approval: &str, answer: String) -> Reply<String>;
+    fn answer(&self, run: &RunId, approval: &str, answer: String, by: AnswerBy) -> Reply<String>;
 
     /// Every approval id of the run that has an answer, with that answer.
-    fn answers(&self, run: &RunId) -> Reply<Vec<(String, String)>>;
+    fn answers(&self, run: &RunId) -> Reply<Answers>;
 
     /// A page of runs, the most recently created first.
     fn list(&self, query: &RunQuery) -> Reply<Vec<RunSummary>>;
@@ -69,21 +75,62 @@ pub(crate) struct Batch {
     /// The run's status and number of calls after these entries, kept for listing.
     pub status: RunStatus,
     pub calls: u64,
+    /// All the questions that are open after these entries, if they are not those from before.
+    pub questions: Option<Vec<OpenQuestion>>,
 }
+
+/// Listed beside the entries, so that answering it does not take reading the run.
+#[derive(Clone, PartialEq)]
+pub(crate) struct OpenQuestion {
+    pub id: String,
+    pub expires_at: Option<Timestamp>,
+}
+
+impl OpenQuestion {
+    pub fn all(history: &History) -> Vec<Self> {
+        let open = history.open_questions();
+        open.map(|(_, question)| Self { id: question.id.clone(), expires_at: question.expires_at }).collect()
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum AnswerBy {
+    /// It knows that the question is open, and may answer one that has expired.
+    Owner,
+    /// Unless the question is listed and has not expired, the answer fails with `NoSuchApproval`.
+    Outsider { voids_the_rest: bool },
+}
+
+/// The text of each answer, by its approval's id.
+pub(crate) type Answers = HashMap<String, String>;
 
 pub(crate) struct Stored {
     pub summary: RunSummary,
     pub entries: Vec<String>,
-    pub answers: Vec<(String, String)>,
+    pub answers: Answers,
     pub now: Timestamp,
 }
 
 impl Stored {
     pub fn fold(&self) -> Result<History, JournalError> {
-        let mut history = History::of(&self.summary.id);
+        let mut history = History::of(Arc::new(self.summary.id.clone()));
         for (index, text) in self.entries.iter().enumerate() {
             let applied = parse::<Entry>(text).and_then(|entry| history.apply(entry));
             applied.map_err(|cause| damaged(&self.summary.id, &format!("entry {index}"), &cause))?;
+        }
+        Ok(history)
+    }
+
+    /// Includes the answers that the run's owner has not taken in yet.
+    pub fn fold_with_answers(&self) -> Result<History, JournalError> {
+        let mut history = self.fold()?;
+        let open = history.open_questions();
+        let given: Vec<_> =
+            open.filter_map(|(log, question)| Some((log.slot, self.answers.get(&question.id)?))).collect();
+        for (slot, text) in given {
+            let answer = parse_answer(&self.summary.id, text)?;
+            let entry = Entry { at: answer.at, fact: Fact::Answered { slot, answer } };
+            history.apply(entry).map_err(JournalError::Unreadable)?;
         }
         Ok(history)
     }

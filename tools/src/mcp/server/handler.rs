@@ -50,7 +50,7 @@ impl Handler {
     }
 
     fn describe_run(&self, request: &Request) -> Result<RunBuilder, ErrorData> {
-        let run = self.server.runtime.run(format!("mcp-{}", unique_token(24))).tools(self.server.tools());
+        let run = self.server.runtime.run(format!("mcp-{}", unique_token(24))).runtime_tools(self.server.tools());
         let (of_a_stream, ()) = http::Request::new(()).into_parts();
         let head = request.extensions.get::<Parts>().unwrap_or(&of_a_stream);
         catch_unwind(AssertUnwindSafe(|| self.server.per_request.iter().try_fold(run, |run, adapt| adapt(run, head))))

@@ -168,8 +168,11 @@ impl Server {
         let own = self.runtime.tools();
         let Some(upstream) = self.upstream.as_ref().map(Client::tools) else { return own.clone() };
         // One tool that this runtime would refuse must not make every call fail.
-        let upstream =
-            if self.runtime.requires_effects() { upstream.filter(|tool| !tool.effects().is_empty()) } else { upstream };
+        let upstream = if self.runtime.config.require_effects {
+            upstream.filter(|tool| !tool.effects().is_empty())
+        } else {
+            upstream
+        };
         if own.is_empty() {
             return upstream;
         }

@@ -68,10 +68,10 @@ fn heading(run: &RunView) -> Markup {
         RunStatus::Settled => "good",
         RunStatus::Waiting => "asked",
         RunStatus::InDoubt => "doubt",
-        RunStatus::UndoFailed => "bad",
+        RunStatus::Failed | RunStatus::UndoFailed | RunStatus::EffectsStand => "bad",
         RunStatus::RolledBack => "undone",
         RunStatus::Unfinished | RunStatus::RollingBack => "open",
-        RunStatus::Aborted | RunStatus::Pruned => "idle",
+        RunStatus::Cancelled | RunStatus::Aborted | RunStatus::Pruned => "idle",
     };
     let attempts = run.calls.iter().map(|call| call.tries.attempts.len()).sum();
     html! {

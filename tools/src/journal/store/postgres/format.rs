@@ -1,13 +1,14 @@
-//! Creates the tables, or checks that those in place are of a version this code knows.
+//! Creates the tables, migrates older ones, or says why those in place cannot be used.
 
+use tokio::time::timeout;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::Type;
-use tokio_postgres::{IsolationLevel, Transaction};
+use tokio_postgres::{Client, IsolationLevel, Transaction};
 
-use super::database::{Database, Fault};
+use super::database::{Database, Fault, Parameter, SILENCE};
+use super::{rows, statements};
 use crate::journal::JournalError;
-
-const VERSION: i32 = 1;
+use crate::journal::migrate::{FORMAT, ONLY_INSPECTING, Opening, TO_RESTATE, outdated, restate};
 
 /// Replicas that start together take turns. The key spells "toolwrgt".
 const TAKE_TURNS: &str = "SELECT pg_advisory_xact_lock(x'746f6f6c77726774'::bigint)";
@@ -17,28 +18,64 @@ const HAS_TABLES: &str = "
     SELECT EXISTS (SELECT FROM pg_class WHERE relnamespace = n.oid AND relname = 'journal_format')
     FROM pg_namespace n WHERE format('\"%s\"', nspname) = $1";
 
-pub(super) async fn prepare(database: &Database, may_create: bool) -> Result<(), JournalError> {
-    let mut client = database.connection().await?;
-    let versions = async {
-        let client: &mut tokio_postgres::Client = &mut client;
-        // At this level each statement sees what the replica before it committed.
-        let transaction = client.build_transaction().isolation_level(IsolationLevel::ReadCommitted).start().await?;
-        let versions = create_or_read(database, &transaction, may_create).await?;
-        transaction.commit().await.map(|()| versions)
-    };
-    let unreadable = |cause: &str| JournalError::Unreadable(database.in_schema(&format!("schema {{schema}} {cause}")));
-    match versions.await {
-        Ok(None) => Err(unreadable("of this database holds none")),
-        Ok(Some(versions)) => match versions[..] {
-            [VERSION] => Ok(()),
-            [other] => Err(unreadable(&format!("is in format {other}, and this program knows format {VERSION}"))),
-            _ => Err(unreadable("does not say which format it is in")),
-        },
-        Err(error) if error.code() == Some(&SqlState::DUPLICATE_TABLE) => {
-            Err(unreadable("has tables that are not a journal's: name another with the parameter `schema`"))
+pub(super) async fn prepare(database: &Database, opening: Opening) -> Result<(), JournalError> {
+    let schema = database.in_schema("schema {schema}");
+    let unreadable = |cause: &str| JournalError::Unreadable(format!("{schema} {cause}"));
+    let explain = |error: tokio_postgres::Error| match error.code() {
+        Some(&SqlState::DUPLICATE_TABLE) => {
+            unreadable("has tables that are not a journal's: name another with the parameter `schema`")
         }
-        Err(error) => Err(Fault::from(error).into()),
+        _ => Fault::from(error).into(),
+    };
+    let mut client = timeout(SILENCE, database.connection()).await.map_err(Fault::from)??;
+    let look = async {
+        let transaction = begin(&mut client).await?;
+        let formats = create_or_read(database, &transaction, opening == Opening::CreateOrMigrate).await?;
+        Ok((transaction, formats))
+    };
+    let (transaction, formats) = timeout(SILENCE, look).await.map_err(Fault::from)?.map_err(explain)?;
+    match formats.ok_or_else(|| unreadable("of this database holds none"))?[..] {
+        [FORMAT] => {}
+        [1] if opening == Opening::Inspect => return Err(outdated(&schema, 1, ONLY_INSPECTING)),
+        // In the same transaction, so a kill leaves the old format or the new. It takes as long as it takes.
+        [1] => migrate(database, &transaction).await.map_err(|error| match error.code() {
+            Some(&SqlState::INSUFFICIENT_PRIVILEGE) => outdated(&schema, 1, "only a role that owns it can migrate it"),
+            _ => explain(error),
+        })?,
+        [other] => return Err(unreadable(&format!("is in format {other}, and this program knows format {FORMAT}"))),
+        _ => return Err(unreadable("does not say which format it is in")),
     }
+    timeout(SILENCE, transaction.commit()).await.map_err(Fault::from)?.map_err(explain)
+}
+
+/// At this level each statement sees what the replica before it committed.
+async fn begin(client: &mut Client) -> Result<Transaction<'_>, tokio_postgres::Error> {
+    client.build_transaction().isolation_level(IsolationLevel::ReadCommitted).start().await
+}
+
+async fn migrate(database: &Database, transaction: &Transaction<'_>) -> Result<(), tokio_postgres::Error> {
+    transaction.batch_execute(&database.in_schema(include_str!("from-format-1.sql"))).await?;
+    let to_restate = database.in_schema(&format!("{} WHERE {TO_RESTATE}", statements::ALL_RUNS));
+    let [entries, answers, update] =
+        [statements::ENTRIES, statements::ANSWERS, statements::RESTATE].map(|sql| database.in_schema(sql));
+    for run in transaction.query_typed(&to_restate, &[]).await? {
+        let (serial, length): (i64, i64) = (run.try_get("serial")?, run.try_get("length")?);
+        let entries = transaction.query_typed(&entries, &[(&serial, Type::INT8), (&length, Type::INT8)]).await?;
+        let answers = transaction.query_typed(&answers, &[(&serial, Type::INT8)]).await?;
+        let stored = rows::stored(&run, &entries, &answers).ok().filter(|_| i64::try_from(entries.len()) == Ok(length));
+        let Some((status, questions)) = stored.as_ref().and_then(restate) else { continue };
+        let (ids, expiries) = rows::ids_and_expiries(&questions);
+        let parameters: [Parameter; _] = [
+            (&serial, Type::INT8),
+            (&status.as_str(), Type::TEXT),
+            (&ids, Type::TEXT_ARRAY),
+            (&expiries, Type::INT8_ARRAY),
+        ];
+        transaction.query_typed(&update, &parameters).await?;
+    }
+    transaction
+        .batch_execute(&database.in_schema(&format!("UPDATE {{schema}}.journal_format SET version = {FORMAT}")))
+        .await
 }
 
 async fn create_or_read(
@@ -58,7 +95,7 @@ async fn create_or_read(
     }
     if has_tables != Some(true) {
         execute(include_str!("tables.sql")).await?;
-        execute(&format!("INSERT INTO {{schema}}.journal_format VALUES ({VERSION})")).await?;
+        execute(&format!("INSERT INTO {{schema}}.journal_format VALUES ({FORMAT})")).await?;
     }
     let rows = transaction.query_typed(&database.in_schema("SELECT version FROM {schema}.journal_format"), &[]).await?;
     rows.iter().map(|row| row.try_get(0).map(Some)).collect()

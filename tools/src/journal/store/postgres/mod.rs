@@ -3,17 +3,19 @@
 mod address;
 mod database;
 mod format;
+mod rows;
 mod statements;
 mod store;
 
 use self::address::Address;
-use self::database::{Database, Fault, SILENCE};
+use self::database::Database;
 use self::store::PostgresStore;
+use crate::journal::migrate::Opening;
 use crate::journal::{Journal, JournalError};
 
 impl Journal {
     /// Connects to the journal at a URL such as `postgres://app@db.example/shop`, and creates its
-    /// tables if they are missing. Any number of replicas may do so at once.
+    /// tables if they are missing, or migrates older ones. Any number of replicas may do so at once.
     ///
     /// | Parameter | Default | Meaning |
     /// |---|---|---|
@@ -27,18 +29,18 @@ impl Journal {
     ///
     /// A server that is away now is an error. Later, writes wait for it while their lease lasts.
     pub async fn postgres(url: &str) -> Result<Self, JournalError> {
-        Self::connect(url, true).await
+        Self::open_postgres(url, Opening::CreateOrMigrate).await
     }
 
     /// As [`postgres`](Self::postgres), but a mistyped database or schema is an error and not a new journal.
     pub async fn postgres_existing(url: &str) -> Result<Self, JournalError> {
-        Self::connect(url, false).await
+        Self::open_postgres(url, Opening::Migrate).await
     }
 
-    async fn connect(url: &str, may_create: bool) -> Result<Self, JournalError> {
+    pub(crate) async fn open_postgres(url: &str, opening: Opening) -> Result<Self, JournalError> {
         let invalid = |cause| JournalError::storage(format!("the PostgreSQL URL is not valid: {cause}"));
         let database = Database::new(Address::parse(url).map_err(invalid)?)?;
-        tokio::time::timeout(SILENCE, format::prepare(&database, may_create)).await.map_err(Fault::from)??;
+        format::prepare(&database, opening).await?;
         Ok(Self::new(PostgresStore::new(database)))
     }
 }

@@ -2,17 +2,19 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
+use futures_util::future::{FutureExt, OptionFuture, Shared};
 use tokio::runtime::Handle;
 use tokio_postgres::Row;
-use tokio_postgres::types::{FromSql, Type};
+use tokio_postgres::types::Type;
 
-use super::database::{Database, Parameter, describe};
+use super::database::{Database, Parameter};
+use super::rows::{self, column, summary};
 use super::statements;
 use crate::RunId;
-use crate::journal::store::{Batch, Claim, Reply, Store, Stored};
-use crate::journal::{JournalError, Ownership, RunQuery, RunStatus, RunSummary};
+use crate::journal::store::{AnswerBy, Answers, Batch, Claim, Reply, Store, Stored};
+use crate::journal::{JournalError, RunQuery, RunStatus, RunSummary};
 use crate::sync::lock;
 
 /// How long an operation waits for a server that is away. One under a lease waits as long as that lasts.
@@ -24,9 +26,15 @@ const LONGEST_LEASE: Duration = Duration::from_hours(100 * 365 * 24);
 #[derive(Clone)]
 pub(super) struct PostgresStore {
     database: Arc<Database>,
-    /// Epochs whose release is on its way. An opener in this process need not wait for it.
-    releasing: Arc<Mutex<HashMap<RunId, u64>>>,
+    /// An opener in this process waits for these, so that it is not told that the run is busy.
+    releasing: Arc<Mutex<HashMap<RunId, Release>>>,
     tokio: Handle,
+}
+
+/// A release that is on its way.
+struct Release {
+    epoch: u64,
+    done: Shared<Reply<()>>,
 }
 
 impl PostgresStore {
@@ -57,35 +65,36 @@ impl PostgresStore {
 
     /// Entries never change, so those that `run` counts can be read after it.
     async fn contents(&self, run: &Row) -> Result<Stored, JournalError> {
-        let (summary, now) = (summary(run)?, column::<SystemTime>(run, "now")?.into());
         let (serial, length): (i64, i64) = (column(run, "serial")?, column(run, "length")?);
         if length == 0 {
-            return Ok(Stored { summary, entries: Vec::new(), answers: Vec::new(), now });
+            return rows::stored(run, &[], &[]);
         }
         let answers = self.answers_of(run).await?;
         let parameters: [Parameter; _] = [(&serial, Type::INT8), (&length, Type::INT8)];
-        let rows = self.database.query(PATIENCE, statements::ENTRIES, &parameters).await?;
-        if i64::try_from(rows.len()) != Ok(length) {
+        let entries = self.database.query(PATIENCE, statements::ENTRIES, &parameters).await?;
+        if i64::try_from(entries.len()) != Ok(length) {
             // Not damage, if the run has just been pruned.
-            self.find(&summary.id).await?;
-            return Err(JournalError::Unreadable(format!("run `{}` is damaged: entries are missing", summary.id)));
+            let id = summary(run)?.id;
+            self.find(&id).await?;
+            return Err(JournalError::Unreadable(format!("run `{id}` is damaged: entries are missing")));
         }
-        let entries = rows.into_iter().map(|row| column(&row, "entry")).collect::<Result<_, _>>()?;
-        Ok(Stored { summary, entries, answers, now })
+        rows::stored(run, &entries, &answers)
     }
 
-    async fn answers_of(&self, run: &Row) -> Result<Vec<(String, String)>, JournalError> {
+    async fn answers_of(&self, run: &Row) -> Result<Vec<Row>, JournalError> {
         let serial: i64 = column(run, "serial")?;
-        let rows = self.database.query(PATIENCE, statements::ANSWERS, &[(&serial, Type::INT8)]).await?;
-        rows.iter().map(|row| Ok((column(row, "approval")?, column(row, "answer")?))).collect()
+        self.database.query(PATIENCE, statements::ANSWERS, &[(&serial, Type::INT8)]).await
     }
 }
 
 impl Store for PostgresStore {
     fn acquire(&self, run: &RunId, lease: Duration, create: bool) -> Reply<(Claim, Stored)> {
-        let released = lock(&self.releasing).get(run).copied().unwrap_or(0);
-        let (store, former) = (self.clone(), Claim { run: run.clone(), epoch: released, lease });
+        let release = lock(&self.releasing).get(run).map(|release| release.done.clone());
+        let (store, former) = (self.clone(), Claim { run: run.clone(), epoch: 0, lease });
         Box::pin(async move {
+            if let Some(release) = release {
+                release.await.ok();
+            }
             let ticket = getrandom::u64().map_err(|error| JournalError::storage(error.to_string()))?.cast_signed();
             let more: [Parameter; _] = [(&ticket, Type::INT8), (&create, Type::BOOL)];
             let Some(row) = store.query_claimed(&former, statements::ACQUIRE, &more).await?.pop() else {
@@ -99,11 +108,14 @@ impl Store for PostgresStore {
     fn append(&self, claim: &Claim, batch: Batch) -> Reply<()> {
         let (store, claim) = (self.clone(), claim.clone());
         Box::pin(async move {
+            let (ids, expiries) = batch.questions.as_deref().map(rows::ids_and_expiries).unzip();
             let more: [Parameter; _] = [
                 (&batch.first.cast_signed(), Type::INT8),
                 (&batch.entries, Type::TEXT_ARRAY),
                 (&batch.status.as_str(), Type::TEXT),
                 (&batch.calls.cast_signed(), Type::INT8),
+                (&ids, Type::TEXT_ARRAY),
+                (&expiries, Type::INT8_ARRAY),
             ];
             store.write(&claim, statements::APPEND, &more).await
         })
@@ -114,19 +126,21 @@ impl Store for PostgresStore {
         Box::pin(async move { store.write(&claim, statements::RENEW, &[]).await })
     }
 
-    fn release(&self, claim: &Claim) -> Reply<()> {
-        let (store, claim) = (self.clone(), claim.clone());
-        let note = |epoch: &mut u64| *epoch = claim.epoch.max(*epoch);
-        lock(&self.releasing).entry(claim.run.clone()).and_modify(note).or_insert(claim.epoch);
-        let released = Handle::try_current().as_ref().unwrap_or(&self.tokio).spawn(async move {
-            let outcome = store.query_claimed(&claim, statements::RELEASE, &[]).await;
+    fn release(&self, claim: &Claim, last: Option<Batch>) -> Reply<()> {
+        let (store, own, appended) = (self.clone(), claim.clone(), last.map(|batch| self.append(claim, batch)));
+        let (report, reported) = tokio::sync::oneshot::channel();
+        let done = async { reported.await.map_err(JournalError::storage)? }.boxed().shared();
+        lock(&self.releasing).insert(claim.run.clone(), Release { epoch: claim.epoch, done: done.clone() });
+        Handle::try_current().as_ref().unwrap_or(&self.tokio).spawn(async move {
+            let appended = OptionFuture::from(appended).await.transpose();
+            let released = store.query_claimed(&own, statements::RELEASE, &[]).await;
             let mut releasing = lock(&store.releasing);
-            if releasing.get(&claim.run) == Some(&claim.epoch) {
-                releasing.remove(&claim.run);
+            if releasing.get(&own.run).is_some_and(|release| release.epoch == own.epoch) {
+                releasing.remove(&own.run);
             }
-            outcome.map(drop)
+            report.send(appended.and(released).map(drop)).ok();
         });
-        Box::pin(async { released.await.map_err(JournalError::storage)? })
+        Box::pin(done)
     }
 
     fn prune(&self, claim: &Claim) -> Reply<()> {
@@ -139,19 +153,25 @@ impl Store for PostgresStore {
         Box::pin(async move { store.contents(&store.find(&run).await?).await })
     }
 
-    fn answer(&self, run: &RunId, approval: &str, answer: String) -> Reply<String> {
+    fn answer(&self, run: &RunId, approval: &str, answer: String, by: AnswerBy) -> Reply<String> {
         let (store, run, approval) = (self.clone(), run.clone(), approval.to_owned());
         Box::pin(async move {
             let serial: i64 = column(&store.find(&run).await?, "serial")?;
-            let parameters: [Parameter; _] = [(&serial, Type::INT8), (&approval, Type::TEXT), (&answer, Type::TEXT)];
+            let parameters: [Parameter; _] = [
+                (&serial, Type::INT8),
+                (&searchable(&approval), Type::TEXT),
+                (&answer, Type::TEXT),
+                (&(by == AnswerBy::Owner), Type::BOOL),
+                (&(by == AnswerBy::Outsider { voids_the_rest: true }), Type::BOOL),
+            ];
             let standing = store.database.query(PATIENCE, statements::ANSWER, &parameters).await?.pop();
-            column(&standing.ok_or(JournalError::NotFound(run))?, "answer")
+            column(&standing.ok_or(JournalError::NoSuchApproval(run, approval))?, "answer")
         })
     }
 
-    fn answers(&self, run: &RunId) -> Reply<Vec<(String, String)>> {
+    fn answers(&self, run: &RunId) -> Reply<Answers> {
         let (store, run) = (self.clone(), run.clone());
-        Box::pin(async move { store.answers_of(&store.find(&run).await?).await })
+        Box::pin(async move { rows::answers(&store.answers_of(&store.find(&run).await?).await?) })
     }
 
     fn list(&self, query: &RunQuery) -> Reply<Vec<RunSummary>> {
@@ -172,30 +192,4 @@ impl Store for PostgresStore {
 /// PostgreSQL refuses NUL in text. No run has any control character in its name, so another finds as little.
 fn searchable(name: &str) -> String {
     name.replace('\0', "\u{1}")
-}
-
-fn summary(row: &Row) -> Result<RunSummary, JournalError> {
-    let id = RunId::new(column::<&str>(row, "id")?).in_scope(column::<&str>(row, "scope")?);
-    let status: &str = column(row, "status")?;
-    let Some(&status) = RunStatus::ALL.iter().find(|known| known.as_str() == status) else {
-        return Err(JournalError::Unreadable(format!("run `{id}` has the unknown status {status:?}")));
-    };
-    let ownership = match column(row, "held")? {
-        None => Ownership::Free,
-        Some(true) => Ownership::Held,
-        Some(false) => Ownership::Orphaned,
-    };
-    Ok(RunSummary {
-        id,
-        serial: column::<i64>(row, "serial")?.cast_unsigned(),
-        status,
-        ownership,
-        calls: column::<i64>(row, "calls")?.cast_unsigned(),
-        created_at: column::<SystemTime>(row, "created_at")?.into(),
-        updated_at: column::<SystemTime>(row, "updated_at")?.into(),
-    })
-}
-
-fn column<'a, T: FromSql<'a>>(row: &'a Row, name: &str) -> Result<T, JournalError> {
-    row.try_get(name).map_err(|error| JournalError::Unreadable(describe(&error)))
 }

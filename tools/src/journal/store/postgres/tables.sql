@@ -11,14 +11,14 @@ CREATE TABLE {schema}.runs (
     epoch        bigint NOT NULL DEFAULT 1,
     -- Chosen at random by whoever took this epoch.
     ticket       bigint NOT NULL,
-    leased_until timestamptz,
+    lease_ends_at timestamptz,
     created_at   timestamptz NOT NULL DEFAULT now(),
     updated_at   timestamptz NOT NULL DEFAULT now(),
     UNIQUE (scope, id)
 );
 CREATE INDEX runs_by_scope ON {schema}.runs (scope, serial);
 CREATE INDEX runs_by_status ON {schema}.runs (status, serial);
-CREATE INDEX runs_with_a_lease ON {schema}.runs (serial) WHERE leased_until IS NOT NULL;
+CREATE INDEX runs_with_a_lease ON {schema}.runs (serial) WHERE lease_ends_at IS NOT NULL;
 
 -- Entries are text: jsonb would reorder keys, rewrite numbers and refuse \u0000.
 CREATE TABLE {schema}.entries (
@@ -26,6 +26,15 @@ CREATE TABLE {schema}.entries (
     position bigint NOT NULL,
     entry    text NOT NULL,
     PRIMARY KEY (run, position)
+);
+
+-- The approvals that are open, as the entries have it.
+CREATE TABLE {schema}.questions (
+    run        bigint NOT NULL REFERENCES {schema}.runs,
+    approval   text NOT NULL,
+    -- Milliseconds since 1970.
+    expires_at bigint,
+    PRIMARY KEY (run, approval)
 );
 
 CREATE TABLE {schema}.answers (

@@ -1,11 +1,13 @@
 //! What can go wrong with the file, and how it is told.
 
 use std::path::Path;
+use std::time::Duration;
 
 use rusqlite::{Error, ErrorCode};
 
-use super::file::LOCK_WAIT;
 use crate::journal::JournalError;
+
+pub(super) const LOCK_WAIT: Duration = Duration::from_secs(5);
 
 pub(super) enum Fault {
     /// The journal's rules say no.

@@ -8,14 +8,15 @@ mod worker;
 use std::path::Path;
 use std::time::Duration;
 
-use self::file::IfMissing;
 use self::worker::Worker;
-use super::{Batch, Claim, Reply, Store, Stored};
+use super::{AnswerBy, Answers, Batch, Claim, Reply, Store, Stored};
 use crate::RunId;
+use crate::journal::migrate::Opening;
 use crate::journal::{Journal, JournalError, RunQuery, RunSummary};
 
 impl Journal {
-    /// Opens the journal in this file, or creates it, readable by its owner alone.
+    /// Opens the journal in this file, or creates it, and makes it readable by its owner alone. An
+    /// older format is migrated.
     ///
     /// Processes on one machine may share the file; it must not be on a network file system. A newer
     /// format, another program's database or a damaged file is [refused](JournalError::Unreadable)
@@ -24,12 +25,16 @@ impl Journal {
     /// A thread of the journal's own does the work, on the real clock: under tokio's paused clock,
     /// use [`memory`](Self::memory). Dropping the last handle waits for that thread's last commit.
     pub async fn sqlite(path: impl AsRef<Path>) -> Result<Self, JournalError> {
-        Ok(Self::new(SqliteStore(Worker::start(path.as_ref(), IfMissing::Create).await?)))
+        Self::open_sqlite(path.as_ref(), Opening::CreateOrMigrate).await
     }
 
     /// As [`sqlite`](Self::sqlite), but a mistyped path is an error and not a new journal.
     pub async fn sqlite_existing(path: impl AsRef<Path>) -> Result<Self, JournalError> {
-        Ok(Self::new(SqliteStore(Worker::start(path.as_ref(), IfMissing::Fail).await?)))
+        Self::open_sqlite(path.as_ref(), Opening::Migrate).await
+    }
+
+    pub(crate) async fn open_sqlite(path: &Path, opening: Opening) -> Result<Self, JournalError> {
+        Ok(Self::new(SqliteStore(Worker::start(path, opening).await?)))
     }
 }
 
@@ -51,14 +56,15 @@ impl Store for SqliteStore {
         self.0.write(move |tables| tables.renew(&claim))
     }
 
-    fn release(&self, claim: &Claim) -> Reply<()> {
+    fn release(&self, claim: &Claim, last: Option<Batch>) -> Reply<()> {
         let claim = claim.clone();
-        self.0.write(move |tables| tables.release(&claim))
+        self.0.write(move |tables| tables.release(&claim, last.as_ref()))
     }
 
     fn prune(&self, claim: &Claim) -> Reply<()> {
         let claim = claim.clone();
-        self.0.write(move |tables| tables.prune(&claim))
+        let (pruned, erased) = (self.0.write(move |tables| tables.prune(&claim)), self.0.empty_log());
+        Box::pin(async { pruned.await.and(erased.await) })
     }
 
     fn read(&self, run: &RunId) -> Reply<Stored> {
@@ -66,12 +72,12 @@ impl Store for SqliteStore {
         self.0.read(move |tables| tables.read(&run))
     }
 
-    fn answer(&self, run: &RunId, approval: &str, answer: String) -> Reply<String> {
+    fn answer(&self, run: &RunId, approval: &str, answer: String, by: AnswerBy) -> Reply<String> {
         let (run, approval) = (run.clone(), approval.to_owned());
-        self.0.write(move |tables| tables.answer(&run, &approval, answer))
+        self.0.write(move |tables| tables.answer(&run, &approval, answer, by))
     }
 
-    fn answers(&self, run: &RunId) -> Reply<Vec<(String, String)>> {
+    fn answers(&self, run: &RunId) -> Reply<Answers> {
         let run = run.clone();
         self.0.read(move |tables| tables.answers(&run))
     }

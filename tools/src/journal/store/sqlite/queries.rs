@@ -8,11 +8,12 @@ use sha2::{Digest, Sha256};
 
 use super::fault::Fault;
 use crate::RunId;
-use crate::journal::store::{Batch, Claim, Stored};
+use crate::journal::migrate::{TO_RESTATE, restate};
+use crate::journal::store::{AnswerBy, Answers, Batch, Claim, OpenQuestion, Stored};
 use crate::journal::{JournalError, Ownership, RunQuery, RunStatus, RunSummary};
 use crate::record::Timestamp;
 
-const RUN_COLUMNS: &str = "serial, scope, id, status, calls, entries, epoch, leased_until, created_at, updated_at";
+const RUN_COLUMNS: &str = "serial, scope, id, status, calls, entries, epoch, lease_ends_at, created_at, updated_at";
 
 /// Selects the entries of run `?1`. Serials fall along the chain, so a damaged one cannot loop.
 const OF_RUN: &str = "run = ?1 AND serial IN (
@@ -44,7 +45,7 @@ impl Tables<'_> {
     pub fn acquire(self, run: RunId, lease: Duration, create: bool) -> Result<(Claim, Stored), Fault> {
         if create {
             self.execute(
-                "INSERT INTO runs (scope, id, status, shelf, calls, entries, epoch, created_at, updated_at)
+                "INSERT INTO runs (scope, id, status, listed_as, calls, entries, epoch, created_at, updated_at)
                  VALUES (?1, ?2, 'settled', 'leased', 0, 0, 0, ?3, ?3) ON CONFLICT DO NOTHING",
                 params![run.scope(), run.id(), self.millis()],
             )?;
@@ -55,7 +56,7 @@ impl Tables<'_> {
         }
         let epoch = row.epoch.wrapping_add(1);
         self.execute(
-            "UPDATE runs SET epoch = ?2, leased_until = ?3, shelf = 'leased' WHERE serial = ?1",
+            "UPDATE runs SET epoch = ?2, lease_ends_at = ?3, listed_as = 'leased' WHERE serial = ?1",
             params![row.serial, epoch, self.millis_after(lease)],
         )?;
         row.summary.ownership = Ownership::Held;
@@ -72,23 +73,40 @@ impl Tables<'_> {
             newest_entry = Some(insert.insert(params![newest_entry, run, count, checksum(json), json])?);
             count += 1;
         }
+        if let Some(open) = &batch.questions {
+            self.list_questions(run, open)?;
+        }
         let (status, calls, until) = (batch.status.as_str(), batch.calls.cast_signed(), self.millis_after(claim.lease));
         self.execute(
-            "UPDATE runs SET status = ?2, calls = ?3, entries = ?4, newest_entry = ?5, updated_at = ?6, leased_until = ?7
+            "UPDATE runs SET status = ?2, calls = ?3, entries = ?4, newest_entry = ?5, updated_at = ?6, lease_ends_at = ?7
              WHERE serial = ?1",
             params![run, status, calls, count, newest_entry, self.millis(), until],
         )
     }
 
-    pub fn renew(self, claim: &Claim) -> Result<(), Fault> {
-        let until = self.millis_after(claim.lease);
-        self.execute("UPDATE runs SET leased_until = ?2 WHERE serial = ?1", params![self.held(claim)?.run, until])
+    fn list_questions(self, run: i64, open: &[OpenQuestion]) -> Result<(), Fault> {
+        self.execute("DELETE FROM questions WHERE run = ?1", [run])?;
+        open.iter().try_for_each(|OpenQuestion { id, expires_at }| {
+            let expiry = expires_at.map(|at| at.millis().cast_signed());
+            self.execute(
+                "INSERT INTO questions (run, approval, expires_at) VALUES (?1, ?2, ?3)",
+                params![run, id, expiry],
+            )
+        })
     }
 
-    pub fn release(self, claim: &Claim) -> Result<(), Fault> {
+    pub fn renew(self, claim: &Claim) -> Result<(), Fault> {
+        let until = self.millis_after(claim.lease);
+        self.execute("UPDATE runs SET lease_ends_at = ?2 WHERE serial = ?1", params![self.held(claim)?.run, until])
+    }
+
+    pub fn release(self, claim: &Claim, last: Option<&Batch>) -> Result<(), Fault> {
+        if let Some(batch) = last {
+            self.append(claim, batch)?;
+        }
         self.execute(
-            "UPDATE runs SET leased_until = NULL, shelf = status
-             WHERE scope = ?1 AND id = ?2 AND epoch = ?3 AND leased_until IS NOT NULL",
+            "UPDATE runs SET lease_ends_at = NULL, listed_as = status
+             WHERE scope = ?1 AND id = ?2 AND epoch = ?3 AND lease_ends_at IS NOT NULL",
             params![claim.run.scope(), claim.run.id(), claim.epoch.cast_signed()],
         )
     }
@@ -96,9 +114,10 @@ impl Tables<'_> {
     pub fn prune(self, claim: &Claim) -> Result<(), Fault> {
         let run = self.held(claim)?.run;
         self.execute(&format!("DELETE FROM entries WHERE {OF_RUN}"), [run])?;
+        self.list_questions(run, &[])?;
         self.execute("DELETE FROM answers WHERE run = ?1", [run])?;
         self.execute(
-            "UPDATE runs SET status = 'pruned', shelf = 'pruned', entries = 0, newest_entry = NULL, leased_until = NULL
+            "UPDATE runs SET status = 'pruned', listed_as = 'pruned', entries = 0, newest_entry = NULL, lease_ends_at = NULL
              WHERE serial = ?1",
             [run],
         )
@@ -108,10 +127,22 @@ impl Tables<'_> {
         self.stored(self.find(run)?)
     }
 
-    pub fn answer(self, run: &RunId, approval: &str, answer: String) -> Result<String, Fault> {
+    pub fn answer(self, run: &RunId, approval: &str, answer: String, by: AnswerBy) -> Result<String, Fault> {
         let row = self.find(run)?;
-        if let Some((_, first)) = self.answers_of(&row)?.into_iter().find(|(id, _)| id == approval) {
+        let first = "SELECT approval, checksum, json FROM answers WHERE run = ?1 AND approval = ?2";
+        if let Some((_, first)) = self.checked::<String>(first, params![row.serial, approval], run, "answer")?.pop() {
             return Ok(first);
+        }
+        if let AnswerBy::Outsider { voids_the_rest } = by {
+            let mut open = self.db.prepare_cached(
+                "SELECT 1 FROM questions WHERE run = ?1 AND approval = ?2 AND (expires_at IS NULL OR ?3 < expires_at)",
+            )?;
+            if !open.exists(params![row.serial, approval, self.millis()])? {
+                return Err(JournalError::NoSuchApproval(run.clone(), approval.to_owned()).into());
+            }
+            if voids_the_rest {
+                self.list_questions(row.serial, &[])?;
+            }
         }
         self.execute(
             "INSERT INTO answers (run, approval, checksum, json) VALUES (?1, ?2, ?3, ?4)",
@@ -120,21 +151,21 @@ impl Tables<'_> {
         Ok(answer)
     }
 
-    pub fn answers(self, run: &RunId) -> Result<Vec<(String, String)>, Fault> {
+    pub fn answers(self, run: &RunId) -> Result<Answers, Fault> {
         self.answers_of(&self.find(run)?)
     }
 
-    /// Takes a page from each shelf that can hold a match and merges them, so the work depends on
+    /// Takes a page under each heading that can hold a match and merges them, so the work depends on
     /// the size of the page and the number of leased runs, never on the size of the journal.
     pub fn list(self, query: &RunQuery) -> Result<Vec<RunSummary>, Fault> {
         let (index, in_scope) = match query.scope {
             Some(_) => ("runs_by_scope", "scope = ?1"),
-            None => ("runs_by_shelf", "?1 IS NULL"),
+            None => ("runs_by_listing", "?1 IS NULL"),
         };
         let mut select = self.db.prepare_cached(&format!(
             "SELECT {RUN_COLUMNS} FROM runs INDEXED BY {index}
-             WHERE {in_scope} AND shelf = ?2 AND serial < ?3
-               AND (?4 IS NULL OR status = ?4) AND (?5 IS NULL OR leased_until <= ?5)
+             WHERE {in_scope} AND listed_as = ?2 AND serial < ?3
+               AND (?4 IS NULL OR status = ?4) AND (?5 IS NULL OR lease_ends_at <= ?5)
              ORDER BY serial DESC LIMIT ?6"
         ))?;
         let is_wanted =
@@ -144,8 +175,8 @@ impl Tables<'_> {
         let (status, expired_by) = (query.status.map(RunStatus::as_str), query.orphaned.then_some(self.millis()));
 
         let mut page = Vec::new();
-        for shelf in free.chain(["leased"]) {
-            let values = params![query.scope, shelf, before, status, expired_by, query.limit];
+        for heading in free.chain(["leased"]) {
+            let values = params![query.scope, heading, before, status, expired_by, query.limit];
             for row in select.query_map(values, |row| self.run_row(row))? {
                 page.push(row?.summary);
             }
@@ -153,6 +184,26 @@ impl Tables<'_> {
         page.sort_by_key(|run| std::cmp::Reverse(run.serial));
         page.truncate(query.limit as usize);
         Ok(page)
+    }
+
+    /// Lists the runs of format 1 as format 2 does.
+    pub fn restate_runs(self) -> Result<(), Fault> {
+        let mut select = self.db.prepare(&format!("SELECT {RUN_COLUMNS} FROM runs WHERE {TO_RESTATE}"))?;
+        let runs = select.query_map([], |row| self.run_row(row))?.collect::<Result<Vec<_>, _>>()?;
+        for run in runs {
+            let serial = run.serial;
+            let restated = match self.stored(run) {
+                Err(Fault::Unreadable(_)) => None,
+                stored => restate(&stored?),
+            };
+            let Some((status, questions)) = restated else { continue };
+            self.list_questions(serial, &questions)?;
+            self.execute(
+                "UPDATE runs SET status = ?2, listed_as = iif(lease_ends_at IS NULL, ?2, 'leased') WHERE serial = ?1",
+                params![serial, status.as_str()],
+            )?;
+        }
+        Ok(())
     }
 
     fn millis(self) -> i64 {
@@ -180,9 +231,9 @@ impl Tables<'_> {
 
     fn held(self, claim: &Claim) -> Result<Held, Fault> {
         let mut select = self.db.prepare_cached(
-            "SELECT serial, newest_entry FROM runs WHERE scope = ?1 AND id = ?2 AND epoch = ?3 AND leased_until > ?4",
+            "SELECT serial, newest_entry FROM runs WHERE scope = ?1 AND id = ?2 AND epoch = ?3 AND lease_ends_at IS NOT NULL",
         )?;
-        let values = params![claim.run.scope(), claim.run.id(), claim.epoch.cast_signed(), self.millis()];
+        let values = params![claim.run.scope(), claim.run.id(), claim.epoch.cast_signed()];
         let held = select.query_row(values, |row| Ok(Held { run: row.get(0)?, newest_entry: row.get(1)? }));
         held.optional()?.ok_or_else(|| JournalError::LeaseLost(claim.run.clone()).into())
     }
@@ -207,7 +258,8 @@ impl Tables<'_> {
 
     fn stored(self, run: RunRow) -> Result<Stored, Fault> {
         let sql = format!("SELECT number, checksum, json FROM entries WHERE {OF_RUN} ORDER BY serial");
-        let (numbers, entries): (Vec<_>, _) = self.checked::<i64>(&sql, &run, "entry")?.into_iter().unzip();
+        let (numbers, entries): (Vec<_>, _) =
+            self.checked::<i64>(&sql, [run.serial], &run.summary.id, "entry")?.into_iter().unzip();
         // A lost "started" would make a call look as if it had never run.
         if !numbers.iter().copied().eq(0..run.entries) {
             let (id, found, written) = (&run.summary.id, numbers.len(), run.entries);
@@ -216,24 +268,26 @@ impl Tables<'_> {
         Ok(Stored { answers: self.answers_of(&run)?, summary: run.summary, entries, now: self.now })
     }
 
-    fn answers_of(self, run: &RunRow) -> Result<Vec<(String, String)>, Fault> {
-        self.checked("SELECT approval, checksum, json FROM answers WHERE run = ?1", run, "answer")
+    fn answers_of(self, run: &RunRow) -> Result<Answers, Fault> {
+        let all = "SELECT approval, checksum, json FROM answers WHERE run = ?1";
+        Ok(self.checked(all, [run.serial], &run.summary.id, "answer")?.into_iter().collect())
     }
 
     /// SQLite notices damage to its own structures, but not to the text inside them.
     fn checked<K: FromSql + std::fmt::Debug>(
         self,
         sql: &str,
-        run: &RunRow,
+        values: impl Params,
+        run: &RunId,
         noun: &str,
     ) -> Result<Vec<(K, String)>, Fault> {
         let mut select = self.db.prepare_cached(sql)?;
-        let rows = select.query_and_then([run.serial], |row| {
+        let rows = select.query_and_then(values, |row| {
             let (key, sum, json): (K, i64, String) = row.try_into()?;
             if sum == checksum(&json) {
                 return Ok((key, json));
             }
-            Err(Fault::damaged(format_args!("{noun} {key:?} of run `{}` fails its checksum", run.summary.id)))
+            Err(Fault::damaged(format_args!("{noun} {key:?} of run `{run}` fails its checksum")))
         })?;
         rows.collect()
     }

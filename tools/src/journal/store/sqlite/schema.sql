@@ -1,4 +1,4 @@
--- Format 1. Times are milliseconds since 1970.
+-- Format 2. Times are milliseconds since 1970.
 
 CREATE TABLE runs (
     serial       INTEGER PRIMARY KEY,
@@ -7,18 +7,18 @@ CREATE TABLE runs (
     status       TEXT NOT NULL,
     -- 'leased' while the run has a lease, otherwise its status. Listing goes by this, so that a
     -- write to an open run changes no index.
-    shelf        TEXT NOT NULL,
+    listed_as    TEXT NOT NULL,
     calls        INTEGER NOT NULL,
     entries      INTEGER NOT NULL,
     newest_entry INTEGER,
     epoch        INTEGER NOT NULL,
-    leased_until INTEGER,
+    lease_ends_at INTEGER,
     created_at   INTEGER NOT NULL,
     updated_at   INTEGER NOT NULL,
     UNIQUE (scope, id)
 ) STRICT;
-CREATE INDEX runs_by_shelf ON runs (shelf);
-CREATE INDEX runs_by_scope ON runs (scope, shelf);
+CREATE INDEX runs_by_listing ON runs (listed_as);
+CREATE INDEX runs_by_scope ON runs (scope, listed_as);
 
 -- A run's entries are a chain, from its `newest_entry` through each `previous`. With an index in
 -- its place, a commit would rewrite a page for every run that shares in it.
@@ -30,6 +30,14 @@ CREATE TABLE entries (
     checksum INTEGER NOT NULL,
     json     TEXT NOT NULL
 ) STRICT;
+
+-- The approvals that are open, as the entries have it.
+CREATE TABLE questions (
+    run        INTEGER NOT NULL,
+    approval   TEXT NOT NULL,
+    expires_at INTEGER,
+    PRIMARY KEY (run, approval)
+) STRICT, WITHOUT ROWID;
 
 CREATE TABLE answers (
     run      INTEGER NOT NULL,

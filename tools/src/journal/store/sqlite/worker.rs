@@ -8,9 +8,10 @@ use rusqlite::Connection;
 use tokio::sync::oneshot;
 
 use super::fault::Fault;
-use super::file::{self, IfMissing};
+use super::file;
 use super::queries::Tables;
 use crate::journal::JournalError;
+use crate::journal::migrate::Opening;
 use crate::journal::store::Reply;
 use crate::record::Timestamp;
 
@@ -24,6 +25,8 @@ pub(super) struct Worker {
 enum Access {
     Read,
     Write,
+    /// Outside any transaction.
+    Upkeep,
 }
 
 /// Waits for the thread, so that a lease given up just before `main` returns reaches the file.
@@ -38,9 +41,9 @@ impl Drop for Joined {
 }
 
 impl Worker {
-    pub async fn start(path: &Path, if_missing: IfMissing) -> Result<Self, JournalError> {
-        let (path, (queue, tasks), (opened, opening)) = (path.to_owned(), mpsc::channel(), oneshot::channel());
-        let work = move || match file::open(&path, if_missing) {
+    pub async fn start(path: &Path, opening: Opening) -> Result<Self, JournalError> {
+        let (path, (queue, tasks), (opened, has_opened)) = (path.to_owned(), mpsc::channel(), oneshot::channel());
+        let work = move || match file::open(&path, opening) {
             Ok(db) => {
                 opened.send(Ok(())).ok();
                 Session { db, path }.serve(&tasks);
@@ -49,7 +52,7 @@ impl Worker {
         };
         let thread = thread::Builder::new().name("toolwright-journal".into()).spawn(work);
         let thread = thread.map_err(JournalError::storage)?;
-        received(opening).await?;
+        received(has_opened).await?;
         Ok(Self { queue, _thread: Joined(Some(thread)) })
     }
 
@@ -60,6 +63,15 @@ impl Worker {
     /// Takes effect even if the reply is never polled.
     pub fn write<T: Send + 'static>(&self, work: impl Work<T>) -> Reply<T> {
         self.submit(Access::Write, work)
+    }
+
+    /// Empties the write-ahead log, which still holds what earlier writes have deleted.
+    pub fn empty_log(&self) -> Reply<()> {
+        self.submit(Access::Upkeep, |tables| {
+            let is_blocked = tables.db.query_row("PRAGMA wal_checkpoint(TRUNCATE)", [], |row| row.get(0))?;
+            let kept = "the run is pruned, but another connection keeps its contents in the `-wal` file for now";
+            if is_blocked { Err(JournalError::storage(kept).into()) } else { Ok(()) }
+        })
     }
 
     fn submit<T: Send + 'static>(&self, access: Access, work: impl Work<T>) -> Reply<T> {
@@ -113,14 +125,19 @@ struct Session {
 impl Session {
     fn serve(&self, queue: &mpsc::Receiver<(Access, Box<dyn Task>)>) {
         while let Ok(first) = queue.recv() {
-            let (mut reads, mut writes) = (Vec::new(), Vec::new());
+            let mut by_access: [Vec<_>; 3] = Default::default();
             for (access, task) in std::iter::once(first).chain(queue.try_iter()) {
-                if access == Access::Write { &mut writes } else { &mut reads }.push(task);
+                by_access[access as usize].push(task);
             }
+            let [reads, writes, upkeep] = by_access;
             // Reads come second, so that each sees the writes asked for before it, and apart, so
             // that they need no lock.
             self.transact("BEGIN IMMEDIATE", writes);
             self.transact("BEGIN", reads);
+            for mut task in upkeep {
+                let done = task.run(Tables { db: &self.db, now: Timestamp::now() }, &self.path);
+                task.reply(done);
+            }
         }
     }
 

@@ -1,12 +1,7 @@
-use std::sync::Arc;
-
 use serde_json::Value;
 
-use super::Run;
-use super::pipeline::Case;
-use crate::record::{Ending, Failure, Impact};
+use crate::Record;
 use crate::schema::{Problem, Repair};
-use crate::{Call, Record, Slot};
 
 /// What would happen to a call up to the point where its tool starts.
 #[derive(Debug, Clone)]
@@ -16,8 +11,7 @@ pub struct Preview {
 }
 
 impl Preview {
-    fn new(case: Case, failure: Option<Box<Failure>>, needs_approval: bool) -> Self {
-        let record = Record::new(case.id, case.slot, case.resolved, Ending::new(Impact::None, None, failure));
+    pub(super) fn new((record, needs_approval): (Record, bool)) -> Self {
         Self { record, needs_approval }
     }
 
@@ -31,7 +25,7 @@ impl Preview {
         self.record.input()
     }
 
-    #[cfg(feature = "cli")]
+    #[allow(dead_code, reason = "for those who show every digit")]
     pub(crate) fn arguments_text(&self) -> Option<&str> {
         self.record.input_text()
     }
@@ -54,20 +48,5 @@ impl Preview {
     /// Whether the call would wait for a yes.
     pub fn needs_approval(&self) -> bool {
         self.needs_approval
-    }
-}
-
-impl Run {
-    /// Checks a call as [`dispatch`](Self::dispatch) would: name, policy, arguments, `validate`
-    /// and the host's hook. It runs no tool, asks nobody and stores nothing.
-    pub async fn preview(&self, call: &Call) -> Preview {
-        let slot = Slot { iteration: self.0.ledger.read(|history| history.turns.saturating_add(1)), position: 0 };
-        match Arc::new(self.idle_pipeline()).screen(slot, call.into(), None) {
-            Err(refused) => Preview::new(refused.case, Some(refused.failure), false),
-            Ok(job) => match job.checks().await {
-                Ok(ask) => Preview::new(job.case, None, ask.is_some()),
-                Err(failure) => Preview::new(job.case, Some(failure), false),
-            },
-        }
     }
 }

@@ -1,0 +1,198 @@
+//! What a run's history holds of one call.
+
+use std::sync::Arc;
+
+use super::entry::{Answer, Contract, Phase};
+use crate::record::{Ending, Failure, Impact, Question, ResolvedCall, Timestamp};
+use crate::{Call, Decision, Limits, Record, RunId, Slot, Status};
+
+#[derive(Clone)]
+#[allow(dead_code, reason = "the times are there for a timeline")]
+pub(crate) struct CallLog {
+    run: Arc<RunId>,
+    pub slot: Slot,
+    pub call: Call,
+    pub received_at: Timestamp,
+    pub resolved: Option<ResolvedCall>,
+    pub contract: Option<Contract>,
+    pub approval: Option<Box<ApprovalLog>>,
+    pub forward: PhaseLog,
+    undo: Option<Box<PhaseLog>>,
+}
+
+#[derive(Clone)]
+#[allow(dead_code, reason = "the times are there for a timeline")]
+pub(crate) struct ApprovalLog {
+    pub asked_at: Timestamp,
+    pub question: Question,
+    pub answer: Option<Answer>,
+}
+
+/// The attempts at a call, or at its undo.
+#[derive(Clone)]
+pub(crate) struct PhaseLog {
+    pub attempts: Vec<AttemptLog>,
+    /// The attempts made before the host last reopened it, which the retry policy does not count.
+    pub before_reopening: u32,
+    pub ending: Option<Ending>,
+    /// The entry that first ended it, which orders the rollback.
+    pub ended_as: u64,
+    /// An ending with an effect that was set aside by reopening.
+    pub reopened_from: Option<Box<Ending>>,
+}
+
+#[derive(Clone)]
+pub(crate) struct AttemptLog {
+    pub started_at: Timestamp,
+    pub deadline: Option<Timestamp>,
+    /// Set if another attempt was to follow.
+    pub failed: Option<FailedAttempt>,
+    /// Set if it was the last, and unsuccessful. It outlasts a settlement or a retry.
+    pub gave_up: Option<FailedAttempt>,
+}
+
+#[derive(Clone)]
+#[allow(dead_code, reason = "the times are there for a timeline")]
+pub(crate) struct FailedAttempt {
+    pub at: Timestamp,
+    pub failure: Box<Failure>,
+    pub in_doubt: bool,
+}
+
+/// What a call means for the status of its run, the most urgent first.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Standing {
+    Waiting,
+    Unfinished,
+    InDoubt,
+    UndoFailed,
+    EffectStands,
+    Clear,
+}
+
+impl PhaseLog {
+    const EMPTY: Self =
+        Self { attempts: Vec::new(), before_reopening: 0, ending: None, ended_as: 0, reopened_from: None };
+
+    pub fn count(&self) -> u32 {
+        u32::try_from(self.attempts.len()).unwrap_or(u32::MAX)
+    }
+
+    pub fn is_under_way(&self) -> bool {
+        self.ending.is_none() && self.count() > self.before_reopening
+    }
+
+    pub fn impact(&self) -> Option<Impact> {
+        self.ending.as_ref().map(|ending| ending.impact)
+    }
+
+    /// Whether the thread of its last attempt is known to be still running.
+    pub fn has_running_thread(&self) -> bool {
+        self.ending.as_ref().and_then(|ending| ending.thread).is_some_and(|thread| thread.is_running())
+    }
+
+    pub(super) fn end(&mut self, ending: Ending, entry: u64) {
+        if let (Some(last), Some(failure)) = (self.attempts.last_mut(), &ending.failure) {
+            let (at, in_doubt) = (ending.started_at.after(ending.duration), ending.impact == Impact::InDoubt);
+            last.gave_up.get_or_insert_with(|| FailedAttempt { at, failure: failure.clone(), in_doubt });
+        }
+        let was_made = self.reopened_from.as_ref().is_some_and(|earlier| earlier.impact == Impact::Made);
+        if self.ending.replace(ending).is_none() && !was_made {
+            self.ended_as = entry;
+        }
+    }
+
+    pub(super) fn reopen(&mut self) {
+        self.before_reopening = self.count();
+        self.reopened_from = self.ending.take().filter(|ending| ending.impact != Impact::None).map(Box::new);
+    }
+}
+
+impl CallLog {
+    pub(super) fn new(run: Arc<RunId>, slot: Slot, call: Call, received_at: Timestamp) -> Self {
+        let (resolved, contract, approval, undo) = Default::default();
+        Self { run, slot, call, received_at, resolved, contract, approval, forward: PhaseLog::EMPTY, undo }
+    }
+
+    pub fn undo(&self) -> &PhaseLog {
+        static NOT_BEGUN: PhaseLog = PhaseLog::EMPTY;
+        self.undo.as_deref().unwrap_or(&NOT_BEGUN)
+    }
+
+    pub fn of(&self, phase: Phase) -> &PhaseLog {
+        match phase {
+            Phase::Call => &self.forward,
+            Phase::Undo => self.undo(),
+        }
+    }
+
+    pub(super) fn of_mut(&mut self, phase: Phase) -> &mut PhaseLog {
+        match phase {
+            Phase::Call => &mut self.forward,
+            Phase::Undo => self.undo.get_or_insert_with(|| Box::new(PhaseLog::EMPTY)),
+        }
+    }
+
+    /// Nothing has happened to it since it was received.
+    pub fn is_new(&self) -> bool {
+        self.resolved.is_none() && self.forward.ending.is_none()
+    }
+
+    /// It may have an effect, was started, and has not ended.
+    pub fn is_write_under_way(&self) -> bool {
+        self.forward.is_under_way() && !self.contract.as_ref().is_some_and(Contract::is_read_only)
+    }
+
+    pub fn resolved(&self) -> ResolvedCall {
+        let unresolved = || ResolvedCall::unresolved(self.call.name(), Limits::default().output_chars);
+        self.resolved.clone().unwrap_or_else(unresolved)
+    }
+
+    pub fn decision(&self) -> Option<&Decision> {
+        Some(&self.approval.as_ref()?.answer.as_ref()?.decision)
+    }
+
+    pub fn open_question(&self) -> Option<&Question> {
+        let asked = self.approval.as_ref().filter(|asked| asked.answer.is_none() && self.forward.ending.is_none())?;
+        Some(&asked.question)
+    }
+
+    pub fn record(&self, phase: Phase, id: Option<&str>) -> Option<Record> {
+        Some(self.record_of(self.of(phase).ending.clone()?, phase, id))
+    }
+
+    pub fn record_of(&self, ending: Ending, phase: Phase, id: Option<&str>) -> Record {
+        Record::new(id.map(str::to_owned), self.slot, self.resolved(), ending)
+            .in_run(Some(Arc::clone(&self.run)), phase == Phase::Undo)
+    }
+
+    /// Whether a policy's cap counts it: it was admitted, and has not been refused since.
+    pub fn is_counted(&self) -> bool {
+        let status = self.forward.ending.as_ref().map(Ending::status);
+        self.contract.is_some() && !matches!(status, Some(Status::Invalid | Status::Denied))
+    }
+
+    /// Why no undo is tried for an effect that the call has, or may have.
+    pub fn why_no_undo(&self) -> Option<&'static str> {
+        let contract = self.contract.as_ref();
+        match self.forward.impact()? {
+            Impact::None => None,
+            Impact::InDoubt => Some("it is in doubt"),
+            Impact::MayStand => Some("it failed, and what it did until then may stand"),
+            Impact::Made if contract.is_some_and(|contract| contract.compensates) => None,
+            Impact::Made if contract.is_some_and(|contract| contract.irreversible) => Some("it is irreversible"),
+            Impact::Made => Some("it has no undo"),
+        }
+    }
+
+    pub(super) fn standing(&self) -> Standing {
+        match (self.forward.impact(), self.undo().impact()) {
+            (None, _) if self.open_question().is_some() => Standing::Waiting,
+            (None, _) => Standing::Unfinished,
+            (Some(Impact::InDoubt), _) | (_, Some(Impact::InDoubt)) => Standing::InDoubt,
+            (_, Some(Impact::None | Impact::MayStand)) => Standing::UndoFailed,
+            (Some(Impact::Made | Impact::MayStand), None) => Standing::EffectStands,
+            (Some(Impact::None), _) | (_, Some(Impact::Made)) => Standing::Clear,
+        }
+    }
+}

@@ -1,0 +1,202 @@
+//! The stage that runs no user code: the name, the policy and the arguments.
+
+use std::sync::Arc;
+
+use super::attempts::abandoned;
+use super::job::{Header, Job, Refused, Work};
+use super::request::{Aim, Request};
+use super::site::Site;
+use crate::journal::{CallLog, Contract, Fact, History};
+use crate::policy::Permission;
+use crate::record::{Failure, ResolvedCall};
+use crate::schema::{Problem, Repair, RepairKind};
+use crate::{Slot, Status, Tool};
+
+/// How many real names an unknown one is answered with.
+const SUGGESTIONS: usize = 20;
+
+#[inline]
+pub(super) fn admit(site: &Arc<Site>, request: Request<'_>, past: Option<&CallLog>) -> Result<Job, Box<Refused>> {
+    match (request.aim, past) {
+        (Aim::Call, None) => from_text(site, request, None),
+        (Aim::Call, Some(past)) if !past.is_write_under_way() => from_text(site, request, Some(past)),
+        _ => from_history(site, request, past),
+    }
+}
+
+#[inline]
+fn from_text(site: &Arc<Site>, request: Request<'_>, past: Option<&CallLog>) -> Result<Job, Box<Refused>> {
+    let (config, slot) = (&site.config, request.slot);
+    let Some(found) = site.resolve(request.name) else {
+        let resolved = ResolvedCall::unresolved(request.name, config.limits.output_chars);
+        let message = refusal(request).map_or_else(|| unknown_name(site, &resolved.tool), str::to_owned);
+        return Err(refuse(site, request, past, resolved, Failure::new(Status::Invalid, message)));
+    };
+    let tool = found.tool;
+    let mut resolved = ResolvedCall::of(tool, config.limits.output_chars);
+    let invalid = read_arguments(site, tool, request, &mut resolved).err();
+    if found.repaired {
+        resolved.repairs.insert(0, Repair::new("", RepairKind::Name));
+    }
+    let permission = config.permission(tool, &site.environment);
+    let failure = match (&permission, invalid) {
+        (Err(objection), _) => Some(Failure::denied(objection)),
+        (_, Some(invalid)) => Some(invalid),
+        (Ok(_), None) => past_cap(site, slot, tool).or_else(|| changed_meanwhile(past?, tool, &resolved)),
+    };
+    if let Some(failure) = failure {
+        return Err(refuse(site, request, past, resolved, failure));
+    }
+    let is_noted =
+        |past: &CallLog| past.resolved.as_ref() == Some(&resolved) && past.contract == Some(Contract::of(tool));
+    if !past.is_some_and(is_noted) {
+        site.note(|| Fact::Screened { slot, resolved: resolved.clone(), contract: Some(Contract::of(tool)) });
+    }
+    Ok(Job::new(site, request, found.position, resolved, Work::Call { policy_asks: permission == Ok(Permission::Ask) }))
+}
+
+#[cold]
+fn refuse(
+    site: &Site,
+    request: Request<'_>,
+    past: Option<&CallLog>,
+    resolved: ResolvedCall,
+    failure: Box<Failure>,
+) -> Box<Refused> {
+    // A refused retry leaves the earlier try's arguments and contract in place, for its undo.
+    if past.is_none_or(|past| past.forward.reopened_from.is_none()) {
+        site.note(|| Fact::Screened { slot: request.slot, resolved: resolved.clone(), contract: None });
+    }
+    Refused::new(site, Header::new(request, resolved), failure)
+}
+
+fn refusal(request: Request<'_>) -> Option<&str> {
+    request.call?.refusal()
+}
+
+fn unknown_name(site: &Site, sent: &str) -> String {
+    let offered = site.config.offered(&site.tools, &site.environment);
+    let names = offered.nearest(sent, SUGGESTIONS).join(", ");
+    match offered.len() {
+        0 => format!("there is no tool named {sent:?}, and no tool is available"),
+        1..=SUGGESTIONS => format!("there is no tool named {sent:?}. The tools, nearest first: {names}"),
+        _ => format!("there is no tool named {sent:?}. The nearest names: {names}"),
+    }
+}
+
+#[inline]
+fn read_arguments(site: &Site, tool: &Tool, request: Request<'_>, into: &mut ResolvedCall) -> Result<(), Box<Failure>> {
+    if let Some(reason) = refusal(request) {
+        return Err(Failure::new(Status::Invalid, reason));
+    }
+    if let Some(why) = request.call.and_then(|call| call.why_omitted()) {
+        return Err(Failure::invalid_arguments(vec![Problem::new("", why)]));
+    }
+    let schemas = tool.schemas();
+    match schemas.admit(request.arguments, &site.config.limits, site.config.repair) {
+        Ok(admitted) => {
+            into.secrets = schemas.secret_pointers(&admitted.text);
+            (into.input, into.repairs) = (Some(admitted.text.into_owned()), admitted.repairs);
+            Ok(())
+        }
+        Err(rejected) => {
+            // In text that does not fit the schema, a secret could be anywhere.
+            into.input = rejected.parsed.filter(|_| !schemas.has_secrets());
+            Err(Failure::invalid_arguments(rejected.problems))
+        }
+    }
+}
+
+/// Counts from the history, so that the count survives a restart and follows call order.
+#[inline]
+fn past_cap(site: &Site, slot: Slot, tool: &Tool) -> Option<Box<Failure>> {
+    site.config.policy.caps(tool).find_map(|(rule, cap)| {
+        let is_reached = site.run.as_ref().map_or(cap == 0, |run| {
+            let known = run.known_tools();
+            let is_covered = |name: &str| known.get(name).is_some_and(|tool| rule.covers(tool));
+            run.ledger.read(|history| has_made(history, slot, cap as usize, is_covered))
+        });
+        is_reached
+            .then(|| Failure::denied(format_args!("the policy allows {cap} such calls in a run (`maxCallsPerRun`)")))
+    })
+}
+
+/// Whether `cap` covered calls come before this one or have started.
+fn has_made(history: &History, slot: Slot, cap: usize, is_covered: impl Fn(&str) -> bool) -> bool {
+    let all: usize = history.counted().filter(|(tool, _)| is_covered(tool)).map(|(_, count)| count).sum();
+    let is_yet_to_come = |log: &&CallLog| {
+        log.is_counted()
+            && (log.slot == slot || log.forward.count() == 0)
+            && log.resolved.as_ref().is_some_and(|resolved| is_covered(&resolved.tool))
+    };
+    all >= cap && all.saturating_sub(history.calls_from(slot).iter().filter(is_yet_to_come).count()) >= cap
+}
+
+/// An approval covers the tool and the arguments that were shown, and nothing else. Nor does
+/// another tool take over an interrupted read.
+fn changed_meanwhile(past: &CallLog, tool: &Tool, resolved: &ResolvedCall) -> Option<Box<Failure>> {
+    let since = match (&past.approval, past.forward.is_under_way()) {
+        (Some(_), _) => "approval was asked",
+        (None, true) => "the call began",
+        (None, false) => return None,
+    };
+    let is_same = past.resolved.as_ref().is_some_and(|was| was.tool == resolved.tool && was.input == resolved.input)
+        && past.contract == Some(Contract::of(tool));
+    (!is_same).then(|| Failure::denied(format_args!("the tool has changed since {since}")))
+}
+
+/// Takes up a call as it was admitted before, since its effect was made with those arguments.
+#[cold]
+fn from_history(site: &Arc<Site>, request: Request<'_>, past: Option<&CallLog>) -> Result<Job, Box<Refused>> {
+    let unresolved = || ResolvedCall::unresolved(request.name, site.config.limits.output_chars);
+    let header = || Header::new(request, past.map_or_else(unresolved, CallLog::resolved));
+    let refuse = |failure| Err(Refused::new(site, header(), failure));
+    let (past, work) = match (request.aim, past) {
+        (Aim::Refuse(failure), _) => return refuse(Box::new(failure.clone())),
+        (Aim::Reconcile, Some(past)) => (past, Ok(Work::Reconcile)),
+        (Aim::Undo, Some(past)) => (past, undo_of(past)),
+        (Aim::Call, Some(past)) => (past, Ok(Work::TakeOver { may_repeat: true })),
+        (_, Some(past)) if past.is_write_under_way() => (past, Ok(Work::TakeOver { may_repeat: false })),
+        (Aim::WindUp(why), Some(past)) if past.forward.is_under_way() => {
+            return refuse(Failure::new(Status::Cancelled, format!("cancelled while running: {why}")));
+        }
+        (Aim::WindUp(why), _) => return refuse(Failure::never_started(Status::Cancelled, why)),
+        (_, None) => return refuse(Failure::never_started(Status::Failed, "the run does not know it")),
+    };
+    work.and_then(|work| revive(site, request, past, work)).or_else(|why| match past.of(request.phase()) {
+        tries if tries.is_under_way() => {
+            Err(Box::new(Refused { header: header(), ending: abandoned(site, tries, why) }))
+        }
+        _ => refuse(Failure::new(Status::Failed, why)),
+    })
+}
+
+fn undo_of(past: &CallLog) -> Result<Work, &'static str> {
+    match past.forward.ending.as_ref().and_then(|ending| ending.output.clone()) {
+        _ if past.forward.has_running_thread() => Err("the call's thread is still running"),
+        None => Err("the call's output could not be recorded, and the undo needs it"),
+        Some(output) if output.is_lossy => {
+            Err("the undo would not get the output that the call returned, since part of it is not serialised")
+        }
+        Some(output) => Ok(Work::Undo(Box::new(output))),
+    }
+}
+
+/// The stored call as a job, unless its tool is no longer the one that it was made with.
+pub(super) fn revive(
+    site: &Arc<Site>,
+    request: Request<'_>,
+    past: &CallLog,
+    mut work: Work,
+) -> Result<Job, &'static str> {
+    let resolved = past.resolved();
+    let found = site.tools.resolve_exactly(&resolved.tool).filter(|found| found.tool.name() == resolved.tool);
+    let found = found.ok_or("the run no longer has this tool")?;
+    if past.contract != Some(Contract::of(found.tool)) {
+        return Err("the tool's version or safety settings have changed since the call was made");
+    }
+    if let Work::TakeOver { may_repeat } = &mut work {
+        *may_repeat &= site.config.permission(found.tool, &site.environment).is_ok();
+    }
+    Ok(Job::new(site, request, found.position, resolved, work))
+}

@@ -1,0 +1,44 @@
+//! The first stages alone, for a call that is not to run now.
+
+use std::sync::Arc;
+
+use super::admit::{admit, revive};
+use super::authorize::{announce, checks, note_question};
+use super::job::{Header, Job, Work};
+use super::request::{Aim, Request};
+use super::site::Site;
+use crate::journal::CallLog;
+use crate::record::{Ending, Impact};
+use crate::{Approval, Record};
+
+/// Asks now about a call that an earlier one holds back, so that a person can answer all at once.
+pub(crate) async fn ask(site: &Arc<Site>, request: Request<'_>) -> Option<Box<Approval>> {
+    let past = site.past(request.slot);
+    let past = past.as_deref();
+    if past.is_some_and(|past| past.forward.ending.is_some() || past.forward.is_under_way()) {
+        return None;
+    }
+    let job = admit(site, request, past).ok()?;
+    let question = match past.filter(|past| past.approval.is_some()) {
+        Some(asked) => asked.open_question()?.clone(),
+        None => note_question(&job, checks(&job).await.ok()??),
+    };
+    Some(announce(&job, &question))
+}
+
+/// The record that the call would have when its tool starts, and whether it would need a yes first.
+pub(crate) async fn preview(site: &Arc<Site>, request: Request<'_>) -> (Record, bool) {
+    let record = |Header { id, slot, resolved, .. }, ending| Record::new(id, slot, resolved, ending);
+    match admit(site, request, None) {
+        Err(refused) => (record(refused.header, refused.ending), false),
+        Ok(job) => match checks(&job).await {
+            Ok(ask) => (record(job.header, Ending::new(Impact::None, None, None)), ask.is_some()),
+            Err(failure) => (record(job.header, Ending::without_effect(failure)), false),
+        },
+    }
+}
+
+/// The stored call with today's tool, or why that is not the tool that it was made with.
+pub(crate) fn revived(site: &Arc<Site>, log: &CallLog) -> Result<Job, &'static str> {
+    revive(site, Request::new(Aim::Reconcile, log.slot, &log.call), log, Work::Reconcile)
+}

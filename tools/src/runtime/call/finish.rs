@@ -1,0 +1,119 @@
+//! The one place where a call or an undo ends.
+
+use std::sync::Arc;
+
+use tracing::Span;
+
+use super::job::Header;
+use super::site::Site;
+use super::trace;
+use crate::Record;
+use crate::journal::{Fact, History, Phase};
+use crate::record::{Ending, Impact};
+use crate::runtime::guard::{catching, caught};
+use crate::runtime::run::events::Event;
+use crate::sync::{run_on, unless};
+
+/// `span` is that of the attempts, if there were any.
+#[inline]
+pub(super) async fn finish(site: &Arc<Site>, header: Header, mut ending: Ending, span: Option<Span>) -> Record {
+    let has_sinks = !site.config.sinks.is_empty();
+    if let Some(ledger) = site.ledger() {
+        if !ledger.read(|history| is_news(history, &header, &mut ending)) {
+            return record(site, header, ending);
+        }
+        let (slot, phase) = (header.slot, header.phase);
+        ledger.note(Fact::Ended { slot, phase, ending: ending.clone(), undelivered: has_sinks && ledger.is_durable() });
+    }
+    // Before anyone hears of the write, so that whatever they read next is fresh.
+    if ending.attempts > 0 {
+        site.config.cache.after_call_of(&header.resolved.tool, &site.tools, &site.environment.scope);
+    }
+    if ending.undeclared {
+        advise_declaring(site, &header);
+    }
+    let span = span.unwrap_or_else(|| trace::span(site, &header, site.tools.get(&header.resolved.tool)));
+    // A call that never ran is stored with whatever is stored next.
+    let must_store = ending.attempts > 0 && site.is_durable();
+    if !must_store && !has_sinks {
+        return publish(site, record(site, header, ending), span);
+    }
+    // Once noted, an ending is only ever replayed, so the rest must happen even if the caller leaves now.
+    let site = Arc::clone(site);
+    run_on(async move {
+        let is_stored = !must_store || site.flush().await;
+        let mut record = record(&site, header, ending);
+        if !is_stored {
+            record.mark_unstored();
+            let (tool, slot) = (record.name(), record.slot());
+            tracing::error!(target: "toolwright", tool, %slot, "the journal could not store a call's result");
+        }
+        let record = publish(&site, record, span);
+        deliver(&site, &record).await;
+        record
+    })
+    .await
+}
+
+/// Whether the ending adds to what the run knows. It never takes back what an earlier try may have done.
+fn is_news(history: &History, header: &Header, ending: &mut Ending) -> bool {
+    let Some(tries) = history.call(header.slot).map(|log| log.of(header.phase)) else { return true };
+    if tries.ending.is_some() {
+        // A second look at a call in doubt.
+        return ending.impact != Impact::InDoubt;
+    }
+    if let Some(earlier) = tries.reopened_from.as_ref().filter(|earlier| earlier.impact > ending.impact) {
+        (ending.impact, ending.output) = (earlier.impact, earlier.output.clone());
+    }
+    true
+}
+
+#[inline]
+fn record(site: &Site, Header { slot, phase, id, resolved }: Header, ending: Ending) -> Record {
+    let run = site.run.as_ref().map(|run| Arc::clone(&run.id));
+    Record::new(id, slot, resolved, ending).in_run(run, phase == Phase::Undo)
+}
+
+#[inline]
+fn publish(site: &Site, record: Record, span: Span) -> Record {
+    trace::close(span, &record, site.config.trace_values);
+    if !record.is_undo() {
+        site.announce(|| Event::Ended(Box::new(record.clone())));
+    }
+    record
+}
+
+/// Gives the record to the sinks. Only when all have it is that noted, so after a crash it is sent again.
+pub(crate) async fn deliver(site: &Site, record: &Record) {
+    let mut is_delivered = true;
+    for sink in &site.config.sinks {
+        let taken = match caught(|| sink.record(record)) {
+            Ok(Ok(())) => unless(site.cancel(), catching(|| sink.flush())).await,
+            failed => Some(failed),
+        };
+        match &taken {
+            Some(Ok(Ok(()))) => continue,
+            Some(Ok(Err(error))) => tracing::error!(target: "toolwright", %error, "a sink failed to take a record"),
+            Some(Err(_)) => tracing::error!(target: "toolwright", "a sink panicked"),
+            None => {}
+        }
+        is_delivered = false;
+    }
+    let (slot, phase) = (record.slot(), if record.is_undo() { Phase::Undo } else { Phase::Call });
+    let is_awaited = |history: &History| history.undelivered.contains(&(slot, phase));
+    if is_delivered && site.ledger().is_some_and(|ledger| ledger.read(is_awaited)) {
+        site.note(|| Fact::Delivered { slot, phase });
+    }
+}
+
+/// Many tools that declare nothing only read, and their authors can spare them the doubt.
+#[cold]
+fn advise_declaring(site: &Site, header: &Header) {
+    if let Some(tool) = site.tools.get(&header.resolved.tool).filter(|tool| tool.take_first_advice()) {
+        tracing::warn!(
+            target: "toolwright",
+            tool = tool.name(),
+            "a call is in doubt because its tool may write: declare `effects(..)`, such as `effects(read)`"
+        );
+    }
+}

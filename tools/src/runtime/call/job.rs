@@ -1,0 +1,184 @@
+//! A call or an undo that has been admitted: it has a tool and checked arguments.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::OwnedSemaphorePermit;
+use tokio::time::Instant;
+
+use super::request::Request;
+use super::site::{Purpose, Site};
+use crate::journal::{Fact, Phase};
+use crate::json::fingerprint;
+use crate::output::Payload;
+use crate::record::{Ending, Failure, ResolvedCall};
+use crate::runtime::guard::{Bounds, after_grace, guarded};
+use crate::runtime::run::events::Event;
+use crate::sync::unless;
+use crate::tool::{Attempt, FunctionError, KeySeed, Pending, Progress};
+use crate::{Context, Slot, Tool};
+
+/// Which call an ending belongs to.
+pub(crate) struct Header {
+    pub slot: Slot,
+    pub phase: Phase,
+    pub id: Option<String>,
+    pub resolved: ResolvedCall,
+}
+
+/// A call that ends without another attempt.
+pub(crate) struct Refused {
+    pub header: Header,
+    pub ending: Ending,
+}
+
+pub(crate) struct Job {
+    pub site: Arc<Site>,
+    pub header: Header,
+    /// The tool's place in the site's set.
+    position: usize,
+    pub timeout: Option<Duration>,
+    key: KeySeed,
+    /// It may have an effect.
+    pub writes: bool,
+    pub work: Work,
+}
+
+/// What is left to do for a job.
+pub(crate) enum Work {
+    Call {
+        policy_asks: bool,
+    },
+    /// Earlier attempts are taken over. It was authorized before those.
+    TakeOver {
+        may_repeat: bool,
+    },
+    Reconcile,
+    /// With the output of the call that it undoes.
+    Undo(Box<Payload>),
+}
+
+/// What cancelling the run does to a hook.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum OnCancel {
+    Stop,
+    /// For those that tell what became of an effect, which matters most in a cancelled run.
+    AllowGrace,
+}
+
+impl Header {
+    #[inline]
+    pub fn new(request: Request<'_>, resolved: ResolvedCall) -> Self {
+        Self { slot: request.slot, phase: request.phase(), id: request.id().map(str::to_owned), resolved }
+    }
+}
+
+impl Refused {
+    pub fn new(site: &Site, header: Header, failure: Box<Failure>) -> Box<Self> {
+        Box::new(Self { header, ending: Ending { started_at: site.now(), ..Ending::without_effect(failure) } })
+    }
+}
+
+impl Job {
+    #[inline]
+    pub fn new(site: &Arc<Site>, request: Request<'_>, position: usize, resolved: ResolvedCall, work: Work) -> Self {
+        let (tool, header) = (site.tools.at(position), Header::new(request, resolved));
+        let key = match (&site.run, request.call) {
+            (Some(run), Some(call)) => {
+                let (run, call, slot, phase) = (Arc::clone(&run.id), call.clone(), header.slot, header.phase);
+                // Stored format: services and `reconcile` know a lost call by this key.
+                KeySeed::Derived(Arc::new(move || {
+                    let key = fingerprint(&[run.scope(), run.id(), &slot.to_string(), &call.fingerprint()]);
+                    if phase == Phase::Undo { fingerprint(&["undo", &key]) } else { key }
+                }))
+            }
+            _ => KeySeed::unique(),
+        };
+        let timeout = request.timeout().filter(|_| header.phase == Phase::Call).or(tool.timeout());
+        Self { site: Arc::clone(site), header, position, timeout, key, writes: !tool.is_read_only(), work }
+    }
+
+    #[inline]
+    pub fn tool(&self) -> &Tool {
+        self.site.tools.at(self.position)
+    }
+
+    pub fn input(&self) -> &str {
+        self.header.resolved.input()
+    }
+
+    pub fn refused(self, failure: Box<Failure>) -> Box<Refused> {
+        Refused::new(&self.site, self.header, failure)
+    }
+
+    /// A text of the call as it may be shown outside its record.
+    pub fn masked(&self, text: String) -> String {
+        self.header.resolved.secrets().scrub(text)
+    }
+
+    #[inline]
+    pub fn context(&self, attempt: u32, now: Instant) -> Context {
+        Context::new(Attempt {
+            environment: Arc::clone(&self.site.environment),
+            iteration: self.header.slot.iteration,
+            number: attempt,
+            deadline: self.timeout.and_then(|limit| now.checked_add(limit)),
+            key: self.key.clone(),
+            progress: self.progress(),
+        })
+    }
+
+    #[inline]
+    fn progress(&self) -> Option<Progress> {
+        // Weak, so that a context which the tool keeps does not keep the run open.
+        let run = Arc::downgrade(self.site.run.as_ref()?);
+        let (slot, resolved) = (self.header.slot, &self.header.resolved);
+        let secrets = (!resolved.secrets.is_empty()).then(|| Box::new(resolved.secrets()));
+        Some(Arc::new(move |mut update| {
+            let Some(run) = run.upgrade() else { return };
+            run.events.announce(|| {
+                if let Some(secrets) = &secrets {
+                    secrets.scrub_value(&mut update);
+                }
+                Event::Progress { slot, update }
+            });
+        }))
+    }
+
+    pub fn bounds(&self) -> Bounds<'_> {
+        Bounds { timeout: self.timeout, cancel: self.site.cancel(), grace: self.site.config.grace }
+    }
+
+    /// Runs a hook as an attempt is run: under the tool's timeout and a panic guard.
+    pub async fn hook<T>(
+        &self,
+        attempt: u32,
+        on_cancel: OnCancel,
+        start: impl FnOnce(Context) -> Pending<T>,
+    ) -> Result<T, FunctionError> {
+        let (context, bounds) = (self.context(attempt, Instant::now()), self.bounds());
+        let start = || start(context.clone());
+        let result = match on_cancel {
+            OnCancel::Stop => guarded(start, &context, bounds).await,
+            OnCancel::AllowGrace => {
+                let work = guarded(start, &context, Bounds { cancel: None, ..bounds });
+                after_grace(bounds, work).await.unwrap_or(Err(FunctionError::Cancelled))
+            }
+        };
+        result.inspect_err(|error| self.abort_if_fatal(error))
+    }
+
+    /// Noted before the call's ending, so that no journal has the one without the other.
+    pub fn abort_if_fatal(&self, error: &FunctionError) {
+        if error.is_fatal() && self.site.purpose != Purpose::Rollback {
+            let reason = || self.masked(format!("`{}` failed: {error}", self.tool().name()));
+            self.site.note(|| Fact::Aborted { slot: self.header.slot, reason: reason() });
+        }
+    }
+
+    /// Waits for room under `max_concurrency`. Cancellation ends the wait with no permit.
+    pub async fn permit(&self) -> Option<OwnedSemaphorePermit> {
+        let permits = Arc::clone(self.tool().permits()?);
+        Box::pin(unless(self.site.cancel(), permits.acquire_owned())).await?.ok()
+    }
+}

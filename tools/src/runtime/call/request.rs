@@ -1,0 +1,58 @@
+//! What the call path is asked to do.
+
+use std::time::Duration;
+
+use crate::journal::{CallLog, Phase};
+use crate::record::Failure;
+use crate::{Call, Record, Slot};
+
+#[derive(Clone, Copy)]
+pub(crate) struct Request<'a> {
+    pub slot: Slot,
+    pub aim: Aim<'a>,
+    pub name: &'a str,
+    pub arguments: &'a str,
+    /// The call as its run stores it. One outside a run has only the name and the arguments.
+    pub call: Option<&'a Call>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) enum Aim<'a> {
+    /// Make the call, go on with it, or replay it.
+    Call,
+    /// Ask `reconcile` again about a call that ended in doubt.
+    Reconcile,
+    /// End a call that has not ended, for this reason, and start nothing.
+    WindUp(&'static str),
+    /// Make the call's undo, or go on with it.
+    Undo,
+    /// Give a record to a call whose run could not be opened.
+    Refuse(&'a Failure),
+}
+
+impl<'a> Request<'a> {
+    pub fn outside_runs(name: &'a str, arguments: &'a str) -> Self {
+        Self { slot: Slot::FIRST, aim: Aim::Call, name, arguments, call: None }
+    }
+
+    pub fn new(aim: Aim<'a>, slot: Slot, call: &'a Call) -> Self {
+        Self { slot, aim, name: call.name(), arguments: call.arguments(), call: Some(call) }
+    }
+
+    pub fn id(&self) -> Option<&'a str> {
+        self.call?.id()
+    }
+
+    pub fn timeout(&self) -> Option<Duration> {
+        self.call?.timeout()
+    }
+
+    pub fn phase(&self) -> Phase {
+        if matches!(self.aim, Aim::Undo) { Phase::Undo } else { Phase::Call }
+    }
+
+    /// The stored record, if that is the answer to this request.
+    pub fn replayed_from(&self, past: &CallLog) -> Option<Record> {
+        if matches!(self.aim, Aim::Reconcile) { None } else { past.record(self.phase(), self.id()) }
+    }
+}

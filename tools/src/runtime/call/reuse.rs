@@ -1,0 +1,46 @@
+//! The cache's part in a call.
+
+use std::time::Duration;
+
+use super::attempts::Attempts;
+use super::job::Job;
+use crate::cache::Vacancy;
+use crate::record::{Ending, Impact};
+use crate::runtime::halt::Halt;
+use crate::sync::unless;
+
+pub(super) enum Cached<'a> {
+    Ended(Box<Ending>),
+    /// With the vacancy, equal calls wait for this one.
+    Missing(Option<Box<Vacancy<'a>>>),
+}
+
+/// Waiting for an equal call uses up the time of the first attempt, so each ends within its own limit.
+pub(super) async fn look_up<'a>(job: &'a Job, ttl: Duration, attempts: &mut Attempts) -> Cached<'a> {
+    let halted = |halt: Halt| Cached::Ended(Box::new(Ending::without_effect(halt.before_start())));
+    if let Some(halt) = job.site.halt() {
+        return halted(halt);
+    }
+    let entry = job.site.config.cache.entry(&job.site.environment, job.tool(), job.input(), ttl);
+    let in_time = async {
+        match job.timeout {
+            Some(limit) => tokio::time::timeout(limit, entry).await.ok(),
+            None => Some(entry.await),
+        }
+    };
+    attempts.has_waited = true;
+    match unless(job.site.cancel(), in_time).await {
+        None => halted(Halt::Cancelled),
+        Some(Some(Ok(output))) => {
+            Cached::Ended(Box::new(Ending { cache_hit: true, ..Ending::new(Impact::None, Some(output), None) }))
+        }
+        Some(missing) => Cached::Missing(missing.and_then(Result::err).map(Box::new)),
+    }
+}
+
+#[inline]
+pub(super) fn keep(vacancy: Option<Box<Vacancy<'_>>>, ending: &Ending) {
+    if let (Some(vacancy), Some(output), None) = (vacancy, &ending.output, &ending.failure) {
+        vacancy.fill(output.clone());
+    }
+}

@@ -1,0 +1,104 @@
+//! What a runtime's builder was given, and what follows from that alone.
+
+use std::any::TypeId;
+use std::sync::Arc;
+use std::time::Duration;
+
+use crate::cache::Cache;
+use crate::policy::{CheckedCall, Permission, Policy, Verdict};
+use crate::sink::Sink;
+use crate::sync::BoxFuture;
+use crate::tool::Environment;
+use crate::{Approval, BuildError, Context, Decision, Journal, Limits, Output, Record, Tool, ToolError, ToolSet};
+
+pub(crate) type Approver = Arc<dyn Fn(Approval) -> BoxFuture<'static, Result<Decision, ToolError>> + Send + Sync>;
+type BeforeCall = Box<dyn Fn(CheckedCall, Context) -> BoxFuture<'static, Verdict> + Send + Sync>;
+type AfterCall = Box<dyn Fn(Record) -> BoxFuture<'static, Option<Output>> + Send + Sync>;
+
+pub(crate) struct Config {
+    pub tools: ToolSet,
+    pub environment: Environment,
+    /// The types of state that each run will bring.
+    pub run_state: Vec<TypeId>,
+    pub limits: Limits,
+    pub policy: Policy,
+    pub journal: Option<Journal>,
+    pub sinks: Vec<Box<dyn Sink>>,
+    pub approver: Option<Approver>,
+    pub approval_expiry: Option<Duration>,
+    pub before_call: Vec<BeforeCall>,
+    pub after_call: Vec<AfterCall>,
+    pub cache: Cache,
+    pub repair: bool,
+    pub retry_undeclared: bool,
+    pub require_effects: bool,
+    pub trace_values: bool,
+    pub grace: Duration,
+    pub settling_time: Duration,
+}
+
+pub(super) fn approver<F>(approve: impl Fn(Approval) -> F + Send + Sync + 'static) -> Approver
+where
+    F: Future<Output = Result<Decision, ToolError>> + Send + 'static,
+{
+    Arc::new(move |approval| Box::pin(approve(approval)))
+}
+
+impl Default for Config {
+    fn default() -> Self {
+        Self {
+            tools: ToolSet::new(),
+            environment: Environment::default(),
+            run_state: Vec::new(),
+            limits: Limits::default(),
+            policy: Policy::new(),
+            journal: None,
+            sinks: Vec::new(),
+            approver: None,
+            approval_expiry: None,
+            before_call: Vec::new(),
+            after_call: Vec::new(),
+            cache: Cache::new(64 << 20),
+            repair: true,
+            retry_undeclared: false,
+            require_effects: false,
+            trace_values: false,
+            grace: Duration::from_secs(2),
+            settling_time: Duration::from_secs(5),
+        }
+    }
+}
+
+impl Config {
+    /// Whether the tool runs freely or needs a yes, or else why it is disabled.
+    #[inline]
+    pub fn permission(&self, tool: &Tool, environment: &Environment) -> Result<Permission, String> {
+        let ruling = self.policy.rule_on(tool);
+        if ruling.permission == Permission::Deny {
+            return Err(ruling.reason.unwrap_or("the policy disables this tool").to_owned());
+        }
+        environment.objection(tool).map_or(Ok(ruling.permission), Err)
+    }
+
+    pub fn offered(&self, tools: &ToolSet, environment: &Environment) -> ToolSet {
+        tools.filter(|tool| self.permission(tool, environment).is_ok())
+    }
+
+    /// Every fault of these tools. State of the `promised` types counts as present.
+    pub fn check(&self, tools: &ToolSet, environment: &Environment, promised: &[TypeId]) -> Result<(), BuildError> {
+        tools.check_with(|tool| {
+            let required = tool.settings().requires.iter();
+            let missing = required.filter(|key| !environment.state.contains(**key) && !key.is_among(promised));
+            let mut faults: Vec<_> = missing
+                .map(|key| {
+                    let name = key.type_name;
+                    format!("it needs state of type `{name}`: pass one to `.state(..)`, or see `state_per_run`")
+                })
+                .collect();
+            if self.require_effects && tool.effects().is_empty() {
+                faults.push("it declares no effects, and this runtime requires them: add `effects(..)`".into());
+            }
+            faults
+        })
+    }
+}

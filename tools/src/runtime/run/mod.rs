@@ -1,0 +1,12 @@
+//! A run: turns of calls that are stored, resumed and rolled back together.
+
+pub(super) mod events;
+mod given;
+pub(super) mod handle;
+pub(super) mod open;
+pub(super) mod preview;
+pub(super) mod report;
+mod rollback;
+pub(super) mod state;
+mod step;
+pub(super) mod turn;
