@@ -106,3 +106,48 @@ fn output_that_cannot_be_stored_is_an_error() {
     let full = std::fs::File::options().write(true).open("/dev/full").unwrap();
     Ran::from(desk.command(SHOP, "list").stdout(full).output().unwrap()).refuses("cannot write to standard output");
 }
+
+#[test]
+fn json_lines_read_like_an_array() {
+    let desk = Desk::new();
+    let other = json!({ "type": "function", "function": { "name": "other" } });
+    let lists = [
+        ("schema --dialect mcp --tools FILE", vec![forecast(), other.clone()]),
+        ("schema --dialect mcp --tools FILE", vec![other]),
+        ("usage --tool-usage-file FILE", vec![json!({ "name": "read_file" }), json!({ "name": "edit_file" })]),
+    ];
+    for (line, items) in lists {
+        desk.save("FILE", &json!(items));
+        let clean = desk.toolwright(line).exits(0).stdout;
+        let lines: String = items.iter().map(|item| format!("{item}\r\n")).collect();
+        desk.write("FILE", &lines);
+        assert_eq!(desk.toolwright(line).exits(0).stdout, clean);
+        desk.write("FILE", lines + "{\"name\" 1}");
+        desk.toolwright(line).refuses(&format!("line {}", items.len() + 1));
+    }
+}
+
+#[test]
+fn a_part_of_a_file_that_would_be_passed_over_is_refused_by_name() {
+    let desk = Desk::new();
+    let with_field = |field: &str| format!(r#"{{"name":"t","parameters":{{"properties":{{"a":{field}}}}}}}"#);
+    let definitions = [
+        (r#"{"name":"t","parameters":{"type":"object"},"required":["a"]}"#.into(), "/0/required: this key is not read"),
+        (r#"{"function":{"name":"t"},"parameters":{"required":["a"]}}"#.into(), "/0/parameters: this key is not read"),
+        (r#"{"name":"t","parameters":{},"input_schema":{"required":["a"]}}"#.into(), "/0/input_schema: this key"),
+        (with_field(r#"{"max_length":2}"#), "/a/max_length: this is no keyword of JSON Schema; write `maxLength`"),
+        (with_field(r#"{"type_":"string"}"#), "/a/type_: this is no keyword of JSON Schema; write `type`"),
+        (with_field(r#"{"requried":["b"]}"#), "write `required`"),
+        (with_field(r#"{"max":2}"#), "write `maximum`"),
+        (with_field(r#"{"maximum":2,"maximum":9}"#), "/a/maximum: the key appears more than once"),
+    ];
+    for (definition, fault) in definitions {
+        desk.write("FILE", format!("[{definition},{}]", forecast()));
+        desk.toolwright("list --tools FILE").refuses(fault);
+        desk.toolwright("list --tools FILE --skip-broken").exits(0).says(fault).prints("forecast");
+    }
+    desk.write("FILE", format!(r#"{{"tools":[{}],"tools":[]}}"#, forecast()));
+    desk.toolwright("list --tools FILE").refuses("/tools: the key appears more than once");
+    desk.write("FILE", r#"[{"name":"read_file","name":"edit_file"}]"#);
+    desk.toolwright("usage --tool-usage-file FILE").refuses(r#"the key "/0/name" twice"#);
+}

@@ -120,6 +120,17 @@ async fn arguments_reach_the_checker_as_they_were_written() {
 }
 
 #[test]
+fn a_saved_stream_may_be_indented_or_have_lost_its_blank_lines() {
+    for dialect in MODEL_DIALECTS {
+        let sent = sse(&events(dialect));
+        let indented: String = sent.lines().map(|line| format!(" \t{line}\n")).collect();
+        for saved in [indented, sent.replace("\n\n", "\n"), sent.replace("\n\n", "\r\n") + "data: [DONE]"] {
+            assert_eq!(read(dialect, saved), read(dialect, &sent), "{dialect}");
+        }
+    }
+}
+
+#[test]
 fn a_turn_can_be_read_back_however_deep_its_arguments() {
     for depth in 95..130 {
         let arguments = format!("{{\"value\":{}{}}}", "[".repeat(depth), "]".repeat(depth));

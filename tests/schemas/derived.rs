@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use toolwright::{Dialect, ToolSet};
 
-use crate::gallery::{Field, Internal, Options, Point, Unit, gallery, taking};
+use crate::gallery::{Field, FlatOption, Internal, Options, Point, Unit, gallery, taking};
 use crate::rules::export_everywhere;
 use crate::support::{call, problems, received, view};
 
@@ -120,4 +120,12 @@ fn problems_in_a_union_are_those_of_the_variant_that_was_meant() {
     );
     assert_eq!(problems(&tool, r#"{"v":{"kind":"fly"}}"#), [r#"/v/kind: expected "stop" or "seek" or "jump" or "at""#]);
     assert_eq!(received(&tool, r#"{"v":{"kind":"seek","to":"9"}}"#), json!({ "v": { "kind": "seek", "to": 9 } }));
+}
+
+#[test]
+fn problems_in_a_flattened_optional_enum_name_the_field_or_the_tags() {
+    let tool = taking::<FlatOption>("t");
+    assert_eq!(problems(&tool, r#"{"id":1,"speed":"Fast"}"#), ["/boost: required, but missing; expected a boolean"]);
+    assert_eq!(problems(&tool, r#"{"id":1,"speed":"Warp"}"#), [r#"/speed: expected "Slow" or "Fast""#]);
+    assert_eq!(problems(&tool, r#"{"id":1,"boost":true}"#), [r#"/speed: required, but missing; expected "Fast""#]);
 }

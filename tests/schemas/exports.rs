@@ -3,8 +3,10 @@
 use serde_json::{Value, json};
 use toolwright::{Dialect, Effect, Export, ExportOptions, Tool, ToolSet};
 
-use crate::gallery::{Empty, Field, Internal, Keywords, Options, Point, Tree, gallery, taking};
-use crate::support::{echo, echo_named, export, field, problems, received, shown, view, warnings};
+use crate::gallery::{Empty, Field, FlatEnum, Internal, Keywords, Options, Point, Tree, gallery, taking};
+use crate::support::{
+    call_with, echo, echo_named, every_way, export, field, problems, received, shown, view, warnings,
+};
 
 #[test]
 fn each_dialect_has_its_envelope() {
@@ -47,20 +49,21 @@ fn an_option_has_one_type_except_where_strictness_wants_null() {
         assert_eq!(view.get("required"), None);
     }
     let strict = view(&tool, Dialect::OpenAiChat, true);
-    assert_eq!(strict["required"], json!(["from", "page", "tags", "unit"]));
+    assert_eq!(strict["required"], json!(["tags", "from", "unit", "page"]));
     let nulls = json!({ "from": null, "page": null, "tags": null, "unit": null });
     assert!(jsonschema::is_valid(&strict, &nulls));
     assert_eq!(received(&tool, &nulls.to_string())["page"], 0);
 }
 
 #[test]
-fn a_null_that_may_mean_something_is_kept_or_reported() {
+fn a_null_that_may_mean_something_is_shown_and_never_forced() {
     let tool = echo(json!({ "properties": { "due": { "type": ["string", "null"] } } }));
-    assert!(jsonschema::is_valid(&view(&tool, Dialect::Anthropic, true), &json!({ "due": null })));
-    assert!(
-        warnings(&export([tool], Dialect::Gemini, false))[0]
-            .starts_with("tool `echo`: /properties/due: `null` is not offered")
-    );
+    for (dialect, strict) in every_way() {
+        let view = view(&tool, dialect, strict);
+        assert!([json!({ "due": null }), json!({})].iter().all(|sent| jsonschema::is_valid(&view, sent)), "{view}");
+    }
+    let export = export([tool], Dialect::OpenAiChat, true);
+    assert!(warnings(&export)[0].starts_with("tool `echo`: /properties/due: not strict: `null` differs"));
 }
 
 #[test]
@@ -238,20 +241,74 @@ fn a_branch_that_nothing_fits_hinders_neither_repair_nor_strictness() {
 }
 
 #[test]
-fn openapi_s_nullable_allows_nothing_and_is_reported() {
-    let tool = echo(field(json!({ "type": "string", "nullable": true })));
-    assert_eq!(problems(&tool, r#"{"v":null}"#), ["/v: expected a string, got null"]);
-    for dialect in Dialect::ALL {
-        let warnings = warnings(&export([tool.clone()], *dialect, true));
-        assert!(warnings[0].contains("/properties/v: `nullable` is not JSON Schema"), "{warnings:?}");
+fn properties_keep_their_declared_order() {
+    let given = json!({
+        "properties": { "path": { "type": "string" }, "content": { "type": "string" } },
+        "oneOf": [{ "properties": { "old": { "type": "string" } } }, { "properties": { "new": { "type": "string" } } }],
+    });
+    let tools = [
+        (taking::<Keywords>("t"), &["title", "type", "format", "properties"][..]),
+        (taking::<FlatEnum>("t"), &["kind", "id", "to", "x", "y"]),
+        (echo(given), &["path", "content", "old", "new"]),
+    ];
+    for (tool, declared) in tools {
+        for (dialect, strict) in every_way() {
+            let view = view(&tool, dialect, strict);
+            assert_eq!(view["properties"].as_object().unwrap().keys().collect::<Vec<_>>(), declared, "{dialect}");
+        }
     }
+}
+
+#[test]
+fn a_pattern_that_openai_cannot_compile_is_described_and_enforced() {
+    for pattern in [r"^\p{L}+$", r"^(?<word>[^\d]+)$"] {
+        let tool = echo(field(json!({ "type": "string", "pattern": pattern })));
+        for strict in [false, true] {
+            let shown = &view(&tool, Dialect::OpenAiResponses, strict)["properties"]["v"];
+            assert_eq!(*shown, json!({ "type": "string", "description": format!("(pattern: {pattern})") }));
+        }
+        assert_eq!(view(&tool, Dialect::Anthropic, false)["properties"]["v"]["pattern"], pattern);
+        assert_eq!(received(&tool, r#"{"v":"Bücher"}"#)["v"], "Bücher");
+        assert_eq!(problems(&tool, r#"{"v":"B1"}"#), [format!("/v: must match the pattern {pattern}")]);
+    }
+}
+
+#[test]
+fn a_value_with_a_quote_leaves_a_strict_enum_and_is_enforced() {
+    for value in ["10\"", "two\nlines"] {
+        let tool = echo(field(json!({ "enum": [value, "plain"] })));
+        let strict = shown(&export([tool.clone()], Dialect::OpenAiChat, true)).remove(0);
+        let expected = json!({ "type": "string", "description": format!("(enum: {})", json!([value, "plain"])) });
+        assert_eq!((strict.strict, &strict.schema["properties"]["v"]), (true, &expected));
+        assert_eq!(received(&tool, &json!({ "v": value }).to_string())["v"], value);
+        assert_eq!(problems(&tool, r#"{"v":"other"}"#).len(), 1);
+    }
+}
+
+#[test]
+fn a_name_that_an_api_refuses_is_mapped_there_and_back() {
+    let own = ["page[size]", "$skip", "skip", "größe", "名前", &"n".repeat(65)];
+    let properties: Value = own.iter().map(|name| (*name, json!({ "type": "integer" }))).collect();
+    let tool = echo(json!({ "type": "object", "properties": properties, "required": own }));
+    let numbered = |names: Vec<&str>| names.into_iter().zip(0..).collect::<Value>();
+    for (dialect, strict) in every_way() {
+        let view = view(&tool, dialect, strict);
+        let names: Vec<_> = view["properties"].as_object().unwrap().keys().map(String::as_str).collect();
+        let is_legal = |name: &&str| name.len() <= 64 && name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_');
+        let takes_any = matches!(dialect, Dialect::OpenAiChat | Dialect::OpenAiResponses | Dialect::Ollama);
+        assert!(if takes_any { names == own } else { names.iter().all(is_legal) }, "{dialect}: {names:?}");
+        let sent = numbered(names);
+        assert!(jsonschema::is_valid(&view, &sent), "{view}");
+        assert_eq!(call_with(&tool, &sent.to_string(), false).output(), Some(numbered(own.to_vec())));
+    }
+    let twice = problems(&tool, r#"{"page_size":1,"page[size]":2}"#);
+    assert!(twice.iter().any(|problem| problem.starts_with("/page[size]: the key appears more than once")));
 }
 
 #[test]
 fn a_common_mistake_in_a_schema_is_refused_with_its_remedy() {
     let mistakes = [
         (json!({ "type": "float" }), "one of string, number, integer"),
-        (json!({ "items": [{ "type": "string" }] }), "`prefixItems`"),
         (json!({ "required": true }), "a list of names"),
         (json!({ "pattern": "[\\d-x]" }), r"[\w\-.]"),
         (json!({ "patternProperties": { "a[^]": {} } }), r"`[\s\S]` for `[^]`"),

@@ -1,8 +1,10 @@
 //! Schemas of Rust types, the checking and repair of arguments, and exports.
 
 mod arguments;
+mod budgets;
 mod derived;
 mod exports;
+mod foreign;
 mod gallery;
 mod generated;
 mod properties;

@@ -80,3 +80,8 @@ pub fn view(tool: &Tool, dialect: Dialect, strict: bool) -> Value {
 pub fn warnings(export: &Export) -> Vec<String> {
     export.warnings().iter().map(ToString::to_string).collect()
 }
+
+/// Each dialect, not strict and strict.
+pub fn every_way() -> impl Iterator<Item = (Dialect, bool)> {
+    Dialect::ALL.iter().flat_map(|dialect| [(*dialect, false), (*dialect, true)])
+}

@@ -7,6 +7,7 @@ use std::io::Read;
 use std::path::PathBuf;
 
 use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
 
 use super::console::Console;
 use super::outcome::Stop;
@@ -51,11 +52,26 @@ impl Input {
 
     /// Text that is one JSON value.
     pub fn json_text(&self, console: &Console, limits: &Limits) -> Result<String, Stop> {
+        self.validated(self.text(console, limits)?)
+    }
+
+    /// The same, but objects in a row, as in JSON Lines, are read as an array of them.
+    pub fn json_list(&self, console: &Console, limits: &Limits) -> Result<String, Stop> {
         let text = self.text(console, limits)?;
-        match Tape::validate(&text) {
-            Ok(()) => Ok(text),
-            Err(error) => Err(self.fault(format_args!("not valid JSON: {error}{}", culprit(&text, &error)))),
-        }
+        let values = serde_json::Deserializer::from_str(&text).into_iter().collect::<Result<Vec<&RawValue>, _>>();
+        let values = values.map_err(|error| self.not_json(&text, &error))?;
+        let is_lines = values.len() > 1 && values.iter().all(|value| value.get().starts_with('{'));
+        let list = is_lines.then(|| serde_json::to_string(&values)).transpose().map_err(|error| self.fault(error))?;
+        self.validated(list.unwrap_or(text))
+    }
+
+    fn validated(&self, text: String) -> Result<String, Stop> {
+        Tape::validate(&text).map_err(|error| self.not_json(&text, &error))?;
+        Ok(text)
+    }
+
+    fn not_json(&self, text: &str, error: &serde_json::Error) -> Stop {
+        self.fault(format_args!("not valid JSON: {error}{}", culprit(text, error)))
     }
 
     pub fn json<T: DeserializeOwned>(&self, console: &Console, limits: &Limits) -> Result<T, Stop> {

@@ -23,7 +23,7 @@ pub(super) struct Usage {
     /// A JSON array of {"name", "args"}
     #[arg(long, value_name = "JSON", group = "log", conflicts_with = "journal")]
     tool_usage: Option<String>,
-    /// A file with such an array, or `-`
+    /// A file with such an array or with JSON Lines, or `-`
     #[arg(long, value_name = "FILE", group = "log", conflicts_with = "journal")]
     tool_usage_file: Option<Input>,
     /// A run of the journal
@@ -80,7 +80,7 @@ impl Usage {
             (None, Some("-")) => &Input::Stdin,
             (None, json) => return Ok(UsageLog::parse(json.unwrap_or_default())?),
         };
-        let text = file.json_text(console, &self.limits.over(builder.config.limits))?;
+        let text = file.json_list(console, &self.limits.over(builder.config.limits))?;
         UsageLog::parse(&text).map_err(|error| file.fault(error))
     }
 }

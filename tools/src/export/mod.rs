@@ -7,6 +7,7 @@ use std::fmt;
 use serde_json::{Value, json};
 
 use self::entry::Entry;
+use crate::json::pointer_step;
 use crate::schema::view::View;
 use crate::schema::view::budget::Budget;
 use crate::schema::view::target::{self, Target};
@@ -51,7 +52,7 @@ impl From<Dialect> for ExportOptions {
 
 /// A request's tool list in one dialect, and what that dialect could not express.
 ///
-/// Tools and keys are sorted, so the same tools give the same bytes in every process and a
+/// Tools are sorted and properties keep their declared order, so the same tools give the same bytes in every process and a
 /// provider's prompt cache keeps working. Calls are checked against the full schemas whatever
 /// the list shows.
 ///
@@ -92,7 +93,7 @@ impl Export {
         for (name, tool) in sorted {
             let mut notes = Vec::new();
             let (input, strict) = input_view(tool, options, &mut budget, &mut notes);
-            notes.extend(target::unsafe_parameter_names(dialect, &input));
+            notes.extend(target::doubtful_names(dialect, &input));
             let output = output_view(tool, options, &mut notes);
             entries.push(Entry { name, tool, input, output, strict }.write(dialect));
             warnings.extend(notes.into_iter().map(|problem| ExportWarning { tool: Some(tool.name().into()), problem }));
@@ -106,7 +107,7 @@ impl Export {
             Dialect::Gemini if !entries.is_empty() => json!([{ "functionDeclarations": entries }]),
             _ => entries.into(),
         };
-        Ok(Self { tools: crate::json::sorted(&list), warnings })
+        Ok(Self { tools: list, warnings })
     }
 
     /// The JSON array for the request's `tools` (on Bedrock, `toolConfig.tools`).
@@ -127,9 +128,14 @@ fn input_view(
     budget: &mut Budget,
     notes: &mut Vec<Problem>,
 ) -> (Value, Option<bool>) {
+    let aliases = tool.schemas().aliases().filter(|_| target::needs_aliases(options.dialect));
+    for (name, alias) in aliases.iter().flat_map(|aliases| aliases.iter()) {
+        let message = format!("goes out as `{alias}`, and is mapped back");
+        notes.push(Problem::new(format!("/properties{}", pointer_step(name)), message));
+    }
     let strict_target = Target::strict(options.dialect).filter(|_| options.strict);
     if let Some(target) = strict_target {
-        let mut view = View::of_input(tool.input_schema(), target);
+        let mut view = View::of_input(tool.input_schema(), target, aliases);
         match view.obstacle.map_or_else(|| budget.spend(&view.schema, target), Err) {
             Ok(()) => {
                 notes.append(&mut view.notes);
@@ -138,7 +144,7 @@ fn input_view(
             Err(why) => notes.push(Problem::new(why.pointer(), format!("not strict: {}", why.message()))),
         }
     }
-    let mut view = View::of_input(tool.input_schema(), Target::lenient(options.dialect));
+    let mut view = View::of_input(tool.input_schema(), Target::lenient(options.dialect), aliases);
     notes.append(&mut view.notes);
     (view.schema, strict_target.map(|_| false))
 }

@@ -1,5 +1,6 @@
 //! Numbers judged from their digits, since an `f64` hides small fractions and rounds large integers.
 
+use std::cmp::Ordering;
 use std::fmt;
 
 /// The most zeros written out before an exponent is used; enough for any 128-bit integer.
@@ -28,6 +29,37 @@ impl Decimal {
             digits: significant.trim_start_matches('0').to_owned(),
             exponent: power + (all.len() - significant.len()) as i64 - fraction.len() as i64,
         }
+    }
+
+    /// Reads text that spells a number as people and `FromStr` do: also `+5`, `.5` or `007`.
+    pub fn spelt(text: &str) -> Option<Self> {
+        let text = text.trim();
+        let is_number = text.parse::<f64>().is_ok() && text.contains(|c: char| c.is_ascii_digit());
+        is_number.then(|| Self::new(text.trim_start_matches('+')))
+    }
+
+    pub fn compare(&self, other: &Self) -> Ordering {
+        let sign = |number: &Self| {
+            if number.digits.is_empty() {
+                0
+            } else if number.negative {
+                -1
+            } else {
+                1
+            }
+        };
+        let size = |number: &Self| number.digits.len() as i64 + number.exponent;
+        let by_size = size(self).cmp(&size(other)).then_with(|| self.digits.cmp(&other.digits));
+        match (sign(self), sign(other)) {
+            (1, 1) => by_size,
+            (-1, -1) => by_size.reverse(),
+            (ours, theirs) => ours.cmp(&theirs),
+        }
+    }
+
+    /// A JSON number as it was written, but without an exponent if that can be helped.
+    pub fn plain(literal: &str) -> String {
+        if literal.contains(['e', 'E']) { Self::new(literal).to_string() } else { literal.to_owned() }
     }
 
     pub fn is_whole(&self) -> bool {

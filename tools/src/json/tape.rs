@@ -92,6 +92,18 @@ impl<'t> Tape<'t> {
         Item { tape: self, at }
     }
 
+    /// The pointers of keys that an object has twice with different values, of which a `Value` keeps only the last.
+    pub fn conflicting_keys(&self) -> impl Iterator<Item = String> {
+        self.objects().flat_map(move |object| {
+            let mut seen = BTreeMap::new();
+            let conflicts = move |(key, value): &(Item<'_>, Item<'_>)| {
+                let first = self.item(*seen.entry(key.string().into_owned()).or_insert(value.at));
+                first.at != value.at && first.canonical() != value.canonical()
+            };
+            object.members().filter(conflicts).map(|(_, value)| value.pointer())
+        })
+    }
+
     pub fn objects(&self) -> impl Iterator<Item = Item<'_>> {
         let all = (0..self.tokens.len() as u32).map(|at| self.item(at));
         all.filter(|item| item.kind() == Kind::Object)

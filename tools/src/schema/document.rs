@@ -34,7 +34,13 @@ pub(super) struct Document<'s> {
 }
 
 impl<'s> Document<'s> {
+    /// Comes before any walk that recurses.
+    pub fn check_depth(root: &Value) -> Result<(), Problem> {
+        if all_schemas(root).any(|(depth, _)| depth > MAX_DEPTH) { Err(too_deep()) } else { Ok(()) }
+    }
+
     pub fn read(root: &'s Value) -> Result<Self, Problem> {
+        Self::check_depth(root)?;
         let draft = root["$schema"].as_str().unwrap_or_default();
         let mut document = Self {
             root,
@@ -45,9 +51,6 @@ impl<'s> Document<'s> {
         };
         let (mut any_id, mut inner_id, mut any_reference, mut by_address) = (false, false, false, false);
         for (depth, schema) in all_schemas(root) {
-            if depth > MAX_DEPTH {
-                return Err(too_deep());
-            }
             let id = schema["$id"].as_str();
             let anchor = schema["$anchor"].as_str().or(schema["$dynamicAnchor"].as_str());
             if let Some(anchor) = anchor.or(id.and_then(|id| id.strip_prefix('#'))) {

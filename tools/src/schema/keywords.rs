@@ -9,6 +9,12 @@ pub(crate) type Keywords = Map<String, Value>;
 /// The annotation that marks a value, and all within it, as secret.
 pub(crate) const SECRET: &str = "x-secret";
 
+/// The annotation that makes rules hold for a number and for its text alike. With [`AS_BOUNDS`], text that spells
+/// a number must be within the bounds. With [`AS_DECIMAL`], a number's digits must also meet the rules for text.
+pub(crate) const DIGITS: &str = "x-digits";
+pub(super) const AS_BOUNDS: &str = "bounds";
+pub(super) const AS_DECIMAL: &str = "decimal";
+
 /// Keywords that constrain a value which no subschema of theirs describes.
 pub(crate) const BOUNDS: &[&str] = &[
     "minimum",
@@ -92,7 +98,7 @@ fn is_schema(value: &Value) -> bool {
     value.is_object() || value.is_boolean()
 }
 
-/// The schemas under one keyword in a fixed order, each with its pointer from that keyword.
+/// The schemas under one keyword, each with its pointer from that keyword.
 pub(crate) fn subschemas<'s>(keyword: &str, value: &'s Value) -> Vec<(String, &'s Value)> {
     let mut found: Vec<_> = match (holds(keyword), value) {
         (Holds::Schemas, Value::Array(list)) => {
@@ -100,9 +106,7 @@ pub(crate) fn subschemas<'s>(keyword: &str, value: &'s Value) -> Vec<(String, &'
         }
         (Holds::Schemas, schema) => vec![(String::new(), schema)],
         (Holds::NamedSchemas, Value::Object(named)) => {
-            let mut named: Vec<_> = named.iter().collect();
-            named.sort_unstable_by_key(|(name, _)| *name);
-            named.into_iter().map(|(name, schema)| (pointer_step(name), schema)).collect()
+            named.iter().map(|(name, schema)| (pointer_step(name), schema)).collect()
         }
         _ => Vec::new(),
     };
@@ -118,7 +122,6 @@ pub(crate) fn subschemas_mut<'s>(keyword: &str, value: &'s mut Value) -> Vec<(St
         }
         (Holds::Schemas, schema) => vec![(String::new(), schema)],
         (Holds::NamedSchemas, Value::Object(named)) => {
-            named.sort_keys();
             named.iter_mut().map(|(name, schema)| (pointer_step(name), schema)).collect()
         }
         _ => Vec::new(),
@@ -180,5 +183,35 @@ pub(crate) fn type_value(names: &[&str]) -> Value {
     match names {
         [only] => (*only).into(),
         several => several.into(),
+    }
+}
+
+/// The keyword that another spelling stands for, such as `maxLength` for `max_length` or `type` for `type_`.
+pub(crate) fn respelt(key: &str) -> Option<&'static str> {
+    let letters = |word: &str| word.to_ascii_lowercase().replace(['_', '-', ' '], "");
+    let wanted = is_annotation(key).then(|| letters(key))?;
+    common_rules().find(|keyword| keyword.eq_ignore_ascii_case(&wanted))
+}
+
+/// The keywords that people write to refuse a value.
+pub(crate) fn common_rules() -> impl Iterator<Item = &'static str> {
+    const OTHERS: &str = "type enum const required properties additionalProperties patternProperties propertyNames \
+                          dependentRequired items prefixItems allOf anyOf oneOf";
+    BOUNDS.iter().copied().chain(OTHERS.split(' '))
+}
+
+/// Whether a pattern may have look-around, back-references or word boundaries. It errs towards `true`.
+pub(super) fn needs_backtracking(pattern: &str) -> bool {
+    let special_escape = |after: &str| after.starts_with(|c| matches!(c, '1'..='9' | 'b' | 'B' | 'k'));
+    ["(?=", "(?!", "(?<"].iter().any(|group| pattern.contains(group)) || pattern.split('\\').skip(1).any(special_escape)
+}
+
+/// Shows `look` a schema and every one within it, each with its pointer.
+pub(crate) fn visit(schema: &Value, pointer: &str, look: &mut impl FnMut(&str, &Value)) {
+    look(pointer, schema);
+    for (keyword, value) in schema.as_object().into_iter().flatten() {
+        for (step, child) in subschemas(keyword, value) {
+            visit(child, &format!("{pointer}/{keyword}{step}"), look);
+        }
     }
 }

@@ -2,17 +2,20 @@
 //!
 //! A record lists the [`Repair`]s made to a call, and an invalid call's [`Problem`]s.
 
+mod aliases;
 mod check;
 mod derive;
 mod document;
 pub(crate) mod keywords;
 mod kinds;
+pub(crate) mod modern;
 pub(crate) mod normal;
 mod report;
 pub(crate) mod view;
 
 pub use report::{Problem, Repair, RepairKind};
 
+pub(crate) use aliases::Aliases;
 pub(crate) use check::{Admitted, Rejected, Schema};
 pub(crate) use derive::{F32_MAX, input_of, output_of, take_number_range};
 pub(crate) use document::weigh;

@@ -2,7 +2,7 @@ use serde_json::Value;
 
 use crate::Limits;
 use crate::output::Payload;
-use crate::schema::{Admitted, Problem, Rejected, Schema};
+use crate::schema::{Admitted, Aliases, Problem, Rejected, Schema};
 
 /// A tool's two schemas. One that does not compile is kept, to be reported with all other faults.
 pub(crate) struct Schemas {
@@ -36,6 +36,11 @@ impl Schemas {
 
     pub fn output_json(&self) -> Option<&Value> {
         self.output.as_ref().map(json)
+    }
+
+    /// The second names of parameters whose own some API refuses.
+    pub fn aliases(&self) -> Option<&Aliases> {
+        self.input.as_ref().ok().map(Schema::aliases).filter(|aliases| !aliases.is_empty())
     }
 
     pub fn faults(&self) -> impl Iterator<Item = String> {

@@ -4,6 +4,7 @@ use serde::{Serialize, Serializer};
 use serde_json::{Map, Value};
 
 use crate::Record;
+use crate::json::Tape;
 
 /// Tool calls in the order they were made. It serialises as a `tool_usage` array.
 #[derive(Debug, Clone, Default, PartialEq)]
@@ -31,6 +32,8 @@ enum Fault {
     Syntax(serde_json::Error),
     #[error(r#"tool_usage must be an array such as [{{"name":"read_file"}}], not {0}"#)]
     NotAnArray(&'static str),
+    #[error("tool_usage has the key {0:?} twice, with different values")]
+    Twice(String),
     #[error("the tool_usage item at index {index} {fault}")]
     Item { index: usize, fault: String },
 }
@@ -43,6 +46,11 @@ impl UsageLog {
     pub fn parse(json: &str) -> Result<Self, UsageError> {
         let mut root: Value = serde_json::from_str(json.trim_start_matches('\u{feff}'))
             .map_err(|error| UsageError(Fault::Syntax(error)))?;
+        let twice =
+            Tape::parse(json.trim_start_matches('\u{feff}')).ok().and_then(|tape| tape.conflicting_keys().next());
+        if let Some(pointer) = twice {
+            return Err(UsageError(Fault::Twice(pointer)));
+        }
         let items = match root.get_mut("tool_usage").map(Value::take).unwrap_or(root) {
             Value::Array(items) => items,
             other => return Err(UsageError(Fault::NotAnArray(kind(&other)))),

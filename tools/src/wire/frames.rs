@@ -23,6 +23,8 @@ pub(super) struct Frames {
     lines: usize,
     documents: usize,
     is_stream: bool,
+    /// The last byte of an event stream ended a line, so what follows may be indentation.
+    is_between_lines: bool,
 }
 
 enum Framing {
@@ -37,7 +39,14 @@ enum Framing {
 
 impl Frames {
     pub fn new() -> Self {
-        Self { framing: Framing::Undecided, pending: Vec::new(), lines: 0, documents: 0, is_stream: false }
+        Self {
+            framing: Framing::Undecided,
+            pending: Vec::new(),
+            lines: 0,
+            documents: 0,
+            is_stream: false,
+            is_between_lines: false,
+        }
     }
 
     pub fn feed(&mut self, mut bytes: &[u8], sink: &mut Sink<'_>) -> Result<(), ReadError> {
@@ -45,11 +54,20 @@ impl Frames {
             match &mut self.framing {
                 Framing::Undecided => self.decide(&mut bytes),
                 Framing::Events(decoder, strays) => {
-                    let offered = bytes;
-                    let event = decoder.next(&mut bytes);
-                    strays.feed(&offered[..offered.len() - bytes.len()]);
+                    // A saved stream may be indented, and the decoder would pass over every line of it.
+                    while let (true, [b' ' | b'\t', rest @ ..]) = (self.is_between_lines, bytes) {
+                        bytes = rest;
+                    }
+                    let line = bytes.split_inclusive(|byte| matches!(byte, b'\n' | b'\r')).next().unwrap_or_default();
+                    let mut unread = line;
+                    let event = decoder.next(&mut unread);
+                    let (taken, rest) = bytes.split_at(line.len() - unread.len());
+                    strays.feed(taken);
+                    self.is_between_lines =
+                        taken.last().map_or(self.is_between_lines, |byte| matches!(byte, b'\n' | b'\r'));
+                    bytes = rest;
                     if let Some(Ok(SseEvent::Message(event))) = event {
-                        self.event(&event.event, &event.data, sink)?;
+                        self.events(&event.event, &event.data, false, sink)?;
                     }
                 }
                 Framing::Lines => {
@@ -74,10 +92,8 @@ impl Frames {
         if let Framing::Events(decoder, strays) = &mut self.framing {
             strays.refuse_error()?;
             // A saved stream may have lost the blank line that ends its last event.
-            if let Some(Ok(SseEvent::Message(event))) = decoder.next(&mut &b"\n\n"[..])
-                && !(self.documents > 0 && breaks_off(event.data.as_bytes()))
-            {
-                self.event(&event.event, &event.data, sink)?;
+            if let Some(Ok(SseEvent::Message(event))) = decoder.next(&mut &b"\n\n"[..]) {
+                self.events(&event.event, &event.data, true, sink)?;
             }
         } else if !matches!(self.framing, Framing::Undecided) {
             self.is_stream |= self.documents > 0 && breaks_off(&self.pending);
@@ -100,6 +116,18 @@ impl Frames {
             self.lines += usize::from(byte == b'\n');
             *bytes = rest;
         }
+    }
+
+    /// Where a saved stream has lost its blank lines, several events arrive as one, under the last one's name.
+    fn events(&mut self, name: &str, mut text: &str, is_last: bool, sink: &mut Sink<'_>) -> Result<(), ReadError> {
+        while let Some((line, rest)) = text.split_once('\n')
+            && (serde_json::from_str::<IgnoredAny>(line).is_ok() || line.trim() == "[DONE]" || is_keep_alive(line))
+            && !rest.trim_ascii().is_empty()
+        {
+            self.event("", line, sink)?;
+            text = rest;
+        }
+        if is_last && self.documents > 0 && breaks_off(text.as_bytes()) { Ok(()) } else { self.event(name, text, sink) }
     }
 
     fn event(&mut self, name: &str, text: &str, sink: &mut Sink<'_>) -> Result<(), ReadError> {

@@ -4,6 +4,7 @@ pub(super) mod compare;
 mod described;
 mod openapi;
 pub(super) mod read;
+mod unread;
 
 use serde_json::Value;
 
@@ -16,7 +17,7 @@ use crate::{Effect, Limits, Output, Tool, ToolError, ToolSet};
 
 /// Every fault is reported at once: as an error or, with `skip_broken`, as warnings.
 pub(super) fn load(file: &Input, skip_broken: bool, console: &Console, limits: &Limits) -> Result<Vec<Tool>, Stop> {
-    let found = read::definitions(&file.json(console, limits)?).map_err(|problem| file.fault(problem))?;
+    let found = read::file(&file.json_list(console, limits)?).map_err(|problem| file.fault(problem))?;
     for skipped in &found.skipped {
         console.warn(format_args!("{file}: skipped {skipped}"));
     }

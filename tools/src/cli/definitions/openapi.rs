@@ -1,9 +1,10 @@
 //! Gemini's older `parameters`, a subset of OpenAPI, as JSON Schema.
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::schema::Kinds;
 use crate::schema::keywords::{BOUNDS, Keywords, all_schemas, transform};
+use crate::schema::modern::allow_null;
 
 /// The API's own spellings, and those of its SDKs.
 const RESPELT: [(&str, &str); 10] = [
@@ -70,17 +71,6 @@ fn unquote(schema: &mut Keywords) {
             }
             (keyword, count) if keyword != "pattern" && BOUNDS.contains(&keyword) => unquote(count, Kinds::INTEGER),
             _ => {}
-        }
-    }
-}
-
-fn allow_null(schema: &mut Keywords) {
-    if let Some(name) = schema.get_mut("type").filter(|name| name.is_string() && **name != "null") {
-        *name = json!([name.take(), "null"]);
-    }
-    for (keyword, null) in [("enum", Value::Null), ("anyOf", json!({ "type": "null" }))] {
-        if let Some(Value::Array(choices)) = schema.get_mut(keyword) {
-            choices.push(null);
         }
     }
 }

@@ -1,16 +1,17 @@
 //! Reads tool definitions as any API, or a person, writes them.
 
+use std::collections::BTreeSet;
+
 use serde_json::{Value, json};
 
 use super::openapi;
-use crate::json::pointer_step;
-use crate::schema::keywords::{Keywords, is_annotation};
-use crate::schema::{Kinds, Problem};
+use super::unread::{self, INPUTS, OUTPUTS};
+use crate::json::Tape;
+use crate::schema::Problem;
 
+const TWICE: &str = "the key appears more than once, with different values";
+const WRAPPERS: [&str; 2] = ["function", "toolSpec"];
 const DECLARATIONS: [&str; 2] = ["functionDeclarations", "function_declarations"];
-const INPUTS: [&str; 5] =
-    ["parameters", "input_schema", "inputSchema", "parametersJsonSchema", "parameters_json_schema"];
-const OUTPUTS: [&str; 5] = ["output_schema", "outputSchema", "responseJsonSchema", "response_json_schema", "response"];
 
 /// One function tool, whatever its dialect.
 #[derive(Debug, Clone)]
@@ -30,16 +31,33 @@ pub struct Definitions {
     pub skipped: Vec<Problem>,
     /// Entries that could not be read.
     pub broken: Vec<Problem>,
+    /// The pointers of keys that came twice, less those already blamed on an entry.
+    twice: BTreeSet<String>,
 }
 
-/// Reads an array of definitions, or an object that has one under `tools`.
+/// Reads an array of definitions, an object that has one under `tools`, or a single definition.
+pub fn file(text: &str) -> Result<Definitions, Problem> {
+    let tape = Tape::parse(text).map_err(|error| Problem::new("", error.to_string()))?;
+    let found = read(&tape.root().to_value(), tape.conflicting_keys().collect())?;
+    match found.twice.first() {
+        Some(pointer) => Err(Problem::new(pointer, TWICE)),
+        None => Ok(found),
+    }
+}
+
 pub fn definitions(document: &Value) -> Result<Definitions, Problem> {
+    read(document, BTreeSet::new())
+}
+
+fn read(document: &Value, twice: BTreeSet<String>) -> Result<Definitions, Problem> {
     let places = ["/tools", "/toolConfig/tools", "/result/tools"];
     let place = places.into_iter().find(|place| document.pointer(place).is_some()).unwrap_or_default();
-    let mut found = Definitions::default();
+    let mut found = Definitions { twice, ..Definitions::default() };
     match document.pointer(place) {
         Some(list @ Value::Array(_)) => found.list(list, place, false)?,
-        Some(entry) if DECLARATIONS.iter().any(|key| entry.get(key).is_some()) => found.entry(entry, place, false)?,
+        Some(entry) if DECLARATIONS.iter().chain(&WRAPPERS).chain(&INPUTS).any(|key| entry.get(key).is_some()) => {
+            found.entry(entry, place, false)?
+        }
         _ => {
             return Err(Problem::new(
                 place,
@@ -69,7 +87,13 @@ impl Definitions {
         if let Some((key, list)) = first(&DECLARATIONS).or(first(&["tools"])) {
             return self.list(list, &format!("{place}/{key}"), key != "tools");
         }
-        if let Some((key, inner)) = first(&["function", "toolSpec"]) {
+        // `0` is the character after `/`.
+        let twice: Vec<_> = self.twice.extract_if(format!("{place}/")..format!("{place}0"), |_| true).collect();
+        if let Some(pointer) = twice.first() {
+            return Err(Problem::new(pointer, TWICE));
+        }
+        if let Some((key, inner)) = first(&WRAPPERS) {
+            unread::refuse_strays_beside(key, fields, place)?;
             return self.entry(inner, &format!("{place}/{key}"), is_gemini);
         }
         let is_other_kind = entry["type"].as_str().is_some_and(|kind| !matches!(kind, "function" | "object"));
@@ -93,9 +117,13 @@ impl Definitions {
         let name = text("name")?.into();
         let input = first(&INPUTS).map(|found| (found.0, schema(found)));
         match &input {
-            Some((key, schema)) => refuse_bare_fields(schema, &format!("{place}/{key}"))?,
-            None => refuse_stray_schema(fields, place)?,
+            Some((key, schema)) => {
+                unread::refuse_bare_fields(schema, &format!("{place}/{key}"))?;
+                unread::refuse_misspelt_keywords(schema, &format!("{place}/{key}"))?;
+            }
+            None => unread::refuse_stray_schema(fields, place)?,
         }
+        unread::refuse_strays_beside(input.as_ref().map_or("parameters", |(key, _)| key), fields, place)?;
         self.tools.push(Definition {
             name,
             description: if entry["description"].is_null() { "" } else { text("description")? }.into(),
@@ -105,37 +133,4 @@ impl Definitions {
         });
         Ok(())
     }
-}
-
-/// A definition whose schema is under some other key would take any arguments at all.
-fn refuse_stray_schema(fields: &Keywords, place: &str) -> Result<(), Problem> {
-    let is_stray = |(key, value): &(&String, &Value)| {
-        let sounds_so =
-            ["param", "schema", "args", "argument", "properties"].iter().any(|word| key.to_lowercase().contains(word));
-        let looks_so = value["properties"].is_object() || value["type"] == "object";
-        let holds_fields =
-            value.is_object() || value.is_array() || value.as_str().is_some_and(|text| text.starts_with('{'));
-        !OUTPUTS.contains(&key.as_str()) && holds_fields && (sounds_so || looks_so)
-    };
-    fields.iter().find(is_stray).map_or(Ok(()), |(key, _)| {
-        let message = "this key is not read; the schema of the arguments belongs under `parameters`";
-        Err(Problem::new(format!("{place}{}", pointer_step(key)), message))
-    })
-}
-
-/// So would one that lists its fields where keywords belong, as unknown keywords are passed over.
-fn refuse_bare_fields(schema: &Value, place: &str) -> Result<(), Problem> {
-    let is_field = |(key, value): &(&String, &Value)| {
-        let is_known =
-            matches!(key.as_str(), "$defs" | "definitions" | "default" | "example" | "title" | "description");
-        let is_typed = Kinds::of_type(value) != Kinds::NONE
-            || ["type", "enum", "anyOf", "$ref", "description"].iter().any(|keyword| value.get(keyword).is_some());
-        is_annotation(key) && !is_known && !key.starts_with("x-") && is_typed
-    };
-    let has_fields = ["properties", "$ref", "allOf", "anyOf", "oneOf"].iter().any(|key| schema.get(key).is_some());
-    let keywords = schema.as_object().filter(|_| !has_fields);
-    keywords.into_iter().flatten().find(is_field).map_or(Ok(()), |(key, _)| {
-        let message = "this is no keyword of JSON Schema; a parameter belongs under `properties`";
-        Err(Problem::new(format!("{place}{}", pointer_step(key)), message))
-    })
 }

@@ -23,11 +23,12 @@ pub(super) fn describe(tools: &ToolSet, output_schemas: bool) -> Result<Vec<rmcp
 }
 
 /// The protocol wants a schema that names its dialect passed on whole, and the export would flatten
-/// it. Only a root for which clients refuse the entire list is still rewritten.
+/// it. Only a root for which clients or their models refuse the entire list is still rewritten.
 fn as_written(tool: &Tool) -> Option<&Map<String, Value>> {
     let schema = tool.input_schema();
     let mut properties = schema["properties"].as_object().into_iter().flat_map(Map::values);
-    let is_listable = schema["type"] == "object" && properties.all(Value::is_object);
+    let is_listable =
+        schema["type"] == "object" && properties.all(Value::is_object) && tool.schemas().aliases().is_none();
     schema.as_object().filter(|_| is_listable && schema["$schema"].is_string())
 }
 

@@ -1,14 +1,16 @@
 //! From a schema's keywords to the nodes of its shape.
 
-use super::shape::{ANYTHING, Bound, NOTHING, Node, NodeId, Pattern, Property, Shape};
+use super::formats::Format;
+use super::pattern::Pattern;
+use super::shape::{ANYTHING, Bound, NOTHING, Node, NodeId, Property, Shape};
 use crate::schema::document::{Address, Document};
-use crate::schema::keywords::{SECRET, all_schemas, is_annotation, names, negates_all, subschemas};
+use crate::schema::keywords::{AS_DECIMAL, DIGITS, SECRET, all_schemas, is_annotation, names, negates_all, subschemas};
 use crate::schema::kinds::Kinds;
 use serde_json::Value;
 use std::collections::HashMap;
 
 /// The shape, and the node of each schema that the root reaches.
-pub(super) fn shape_of<'s>(document: &Document<'s>) -> (Shape, Vec<(NodeId, &'s Value)>) {
+pub fn shape_of<'s>(document: &Document<'s>) -> (Shape, Vec<(NodeId, &'s Value)>) {
     let mut compiler = Compiler {
         document,
         ids: HashMap::new(),
@@ -58,6 +60,8 @@ impl<'s> Compiler<'_, 's> {
             node.opaque |= self.keyword(&mut node, keyword, value).is_none();
             node.asserts |= !is_annotation(keyword) && !matches!(keyword, "$ref" | "allOf" | "anyOf" | "oneOf");
         }
+        // The shortcut has no budget to match them on.
+        node.opaque |= node.pattern.iter().chain(node.patterned.iter().map(|(key, _)| key)).any(Pattern::backtracks);
         node.properties.sort_unstable_by(|a, b| a.name.cmp(&b.name));
         for index in node.required.iter().filter_map(|name| node.position(name)).collect::<Vec<_>>() {
             node.properties[index].required = true;
@@ -96,7 +100,15 @@ impl<'s> Compiler<'_, 's> {
                 }
             }
             "allOf" => node.all.extend(self.ids(keyword, value)),
-            "anyOf" | "oneOf" => node.unions.push(self.ids(keyword, value)),
+            "anyOf" | "oneOf" => {
+                node.is_untagged |= keyword == "anyOf";
+                node.unions.push(self.ids(keyword, value));
+            }
+            "format" => node.format = value.as_str().and_then(Format::named),
+            DIGITS => {
+                (node.bounds_text, node.is_decimal) = (true, value == AS_DECIMAL);
+                return None;
+            }
             "$ref" | "$dynamicRef" | "$recursiveRef" => {
                 let target = self.document.resolve(value);
                 // Nobody can tell what lies behind a reference that is not followed.

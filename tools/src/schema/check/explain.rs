@@ -1,6 +1,7 @@
 //! Words for what is wrong. They come from the schema; of the value, only its type is told.
 
 use super::inspect::{Finding, Note, missing};
+use super::pattern::over_budget;
 use super::shape::{Node, NodeId, Shape};
 use crate::json::{Item, Tape, pointer_step};
 use crate::schema::Problem;
@@ -15,7 +16,7 @@ pub(super) const MAX_POINTER_BYTES: usize = 1 << 20;
 const MAX_LIST_BYTES: usize = 800;
 
 /// The first problems of many, and a last one that says so if some were left out.
-pub(super) fn capped(mut problems: impl Iterator<Item = Problem>) -> Vec<Problem> {
+pub fn capped(mut problems: impl Iterator<Item = Problem>) -> Vec<Problem> {
     let mut kept = Vec::new();
     let mut bytes = 0;
     while kept.len() < MAX_PROBLEMS && bytes < MAX_POINTER_BYTES {
@@ -79,6 +80,7 @@ fn message(shape: &Shape, item: Item<'_>, note: Note) -> Option<String> {
         Note::Length(id) => format!("must have {}", amount(&shape[id].length, "character")),
         Note::Count(id) => format!("must have {}", amount(&shape[id].count, "item")),
         Note::Pattern(id) => format!("must match the pattern {}", shape[id].pattern.as_ref()?.source),
+        Note::SlowPattern(id) => over_budget(&shape[id].pattern.as_ref()?.source),
         Note::Unknown(id) => {
             let named = shape[id].properties.iter().map(|property| format!("`{}`", property.name));
             let patterned = shape[id].patterned.iter().map(|(pattern, _)| format!("those matching {}", pattern.source));
@@ -127,6 +129,7 @@ fn phrase(shape: &Shape, node: &Node) -> String {
             let fields = node.required.iter().map(|name| format!("`{name}`{}", constant(name).unwrap_or_default()));
             format!("an object with {}", list(fields, ", "))
         }
+        _ if let Some(format) = node.format.filter(|_| node.reach == Kinds::STRING) => format.to_string(),
         _ => types(node.reach),
     }
 }

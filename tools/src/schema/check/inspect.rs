@@ -27,6 +27,8 @@ pub(super) enum Note {
     Range(NodeId),
     Length(NodeId),
     Pattern(NodeId),
+    /// Matching the pattern used up the budget.
+    SlowPattern(NodeId),
     Count(NodeId),
     /// The object lacks some of the node's required properties.
     Missing(NodeId),
@@ -57,8 +59,7 @@ pub(super) fn inspect(shape: &Shape, tape: &Tape<'_>, repair: bool) -> Vec<Findi
         let reserved = object.members().filter(|(key, _)| is_reserved_key(&key.string()));
         findings.extend(reserved.map(|(_, value)| Finding::new(value, Note::Reserved)));
     }
-    let mut inspector = Inspector { shape, tape, repair, open: 0, forks: 0, memo: HashMap::default() };
-    inspector.visit(shape.root, tape.root(), &mut findings);
+    Inspector::new(shape, tape, repair).visit(shape.root, tape.root(), &mut findings);
     findings.sort_by_key(|finding| finding.at);
     findings
 }
@@ -87,7 +88,7 @@ fn repeated_keys(object: Item<'_>, repair: bool, out: &mut Vec<Finding>) {
     }
 }
 
-struct Inspector<'a> {
+pub struct Inspector<'a> {
     shape: &'a Shape,
     tape: &'a Tape<'a>,
     repair: bool,
@@ -99,6 +100,18 @@ struct Inspector<'a> {
 }
 
 impl<'a> Inspector<'a> {
+    pub fn new(shape: &'a Shape, tape: &'a Tape<'a>, repair: bool) -> Self {
+        Self { shape, tape, repair, open: 0, forks: 0, memo: HashMap::default() }
+    }
+
+    /// Whether a value has no fault against a node. What is learnt is kept for the next question.
+    pub fn fits(&mut self, id: NodeId, item: Item<'a>) -> bool {
+        let mut findings = Vec::new();
+        self.forks = 1;
+        self.visit(id, item, &mut findings);
+        !findings.iter().any(Finding::is_fault)
+    }
+
     fn visit(&mut self, id: NodeId, item: Item<'a>, out: &mut Vec<Finding>) {
         if id == ANYTHING {
             return;
@@ -135,7 +148,7 @@ impl<'a> Inspector<'a> {
         self.forks += usize::from(forks);
         match item.kind() {
             Kind::Number => number(id, node, item, out),
-            Kind::String => string(id, node, item, out),
+            Kind::String => string(id, node, item, &item.string(), out),
             Kind::Array => self.array(id, node, item, out),
             Kind::Object => self.object(id, node, item, out),
             Kind::Null | Kind::Boolean => {}
@@ -237,7 +250,13 @@ impl<'a> Inspector<'a> {
                 }
                 _ => None,
             };
-            let ruled_out = |findings: &[Finding]| findings.iter().any(|finding| choice(finding).is_some());
+            // A branch without the tag, as a flattened `Option` has, is no better than one with the wrong tag.
+            let places: HashSet<_> =
+                trials.iter().flat_map(|(_, findings)| findings).filter_map(choice).map(|found| found.at).collect();
+            let lacks_tag =
+                |finding: &Finding| matches!(finding.note, Note::Unknown(_)) && places.contains(&finding.at);
+            let ruled_out =
+                |findings: &[Finding]| findings.iter().any(|finding| choice(finding).is_some() || lacks_tag(finding));
             if trials.iter().all(|(_, findings)| ruled_out(findings)) {
                 let mut seen = HashSet::default();
                 let choices = trials.iter().flat_map(|(_, findings)| findings).filter_map(choice);
@@ -245,7 +264,14 @@ impl<'a> Inspector<'a> {
             }
             trials.retain(|(_, findings)| !ruled_out(findings));
         }
-        let faults = |findings: &[Finding]| findings.iter().filter(|finding| finding.is_fault()).count();
+        // The branch that knows the most of the keys was the one meant.
+        let is_stray = |finding: &&Finding| {
+            let is_member = self.tape.item(finding.at).parent().is_some_and(|parent| parent.at() == item.at());
+            matches!(finding.note, Note::Unknown(_)) && is_member
+        };
+        let faults = |findings: &[Finding]| {
+            (findings.iter().filter(is_stray).count(), findings.iter().filter(|finding| finding.is_fault()).count())
+        };
         let fewest = trials.iter().map(|(_, findings)| faults(findings)).min();
         trials.retain(|(_, findings)| Some(faults(findings)) == fewest);
         if trials.windows(2).all(|pair| pair[0].1 == pair[1].1) {
@@ -278,6 +304,9 @@ fn held_kind(item: Item<'_>) -> Option<Kinds> {
 
 fn number(id: NodeId, node: &Node, item: Item<'_>, out: &mut Vec<Finding>) {
     let text = item.text();
+    if node.is_decimal {
+        return string(id, node, item, &Decimal::plain(text), out);
+    }
     // serde_json reads `-0` as a float too.
     let respelt =
         (text.contains(['.', 'e', 'E']) || text == "-0").then(|| Decimal::new(text)).filter(Decimal::is_whole);
@@ -295,12 +324,17 @@ fn number(id: NodeId, node: &Node, item: Item<'_>, out: &mut Vec<Finding>) {
     }
 }
 
-fn string(id: NodeId, node: &Node, item: Item<'_>, out: &mut Vec<Finding>) {
-    let text = item.string();
-    if !node.admits_length(&text) {
+fn string(id: NodeId, node: &Node, item: Item<'_>, text: &str, out: &mut Vec<Finding>) {
+    if !node.admits_length(text) {
         out.push(Finding::new(item, Note::Length(id)));
     }
-    if node.pattern.as_ref().is_some_and(|pattern| !pattern.matches(&text)) {
-        out.push(Finding::new(item, Note::Pattern(id)));
+    match node.pattern.as_ref().map(|pattern| pattern.verdict(text)) {
+        Some(Some(false)) => out.push(Finding::new(item, Note::Pattern(id))),
+        Some(None) => out.push(Finding::new(item, Note::SlowPattern(id))),
+        _ => {}
+    }
+    let number = node.bounds_text.then(|| Decimal::spelt(text)).flatten();
+    if number.is_some_and(|number| !node.bounds.iter().all(|bound| bound.admits_digits(&number))) {
+        out.push(Finding::new(item, Note::Range(id)));
     }
 }

@@ -1,21 +1,26 @@
 //! The way of a text through checking: the shortcut, then syntax, repair and the validator.
 
-mod compile;
-mod explain;
-mod inspect;
+pub(super) mod compile;
+pub(super) mod explain;
+pub(super) mod formats;
+pub(super) mod inspect;
 mod mend;
+pub(super) mod pattern;
 mod quick;
 mod remedy;
 mod secrets;
-mod shape;
+pub(super) mod shape;
 
 use self::inspect::{Finding, Note, inspect};
+use self::pattern::{Pattern, metered};
 use self::shape::Shape;
 use crate::Limits;
 use crate::json::{Kind, MAX_NESTING, Tape, nests_deeper};
+use crate::schema::aliases::Aliases;
 use crate::schema::document::Document;
-use crate::schema::keywords::all_schemas;
+use crate::schema::keywords::{all_schemas, needs_backtracking};
 use crate::schema::kinds::Kinds;
+use crate::schema::modern::modernise;
 use crate::schema::{Problem, Repair, RepairKind};
 use serde_json::Value;
 use std::borrow::Cow;
@@ -31,6 +36,7 @@ pub(crate) struct Schema {
     json: Value,
     shape: Shape,
     validator: jsonschema::Validator,
+    aliases: Aliases,
     /// For text that nests deeper, the validator is asked only for its verdict.
     explained_nesting: usize,
     /// The secrets among the defaults, which `json` no longer has.
@@ -56,7 +62,8 @@ pub(crate) struct Rejected {
 impl Schema {
     /// Compiles the schema of a tool's arguments, whose root must be an object.
     pub fn compile_input(json: Value) -> Result<Self, Vec<Problem>> {
-        let schema = Self::compile_output(json)?;
+        let mut schema = Self::compile_output(json)?;
+        schema.aliases = Aliases::of(&schema.json);
         if schema.json.is_object() && schema.shape[schema.shape.root].reach.meets(Kinds::OBJECT) {
             return Ok(schema);
         }
@@ -64,7 +71,9 @@ impl Schema {
         Err(vec![Problem::new(pointer, "the root must be an object; put any other value under a named property")])
     }
 
-    pub fn compile_output(json: Value) -> Result<Self, Vec<Problem>> {
+    pub fn compile_output(mut json: Value) -> Result<Self, Vec<Problem>> {
+        Document::check_depth(&json).map_err(|problem| vec![problem])?;
+        modernise(&mut json);
         let document = Document::read(&json).map_err(|problem| vec![problem])?;
         let (shape, schemas) = compile::shape_of(&document);
         let explained_nesting = explained_nesting(&document);
@@ -73,13 +82,16 @@ impl Schema {
             true => secrets::take_defaults(&shape, &json, &schemas),
             false => (json, Vec::new()),
         };
-        let options = jsonschema::options().offline().should_validate_formats(false);
-        let validator = options.build(&json).map_err(|error| vec![remedy::invalid_schema(&json, &error)])?;
-        Ok(Self { json, shape, validator, explained_nesting, secret_defaults })
+        let validator = validator(&json).map_err(|problem| vec![problem])?;
+        Ok(Self { json, shape, validator, aliases: Aliases::default(), explained_nesting, secret_defaults })
     }
 
     pub fn json(&self) -> &Value {
         &self.json
+    }
+
+    pub fn aliases(&self) -> &Aliases {
+        &self.aliases
     }
 
     /// Checks a call's arguments, mending what can be mended if `repair` is on.
@@ -94,6 +106,7 @@ impl Schema {
     #[inline]
     pub fn surely_admits(&self, text: &str, limits: &Limits) -> bool {
         text.len() <= limits.argument_bytes
+            && self.aliases.is_empty()
             && text.trim_ascii_start().starts_with('{')
             && quick::passes(&self.shape, text, limits.nesting.min(MAX_NESTING))
     }
@@ -112,6 +125,7 @@ impl Schema {
         }
         let mut repairs = Vec::new();
         let sent = readable(text, nesting, repair, &mut repairs).map_err(unread)?;
+        let sent = self.aliases.restore(&sent).map_or(sent, Cow::Owned);
         match self.mend(&sent, nesting, repair, &mut repairs) {
             Ok(mended) => Ok(Admitted { text: mended.map_or(sent, Cow::Owned), repairs }),
             Err(problems) => Err(Rejected { problems, parsed: Some(sent.into_owned()) }),
@@ -126,7 +140,8 @@ impl Schema {
         repair: bool,
         repairs: &mut Vec<Repair>,
     ) -> Result<Option<String>, Vec<Problem>> {
-        let mut mended = repair.then(|| unwrapped(sent, nesting, repairs)).flatten();
+        let inner = repair.then(|| unwrapped(sent, nesting, repairs)).flatten();
+        let mut mended = inner.map(|text| self.aliases.restore(&text).unwrap_or(text));
         let mut round = 0;
         loop {
             round += 1;
@@ -135,7 +150,7 @@ impl Schema {
                 let got = explain::types(Kinds::of_item(tape.root()));
                 return Err(vec![Problem::new("", format!("the arguments must be a JSON object, got {got}"))]);
             }
-            let findings = inspect(&self.shape, &tape, repair && round < MAX_ROUNDS);
+            let findings = self.inspect(&tape, repair && round < MAX_ROUNDS)?;
             match mend::values(&tape, &findings, repairs) {
                 Some(text) => mended = Some(text),
                 None => return self.judge(&tape, &findings).map(|()| mended),
@@ -151,12 +166,20 @@ impl Schema {
         }
         let tape =
             Tape::parse(text).map_err(|error| vec![Problem::new("", format!("not readable as JSON: {error}"))])?;
-        let mut findings = inspect(&self.shape, &tape, false);
+        let mut findings = self.inspect(&tape, false)?;
         // `flatten` can write a key twice, and the effect is made by now; each value was checked.
         let is_about_keys =
             |finding: &Finding| matches!(finding.note, Note::Repeated | Note::Conflict | Note::Reserved);
         findings.retain(|finding| finding.is_fault() && !is_about_keys(finding));
         self.judge(&tape, &findings)
+    }
+
+    fn inspect(&self, tape: &Tape<'_>, repair: bool) -> Result<Vec<Finding>, Vec<Problem>> {
+        let (findings, overdrawn) = metered(|| inspect(&self.shape, tape, repair));
+        let Some(unplaced) = overdrawn else { return Ok(findings) };
+        let culprit = findings.iter().find(|finding| matches!(finding.note, Note::SlowPattern(_)));
+        let placed = culprit.and_then(|found| explain::findings(&self.shape, tape, std::slice::from_ref(found)).next());
+        Err(vec![placed.unwrap_or(unplaced)])
     }
 
     /// The verdict: the shape's faults, and whatever else the validator finds.
@@ -168,15 +191,19 @@ impl Schema {
             return Err(own);
         }
         let value = tape.root().to_value();
-        let errors: Vec<_> = match self.validator.is_valid(&value) {
+        let (is_valid, overdrawn) = metered(|| self.validator.is_valid(&value));
+        if let Some(problem) = overdrawn {
+            return Err(vec![problem]);
+        }
+        let errors: Vec<_> = match is_valid {
             true if own.is_empty() => return Ok(()),
             true => Vec::new(),
             false if nests_deeper(tape.root().text(), self.explained_nesting) => {
                 let unplaced = || vec![Problem::new("", "some value breaks a rule of the schema")];
                 return Err(if own.is_empty() { unplaced() } else { own });
             }
-            false if is_small => self.validator.iter_errors(&value).collect(),
-            false => self.validator.validate(&value).err().into_iter().collect(),
+            false if is_small => metered(|| self.validator.iter_errors(&value).collect()).0,
+            false => metered(|| self.validator.validate(&value)).0.err().into_iter().collect(),
         };
         let is_news = |problem: &Problem| !own.iter().any(|known| known.is_within(problem.pointer()));
         let news = errors.iter().flat_map(explain::validation_error).filter(is_news);
@@ -193,8 +220,27 @@ impl Schema {
 
     /// Where admitted text holds secrets.
     pub fn secret_pointers(&self, text: &str) -> Vec<String> {
-        if self.has_secrets() { secrets::pointers(&self.shape, text) } else { Vec::new() }
+        match self.has_secrets().then(|| metered(|| secrets::pointers(&self.shape, text))) {
+            Some((pointers, None)) => pointers,
+            Some(_) => vec![String::new()],
+            None => Vec::new(),
+        }
     }
+}
+
+fn validator(json: &Value) -> Result<jsonschema::Validator, Problem> {
+    let options = || jsonschema::options().offline().should_validate_formats(false);
+    let invalid = |error| remedy::invalid_schema(json, &error);
+    // Built even if it is then replaced, because its errors say what is wrong with a pattern.
+    let standard = options().build(json).map_err(invalid)?;
+    if !all_schemas(json).any(|(_, schema)| schema["pattern"].as_str().is_some_and(needs_backtracking)) {
+        return Ok(standard);
+    }
+    let budgeted = options().with_keyword("pattern", |_, source, _| match source.as_str().and_then(Pattern::new) {
+        Some(pattern) => Ok(Box::new(pattern)),
+        None => Err(jsonschema::ValidationError::custom("the pattern cannot be matched within a budget")),
+    });
+    budgeted.build(json).map_err(invalid)
 }
 
 /// The validator's error for a union holds those of every branch. Under recursion they multiply

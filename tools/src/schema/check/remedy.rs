@@ -5,8 +5,6 @@ use jsonschema::{ValidationError, error::ValidationErrorKind as Broken};
 use serde_json::Value;
 
 const TYPES: &str = "`type` is one of string, number, integer, boolean, array, object and null, or a list of them";
-const TUPLE: &str = "write a tuple as `prefixItems`, or name the older draft: \
-                     \"$schema\": \"http://json-schema.org/draft-07/schema#\"";
 const REQUIRED: &str = "`required` is a list of names, beside `properties`";
 const PATTERN: &str = "a pattern is read strictly, much as under JavaScript's `u` flag: escape a `-` beside a class \
                        (`[\\w\\-.]`) and a literal bracket or brace, and write `[\\s\\S]` for `[^]`";
@@ -19,7 +17,6 @@ pub(super) fn invalid_schema(schema: &Value, error: &ValidationError<'_>) -> Pro
     let remedy = match (error.kind(), keyword, schema.pointer(pointer)) {
         (Broken::Format { format }, ..) if format == "regex" => Some(PATTERN),
         (_, Some("type"), _) => Some(TYPES),
-        (Broken::Type { .. }, Some("items"), Some(Value::Array(_))) => Some(TUPLE),
         (_, Some("required"), Some(Value::Bool(_))) => Some(REQUIRED),
         _ => None,
     };

@@ -3,26 +3,28 @@
 //! The graph states necessary conditions only: what it refuses is invalid, and what it does not
 //! know is left to the validator. It guides repair, finds secrets and words most problems.
 
-use crate::json::canonical;
+use super::formats::Format;
+use super::pattern::Pattern;
+use crate::json::{Decimal, canonical};
 use crate::schema::kinds::Kinds;
-use serde_json::{Value, json};
+use serde_json::Value;
 use std::collections::HashSet;
 use std::ops::{Index, RangeInclusive};
 
-pub(super) type NodeId = u32;
+pub type NodeId = u32;
 
 /// The schemas `true` and `false`.
-pub(super) const ANYTHING: NodeId = 0;
-pub(super) const NOTHING: NodeId = 1;
+pub const ANYTHING: NodeId = 0;
+pub const NOTHING: NodeId = 1;
 
 #[derive(Debug)]
-pub(super) struct Shape {
+pub struct Shape {
     nodes: Vec<Node>,
     pub root: NodeId,
 }
 
 #[derive(Debug)]
-pub(super) struct Node {
+pub struct Node {
     /// What this node's own keywords allow.
     pub kinds: Kinds,
     /// What remains of `kinds` once `all` and `unions` have their say.
@@ -31,6 +33,11 @@ pub(super) struct Node {
     pub bounds: Vec<Bound>,
     pub length: RangeInclusive<usize>,
     pub pattern: Option<Pattern>,
+    pub format: Option<&'static Format>,
+    /// Text that spells a number must be within the bounds.
+    pub bounds_text: bool,
+    /// The value is a decimal, whose digits must meet the rules for text even when it is sent as a number.
+    pub is_decimal: bool,
     pub count: RangeInclusive<usize>,
     pub prefix: Vec<NodeId>,
     pub items: NodeId,
@@ -43,10 +50,12 @@ pub(super) struct Node {
     pub all: Vec<NodeId>,
     /// `anyOf` and `oneOf`; whether only one branch fits is the validator's concern.
     pub unions: Vec<Vec<NodeId>>,
+    /// The first union is an `anyOf`, which for a Rust type means that serde tries each branch in turn.
+    pub is_untagged: bool,
     /// Schemas that may apply to the value, and to its members, under conditions not followed here.
     pub maybe: Vec<NodeId>,
     pub maybe_within: Vec<NodeId>,
-    /// It has keywords that only the validator knows.
+    /// It has keywords that only the validator or the full path knows.
     pub opaque: bool,
     /// It has keywords of its own that assert something, beside `all` and `unions`.
     pub asserts: bool,
@@ -58,7 +67,7 @@ pub(super) struct Node {
 }
 
 #[derive(Debug)]
-pub(super) struct Property {
+pub struct Property {
     pub name: String,
     pub node: NodeId,
     pub required: bool,
@@ -66,7 +75,7 @@ pub(super) struct Property {
 
 /// The values of `enum` or `const`.
 #[derive(Debug)]
-pub(super) struct Allowed {
+pub struct Allowed {
     /// Canonical text, in the schema's order.
     pub listed: Vec<String>,
     pub canonical: HashSet<String>,
@@ -75,20 +84,13 @@ pub(super) struct Allowed {
 }
 
 #[derive(Debug)]
-pub(super) struct Bound {
+pub struct Bound {
     pub lower: bool,
     pub exclusive: bool,
     pub written: String,
     float: f64,
     /// The last integer that it admits.
     integer: i128,
-}
-
-#[derive(Debug)]
-pub(super) struct Pattern {
-    pub source: String,
-    /// The validator knows the regular expressions of JSON Schema, and limits backtracking.
-    matcher: jsonschema::Validator,
 }
 
 impl Bound {
@@ -105,19 +107,13 @@ impl Bound {
         if self.lower { value >= self.integer } else { value <= self.integer }
     }
 
+    pub fn admits_digits(&self, value: &Decimal) -> bool {
+        let order = value.compare(&Decimal::new(&self.written));
+        if order.is_eq() { !self.exclusive } else { order.is_gt() == self.lower }
+    }
+
     pub fn admits_float(&self, value: f64) -> bool {
         if value == self.float { !self.exclusive } else { (value > self.float) == self.lower }
-    }
-}
-
-impl Pattern {
-    pub fn new(source: &str) -> Option<Self> {
-        let matcher = jsonschema::options().offline().build(&json!({ "pattern": source })).ok()?;
-        Some(Self { source: source.into(), matcher })
-    }
-
-    pub fn matches(&self, text: &str) -> bool {
-        self.matcher.is_valid(&text.into())
     }
 }
 
@@ -130,6 +126,9 @@ impl Node {
             bounds: Vec::new(),
             length: 0..=usize::MAX,
             pattern: None,
+            format: None,
+            bounds_text: false,
+            is_decimal: false,
             count: 0..=usize::MAX,
             prefix: Vec::new(),
             items: ANYTHING,
@@ -139,6 +138,7 @@ impl Node {
             additional: ANYTHING,
             all: Vec::new(),
             unions: Vec::new(),
+            is_untagged: false,
             maybe: Vec::new(),
             maybe_within: Vec::new(),
             opaque: false,

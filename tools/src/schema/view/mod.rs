@@ -2,6 +2,7 @@
 
 pub(crate) mod budget;
 mod fields;
+mod notes;
 pub(crate) mod root;
 pub(crate) mod target;
 pub(crate) mod unions;
@@ -10,16 +11,18 @@ use std::collections::BTreeMap;
 
 use serde_json::{Value, json};
 
+use self::notes::Notes;
 use self::target::{Fate, Target};
-use crate::json::canonical;
-use crate::schema::keywords::{Keywords, SECRET, is_annotation, names, subschemas_mut, transform, type_value};
+use crate::json::{canonical, sorted};
+use crate::schema::keywords::{
+    DIGITS, Keywords, SECRET, holds_schemas, is_annotation, names, subschemas_mut, transform, type_value,
+};
 use crate::schema::normal::{conjoin, describe, fold_constants, normal_form};
-use crate::schema::{F32_MAX, Kinds, Problem, take_number_range, weigh};
+use crate::schema::{Aliases, F32_MAX, Kinds, Problem, take_number_range, weigh};
 
 /// How much may be copied into the branches of unions; nested ones multiply it.
 const MOST_COPIED: usize = 1 << 20;
 const MOST_UNROLLED: usize = 3;
-const MOST_NOTES: usize = 200;
 
 pub(crate) struct View {
     pub schema: Value,
@@ -29,73 +32,54 @@ pub(crate) struct View {
 }
 
 impl View {
-    pub fn of_input(schema: &Value, target: Target) -> Self {
-        Self::of(schema, target, true)
+    pub fn of_input(schema: &Value, target: Target, aliases: Option<&Aliases>) -> Self {
+        Self::of(schema, target, true, aliases)
     }
 
     pub fn of_output(schema: &Value, target: Target) -> Self {
-        Self::of(schema, target, false)
+        Self::of(schema, target, false, None)
     }
 
-    fn of(given: &Value, target: Target, is_input: bool) -> Self {
+    fn of(given: &Value, target: Target, is_input: bool, aliases: Option<&Aliases>) -> Self {
         let mut given = given.clone();
-        if target != Target::Mcp {
-            transform(&mut given, &mut |schema| drop(schema.remove(SECRET)));
+        transform(&mut given, &mut |schema| {
+            schema.retain(|keyword, _| keyword != DIGITS && (keyword != SECRET || target == Target::Mcp));
+        });
+        let mut normal = normal_form(&given);
+        if let Some(aliases) = aliases {
+            aliases.apply(normal.as_mut().unwrap_or(&mut given));
         }
-        let normal = normal_form(&given);
         let definitions = normal.as_ref().map_or(Value::Null, |schema| schema["$defs"].clone());
-        let mut rewriter = Rewriter {
-            target,
-            is_input,
-            definitions,
-            pointer: String::new(),
-            notes: Vec::new(),
-            obstacle: None,
-            copied: 0,
-            unrolled: Vec::new(),
-        };
-        let schema = match normal {
+        let mut rewriter =
+            Rewriter { target, is_input, definitions, notes: Notes::new(target), copied: 0, unrolled: Vec::new() };
+        let mut schema = match normal {
             Some(mut schema) => {
                 rewriter.root(&mut schema);
                 schema
             }
             None => rewriter.untouched(given),
         };
-        Self { schema, notes: rewriter.notes, obstacle: rewriter.obstacle }
+        transform(&mut schema, &mut put_in_order);
+        Self { schema, notes: rewriter.notes.listed, obstacle: rewriter.notes.obstacle }
     }
 }
 
-pub(super) struct Rewriter {
-    pub target: Target,
-    pub is_input: bool,
+struct Rewriter {
+    target: Target,
+    is_input: bool,
     definitions: Value,
-    /// The place being rewritten.
-    pub pointer: String,
-    notes: Vec<Problem>,
-    obstacle: Option<Problem>,
+    notes: Notes,
     copied: usize,
     /// The references written out on the way to this place.
     unrolled: Vec<Value>,
 }
 
 impl Rewriter {
-    pub fn note(&mut self, step: &str, message: &str) {
-        if self.notes.len() < MOST_NOTES {
-            self.notes.push(Problem::new(format!("{}{step}", self.pointer), message));
-        }
-    }
-
-    pub fn obstruct(&mut self, step: &str, message: &str) {
-        if self.target.is_strict() && self.obstacle.is_none() {
-            self.obstacle = Some(Problem::new(format!("{}{step}", self.pointer), message));
-        }
-    }
-
     fn untouched(&mut self, mut schema: Value) -> Value {
         let message = "its references depend on `$id` or are dynamic, so the schema goes out as it was written";
-        self.obstruct("", message);
+        self.notes.obstruct("", message);
         if self.target != Target::Mcp {
-            self.note("", message);
+            self.notes.note("", message);
         }
         if let (true, Value::Object(root)) = (self.is_input, &mut schema) {
             root.insert("type".into(), "object".into());
@@ -109,8 +93,8 @@ impl Rewriter {
             if self.is_input
                 && let Some(loosened) = root::make_plain(root, &self.definitions)
             {
-                self.obstruct(loosened.pointer(), "a union or other rule at the root cannot be expressed");
-                self.notes.push(loosened);
+                self.notes.obstruct(loosened.pointer(), "a union or other rule at the root cannot be expressed");
+                self.notes.listed.push(loosened);
             }
             if is_object && !self.target.is_restricted() {
                 root.insert("type".into(), "object".into());
@@ -126,12 +110,11 @@ impl Rewriter {
             // Some clients take no boolean where a schema stands.
             *schema = json!({ "not": {} });
         }
-        let (Value::Object(schema), None) = (schema, &self.obstacle) else { return };
+        let (Value::Object(schema), None) = (schema, &self.notes.obstacle) else { return };
         let unrolled = self.unrolled.len();
         if self.target == Target::Ollama {
             self.unroll(schema);
         }
-        self.note_nullable(schema);
         fold_constants(schema);
         drop_rust_widths(schema);
         if schema.get("items") == Some(&Value::Bool(false)) {
@@ -146,14 +129,15 @@ impl Rewriter {
         let items = fallback_items(schema);
         self.sort_out_keywords(schema);
         self.check_type(schema);
-        let optional = self.fields(schema);
-        for (keyword, value) in sorted_mut(schema) {
+        let optional = fields::settle(schema, self.is_input, &mut self.notes);
+        schema.sort_keys();
+        for (keyword, value) in schema.iter_mut() {
             if !(value.is_boolean() && keyword.ends_with("Properties")) {
                 for (step, child) in subschemas_mut(keyword, value) {
-                    let length = self.pointer.len();
-                    self.pointer.extend(["/", keyword, &step]);
+                    let length = self.notes.pointer.len();
+                    self.notes.pointer.extend(["/", keyword, &step]);
                     self.schema(child);
-                    self.pointer.truncate(length);
+                    self.notes.pointer.truncate(length);
                 }
             }
         }
@@ -166,14 +150,6 @@ impl Rewriter {
         }
         if self.target.is_restricted() && schema.contains_key("$ref") && schema.len() > 1 {
             unions::wrap(schema, None);
-        }
-    }
-
-    /// OpenAPI's keyword means nothing in JSON Schema, though whoever wrote it surely meant something.
-    fn note_nullable(&mut self, schema: &Keywords) {
-        let refuses_null = schema.get("type").is_some_and(|types| !Kinds::of_type(types).covers(Kinds::NULL));
-        if refuses_null && schema.get("nullable") == Some(&Value::Bool(true)) {
-            self.note("", "`nullable` is not JSON Schema and does not allow `null`; add \"null\" to `type`");
         }
     }
 
@@ -195,7 +171,7 @@ impl Rewriter {
                 schema.entry("type").or_insert(type_value(&types));
             }
             describe(schema, "Nests in the same way.");
-            self.note("", "a reference cannot be expressed, so only its type is shown");
+            self.notes.note("", "a reference cannot be expressed, so only its type is shown");
         }
     }
 
@@ -215,7 +191,7 @@ impl Rewriter {
         {
             if !unions::are_apart(branches.as_array().map_or(&[], Vec::as_slice), &self.definitions) {
                 describe(schema, "Must fit exactly one of the alternatives.");
-                self.note("", "`oneOf` became `anyOf`; that only one branch may fit is in the description");
+                self.notes.note("", "`oneOf` became `anyOf`; that only one branch may fit is in the description");
             }
             schema.insert("anyOf".into(), branches);
         }
@@ -229,7 +205,7 @@ impl Rewriter {
             self.copied += branches.len() * beside.map(|(_, value)| weigh(value)).sum::<usize>();
             match (self.copied < MOST_COPIED).then(|| unions::distribute(schema)).flatten() {
                 Some(distributed) => *schema = distributed,
-                None => self.obstruct("", "this union cannot be combined with the keywords beside it"),
+                None => self.notes.obstruct("", "this union cannot be combined with the keywords beside it"),
             }
         }
         unions::drop_idle_keywords(schema);
@@ -240,7 +216,7 @@ impl Rewriter {
 
     fn sort_out_keywords(&mut self, schema: &mut Keywords) {
         let mut fates: BTreeMap<_, _> =
-            sorted_mut(schema).map(|(keyword, value)| (keyword.to_owned(), self.target.fate(keyword, value))).collect();
+            schema.iter().map(|(keyword, value)| (keyword.to_owned(), self.target.fate(keyword, value))).collect();
         // These speak of "the rest", which would grow to take in what the other keyword covered.
         for (rest, other) in [("additionalProperties", "patternProperties"), ("items", "prefixItems")] {
             if fates.get(other) == Some(&Fate::Describe) {
@@ -252,10 +228,10 @@ impl Rewriter {
             let value = schema.remove(&keyword).unwrap_or_default();
             match fate {
                 Fate::Obstruct if keyword == "$ref" => {
-                    self.obstruct("", "a recursive or very large type cannot be expressed")
+                    self.notes.obstruct("", "a recursive or very large type cannot be expressed")
                 }
-                Fate::Obstruct if keyword == "prefixItems" => self.obstruct("", "a tuple cannot be expressed"),
-                Fate::Obstruct => self.obstruct("", &format!("`{keyword}` cannot be expressed")),
+                Fate::Obstruct if keyword == "prefixItems" => self.notes.obstruct("", "a tuple cannot be expressed"),
+                Fate::Obstruct => self.notes.obstruct("", &format!("`{keyword}` cannot be expressed")),
                 Fate::Describe => {
                     phrases.push(format!(
                         "{keyword}: {}",
@@ -270,22 +246,22 @@ impl Rewriter {
             describe(schema, &format!("({})", phrases.join(", ")));
         }
         if !unenforced.is_empty() {
-            self.note("", &format!("{} moved into the description", unenforced.join(", ")));
+            self.notes.note("", &format!("{} moved into the description", unenforced.join(", ")));
         }
     }
 
     fn check_type(&mut self, schema: &mut Keywords) {
         if self.target.is_restricted() && !["type", "anyOf", "$ref"].iter().any(|keyword| schema.contains_key(*keyword))
         {
-            self.obstruct("", "a value of any type cannot be expressed");
-            self.note("", "a value of any type has no `type`, which some models insist on");
+            self.notes.obstruct("", "a value of any type cannot be expressed");
+            self.notes.note("", "a value of any type has no `type`, which some models insist on");
         }
         if schema.contains_key("$ref") && schema.keys().any(|keyword| keyword != "$ref" && !is_annotation(keyword)) {
-            self.obstruct("", "a recursive type cannot be combined with other keywords");
+            self.notes.obstruct("", "a recursive type cannot be combined with other keywords");
         }
         let types = names(schema.get("type"));
         if types.contains(&"array") && !schema.contains_key("items") {
-            self.obstruct("/items", "a value of any type cannot be expressed");
+            self.notes.obstruct("/items", "a value of any type cannot be expressed");
         }
         if self.target.is_strict() && types.contains(&"object") {
             let has_fields = schema.entry("properties").or_insert(json!({})) != &json!({});
@@ -293,19 +269,21 @@ impl Rewriter {
             // the model writes. Closing a map would leave it empty for good.
             let is_map = schema
                 .get("additionalProperties")
-                .map_or(!has_fields && !self.pointer.is_empty(), |rest| *rest != false);
+                .map_or(!has_fields && !self.notes.pointer.is_empty(), |rest| *rest != false);
             if is_map {
-                self.obstruct("", "a map, or an object with free keys, cannot be expressed");
+                self.notes.obstruct("", "a map, or an object with free keys, cannot be expressed");
             }
             schema.insert("additionalProperties".into(), false.into());
         }
     }
 }
 
-/// The entries in one order, whichever map serde_json was built with.
-pub(super) fn sorted_mut(map: &mut Keywords) -> impl Iterator<Item = (&str, &mut Value)> {
-    map.sort_keys();
-    map.iter_mut().map(|(key, value)| (key.as_str(), value))
+/// Sorts keywords and the keys of data, and leaves properties as they were declared.
+fn put_in_order(schema: &mut Keywords) {
+    schema.sort_keys();
+    for (_, value) in schema.iter_mut().filter(|(keyword, _)| !holds_schemas(keyword)) {
+        *value = sorted(value);
+    }
 }
 
 /// Drops number formats that clients do not know, and the ends of the widest types, which

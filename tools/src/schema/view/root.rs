@@ -62,6 +62,8 @@ fn form(branch: &Value, definitions: &Value) -> String {
 struct Fields<'s> {
     /// Each with the schemas that some form gives it.
     properties: BTreeMap<&'s str, Vec<&'s Value>>,
+    /// Their names, as first declared.
+    order: Vec<&'s str>,
     /// Those that every form requires.
     required: BTreeSet<&'s str>,
     closed: bool,
@@ -69,9 +71,10 @@ struct Fields<'s> {
 
 impl<'s> Fields<'s> {
     fn of(schema: &'s Value, definitions: &'s Value) -> Self {
-        let declared = schema["properties"].as_object().into_iter().flatten();
+        let declared: Vec<_> = schema["properties"].as_object().into_iter().flatten().collect();
         let mut fields = Self {
-            properties: declared.map(|(name, schema)| (name.as_str(), vec![schema])).collect(),
+            order: declared.iter().map(|(name, _)| name.as_str()).collect(),
+            properties: declared.into_iter().map(|(name, schema)| (name.as_str(), vec![schema])).collect(),
             required: names(schema.get("required")).into_iter().collect(),
             closed: schema["additionalProperties"] == false && schema.get("patternProperties").is_none(),
         };
@@ -88,7 +91,12 @@ impl<'s> Fields<'s> {
         fields
     }
 
+    fn list_new(&mut self, other: &Self) {
+        self.order.extend(other.order.iter().filter(|name| !self.properties.contains_key(*name)));
+    }
+
     fn and(&mut self, other: Self) {
+        self.list_new(&other);
         for (name, schemas) in other.properties {
             self.properties.entry(name).or_insert(schemas);
         }
@@ -97,6 +105,7 @@ impl<'s> Fields<'s> {
     }
 
     fn or(mut self, other: Self) -> Self {
+        self.list_new(&other);
         for (name, schemas) in other.properties {
             self.properties.entry(name).or_default().extend(schemas);
         }
@@ -105,13 +114,14 @@ impl<'s> Fields<'s> {
         self
     }
 
-    fn write(self, root: &mut Keywords) {
+    fn write(mut self, root: &mut Keywords) {
         let either = |(name, mut schemas): (&'s str, Vec<&Value>)| {
             let mut seen = HashSet::new();
             schemas.retain(|schema| seen.insert(canonical(schema)));
             (name, if let [only] = schemas[..] { only.clone() } else { json!({ "anyOf": schemas }) })
         };
-        root.insert("properties".into(), self.properties.into_iter().map(either).collect());
+        let declared = self.order.iter().filter_map(|name| self.properties.remove_entry(name));
+        root.insert("properties".into(), declared.map(either).collect());
         if !self.required.is_empty() {
             root.insert("required".into(), self.required.into_iter().collect());
         }

@@ -5,13 +5,15 @@ use serde_json::Value;
 use crate::Dialect;
 use crate::json::pointer_step;
 use crate::schema::Problem;
-use crate::schema::keywords::{BOUNDS, is_annotation};
+use crate::schema::keywords::{BOUNDS, is_annotation, needs_backtracking};
 
 /// A set of rules for schemas. Several dialects share one.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Target {
-    /// Any schema is taken as a hint: OpenAI, Anthropic and Bedrock when not strict.
+    /// Any schema is taken as a hint: Anthropic and Bedrock when not strict.
     Hinted,
+    /// The same, but for patterns that OpenAI cannot compile.
+    OpenAi,
     Mcp,
     OpenAiStrict,
     /// Anthropic, and Bedrock, whose strict mode has the same rules.
@@ -43,7 +45,8 @@ impl Target {
             Dialect::Gemini => Self::Gemini,
             Dialect::Ollama => Self::Ollama,
             Dialect::Mcp => Self::Mcp,
-            Dialect::OpenAiChat | Dialect::OpenAiResponses | Dialect::Anthropic | Dialect::Bedrock => Self::Hinted,
+            Dialect::OpenAiChat | Dialect::OpenAiResponses => Self::OpenAi,
+            Dialect::Anthropic | Dialect::Bedrock => Self::Hinted,
         }
     }
 
@@ -61,15 +64,17 @@ impl Target {
 
     /// Whether it knows only part of JSON Schema.
     pub fn is_restricted(self) -> bool {
-        !matches!(self, Self::Hinted | Self::Mcp)
+        !matches!(self, Self::Hinted | Self::OpenAi | Self::Mcp)
     }
 
     pub fn fate(self, keyword: &str, value: &Value) -> Fate {
+        // A list of plain values shapes nothing, so it need not cost a tool its strictness.
+        let is_bound = BOUNDS.contains(&keyword) || (keyword == "enum" && Self::ClaudeStrict.knows(keyword, value));
         if self.knows(keyword, value) {
             Fate::Keep
         } else if keyword == "default" && value.is_null() {
             Fate::Drop
-        } else if BOUNDS.contains(&keyword) || matches!(keyword, "format" | "default" | "examples") {
+        } else if is_bound || matches!(keyword, "format" | "default" | "examples") {
             Fate::Describe
         } else if is_annotation(keyword) || (keyword == "additionalProperties" && value.is_boolean()) {
             Fate::Drop
@@ -84,7 +89,12 @@ impl Target {
         let all = |fits: fn(&Value) -> bool| value.as_array().is_some_and(|values| values.iter().all(fits));
         let text = value.as_str().unwrap_or_default();
         match (self, keyword) {
-            (Self::Hinted | Self::Mcp, _) => true,
+            (Self::OpenAi | Self::OpenAiStrict | Self::ClaudeStrict, "pattern") if is_javascript_only(text) => false,
+            (Self::OpenAi, "patternProperties") => {
+                value.as_object().is_none_or(|patterns| !patterns.keys().any(|key| is_javascript_only(key)))
+            }
+            (Self::Hinted | Self::OpenAi | Self::Mcp, _) => true,
+            (Self::OpenAiStrict, "enum") if !all(|value| !value.as_str().is_some_and(is_awkward_literal)) => false,
             (Self::Gemini, "type") => value.is_string(),
             (_, "type" | "description" | "properties" | "required" | "items" | "anyOf") => true,
             (Self::Gemini, "enum") => all(|value| value.is_string() || value.is_number()),
@@ -108,10 +118,17 @@ impl Target {
     }
 }
 
-/// Look-around, back-references and word boundaries. A false alarm only moves the pattern.
-fn needs_backtracking(pattern: &str) -> bool {
-    let special_escape = |after: &str| after.starts_with(|c| matches!(c, '1'..='9' | 'b' | 'B' | 'k'));
-    ["(?=", "(?!", "(?<"].iter().any(|group| pattern.contains(group)) || pattern.split('\\').skip(1).any(special_escape)
+/// OpenAI compiles every pattern as Python does, which lacks these parts of JavaScript's.
+fn is_javascript_only(pattern: &str) -> bool {
+    let unescaped = pattern.replace(r"\\", "");
+    let names_group = |after: &str| !after.starts_with(['=', '!']);
+    [r"\p{", r"\P{", r"\u{", r"\k<", r"\c"].iter().any(|escape| unescaped.contains(escape))
+        || unescaped.split("(?<").skip(1).any(names_group)
+}
+
+/// OpenAI's strict mode refuses a name or listed value that JSON has to escape.
+pub(super) fn is_awkward_literal(text: &str) -> bool {
+    text.contains(|c: char| matches!(c, '"' | '\\') || c.is_ascii_control())
 }
 
 /// A counted repetition of a hundred or more.
@@ -121,24 +138,19 @@ fn repeats_often(pattern: &str) -> bool {
     counts.any(|count| count.len() > 2 && count.bytes().all(|byte| byte.is_ascii_digit()))
 }
 
-/// Parameters whose names the API documents as illegal. Renaming them would change the calls.
-pub(crate) fn unsafe_parameter_names(dialect: Dialect, schema: &Value) -> Vec<Problem> {
-    let (marks, digit_first) = match dialect {
-        Dialect::Anthropic | Dialect::Bedrock => ("_.-", true),
-        Dialect::Gemini => ("_", false),
-        _ => return Vec::new(),
-    };
-    let is_safe = |name: &str| {
-        (1..=64).contains(&name.len())
-            && name.chars().all(|c| c.is_ascii_alphanumeric() || marks.contains(c))
-            && (digit_first || !name.starts_with(|c: char| c.is_ascii_digit()))
-    };
-    let mut names: Vec<_> = schema["properties"].as_object().into_iter().flatten().map(|(name, _)| name).collect();
-    names.sort_unstable();
+/// Whether parameters go out under their aliases. An MCP client passes its tools on to any of these APIs.
+pub(crate) fn needs_aliases(dialect: Dialect) -> bool {
+    matches!(dialect, Dialect::Anthropic | Dialect::Bedrock | Dialect::Gemini | Dialect::Mcp)
+}
+
+/// Parameters whose names Gemini documents as illegal, though it is not known to refuse them.
+pub(crate) fn doubtful_names(dialect: Dialect, schema: &Value) -> Vec<Problem> {
+    let is_doubtful = |name: &&String| name.contains(['.', '-']) || name.starts_with(|c: char| c.is_ascii_digit());
+    let fields = schema["properties"].as_object().filter(|_| dialect == Dialect::Gemini);
     let warn = |name: &String| {
         Problem::new(format!("/properties{}", pointer_step(name)), format!("{dialect} may refuse this name"))
     };
-    names.into_iter().filter(|name| !is_safe(name)).map(warn).collect()
+    fields.into_iter().flat_map(|fields| fields.keys()).filter(is_doubtful).map(warn).collect()
 }
 
 pub(crate) fn too_many_tools(dialect: Dialect, count: usize) -> Option<Problem> {
