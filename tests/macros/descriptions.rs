@@ -72,3 +72,73 @@ fn fragments_of_macro_rules_read_like_written_tokens() {
     assert_eq!(tool.timeout().unwrap().as_secs(), 2);
     assert_eq!(tool.input_schema()["properties"]["text"]["type"], "string");
 }
+
+#[test]
+fn what_rustdoc_adds_for_programmers_is_left_out() {
+    /// Water a [`Bed`](crate::garden::Bed) of a [`Garden`], as [the rules][rules] say.
+    ///
+    /// Takes `[a][b]`, [a-z] or beds[0].
+    ///
+    /// ```ignore
+    /// # let runtime = test_runtime();
+    /// ```
+    ///
+    /// ```json
+    /// # [`kept`]
+    /// ```
+    ///
+    /// # Errors
+    ///
+    /// If the hose is [`None`].
+    ///
+    /// ## Rarely
+    ///
+    /// # Seasons
+    ///
+    /// Not in winter.
+    ///
+    /// # Examples
+    ///
+    /// Call it.
+    ///
+    /// [rules]: crate::rules
+    #[tool]
+    async fn water() {}
+    let expected = "Water a `Bed` of a `Garden`, as the rules say.\n\nTakes `[a][b]`, [a-z] or beds[0].\n\n\
+                    ```json\n# [`kept`]\n```\n\n# Seasons\n\nNot in winter.";
+    assert_eq!(water_tool().description(), expected);
+}
+
+#[test]
+fn the_arguments_section_goes_to_the_parameters() {
+    /// Water.
+    ///
+    /// # Arguments
+    ///
+    /// * `bed_name` - Which [`Bed`],
+    ///   by name.
+    /// * `dry_run`: Only pretend.
+    #[tool]
+    async fn plain(bed_name: String, #[arg(rename = "pretend")] dry_run: bool) -> bool {
+        bed_name.is_empty() && dry_run
+    }
+    #[derive(serde::Deserialize, schemars::JsonSchema)]
+    #[serde(rename_all = "camelCase")]
+    struct Watering {
+        /// See [`Garden::beds`].
+        bed_name: String,
+    }
+    /// Water.
+    ///
+    /// # Arguments
+    /// - `bed_name` - Which bed.
+    #[tool]
+    async fn whole(#[args] watering: Watering) -> String {
+        watering.bed_name
+    }
+    let (plain, whole) = (plain_tool(), whole_tool());
+    assert_eq!([plain.description(), whole.description()], ["Water."; 2]);
+    assert_eq!(plain.input_schema()["properties"]["bed_name"]["description"], "Which `Bed`, by name.");
+    assert_eq!(plain.input_schema()["properties"]["pretend"]["description"], "Only pretend.");
+    assert_eq!(whole.input_schema()["properties"]["bedName"]["description"], "Which bed.\nSee `Garden::beds`.");
+}

@@ -6,6 +6,7 @@ mod blocks;
 mod descriptions;
 mod hooks;
 mod in_a_runtime;
+mod instrumented;
 mod keys;
 mod parameters;
 mod returns;

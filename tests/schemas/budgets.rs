@@ -4,6 +4,7 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 use toolwright_tests::seeded;
 
+use crate::gallery::{Field, taking, types};
 use crate::support::{call, echo, field, problems};
 
 const TWO_LOOKS: &str = r"(?=.*\d)(?=.*[A-Z])";
@@ -41,6 +42,28 @@ fn long_text_passes_a_pattern_that_looks_around_a_little() {
         let record = call(&echo(field(json!({ "pattern": pattern }))), &sent("a".repeat(length)));
         assert!(record.is_success(), "{pattern}: {:?}", record.error());
     }
+}
+
+#[test]
+fn a_recursive_untagged_enum_is_refused_by_the_decoders_budget() {
+    types! {
+        #[serde(untagged)]
+        enum Sum { Add { left: Box<Sum>, plus: u8 }, Sub { left: Box<Sum>, minus: u8 }, Number(u8) }
+    }
+    let tool = taking::<Field<Sum>>("t");
+    let nested = |depth| (0..depth).fold(json!(1), |left, _| json!({ "left": left, "minus": 1 }));
+    assert!(call(&tool, &sent(nested(10))).is_success());
+    for depth in [22, 90] {
+        assert!(problems(&tool, &sent(nested(depth)))[0].contains("within the budget of 1000000 steps"));
+    }
+}
+
+#[test]
+fn a_recursive_union_of_a_given_schema_is_checked_at_any_depth() {
+    let form = |key: &str| json!({ "type": "object", "properties": { "left": { "$ref": "#/properties/v" }, key: { "const": 1 } } });
+    let tool = echo(field(json!({ "oneOf": [form("plus"), form("minus"), { "type": "integer" }] })));
+    let nested = (0..90).fold(json!(1), |left, _| json!({ "left": left, "plus": 2, "minus": 1 }));
+    assert!(call(&tool, &sent(nested)).is_success());
 }
 
 fn pattern() -> impl Strategy<Value = String> {

@@ -248,7 +248,7 @@ fn properties_keep_their_declared_order() {
     });
     let tools = [
         (taking::<Keywords>("t"), &["title", "type", "format", "properties"][..]),
-        (taking::<FlatEnum>("t"), &["kind", "id", "to", "x", "y"]),
+        (taking::<FlatEnum>("t"), &["id", "kind", "to", "x", "y"]),
         (echo(given), &["path", "content", "old", "new"]),
     ];
     for (tool, declared) in tools {

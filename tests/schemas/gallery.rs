@@ -3,13 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use schemars::JsonSchema;
-use serde::{Deserialize, Serialize, de::DeserializeOwned};
+use serde::{Serialize, de::DeserializeOwned};
 use serde_json::{Value, json};
 use toolwright::Tool;
 
 macro_rules! types {
-    ($($item:item)*) => { $(#[derive(Serialize, Deserialize, JsonSchema)] $item)* };
+    ($($item:item)*) => { $(#[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)] $item)* };
 }
+pub(crate) use types;
 
 types! {
     pub struct Field<T> { v: T }

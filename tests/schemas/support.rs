@@ -85,3 +85,9 @@ pub fn warnings(export: &Export) -> Vec<String> {
 pub fn every_way() -> impl Iterator<Item = (Dialect, bool)> {
     Dialect::ALL.iter().flat_map(|dialect| [(*dialect, false), (*dialect, true)])
 }
+
+/// What `build()` says of a tool that it refuses.
+#[track_caller]
+pub fn refusal(tool: Tool) -> String {
+    Runtime::builder().tools([tool]).build().unwrap_err().to_string()
+}

@@ -22,5 +22,6 @@ pages! {
     #[cfg(feature = "http")]
     agents: "docs/agents.md",
     tools: "docs/tools.md",
+    types: "docs/types.md",
     usage: "docs/usage.md",
 }

@@ -247,7 +247,7 @@ impl Payload {
     }
 
     pub fn encode<O: ToolOutput>(output: &O) -> serde_json::Result<Self> {
-        Ok(Self { json: serde_json::to_string(output)?, has_parts: O::HAS_PARTS, is_lossy: false, secrets: None })
+        Ok(Self { json: crate::json::to_text(output)?, has_parts: O::HAS_PARTS, is_lossy: false, secrets: None })
     }
 
     /// A plain value becomes one part: text for a string, so that it is never quoted twice.

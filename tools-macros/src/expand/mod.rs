@@ -15,10 +15,11 @@ mod arguments;
 mod call;
 mod settings;
 
-use crate::parse::{self, Function};
+use crate::parse::{self, Function, Role};
 use crate::validate::{Definition, Place, Toolbox};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
+use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Generics, Ident, ItemImpl, Meta, Visibility, WhereClause, parse_quote};
 
@@ -92,10 +93,12 @@ fn constructor(tool: &Definition) -> TokenStream {
     let body = if tool.callable {
         let builder = call::builder(tool);
         let settings = settings::statements(tool);
+        let documentation = documentation(tool);
         quote_at! {Span::call_site() =>
             use #library::__private as __toolwright;
             use __toolwright::probes::*;
             let __builder = #builder;
+            #documentation
             #settings
             __builder.build()
         }
@@ -107,6 +110,20 @@ fn constructor(tool: &Definition) -> TokenStream {
         #inherited
         #visibility fn #constructor(#receiver) -> #library::Tool { #body }
     }
+}
+
+/// Hands the doc comment to the parameters, unless it plainly has no section about them.
+fn documentation(tool: &Definition) -> Option<TokenStream> {
+    let lines = parse::doc_lines(&tool.function.attributes);
+    lines.iter().find(|line| parse::string(line).is_none_or(|text| text.value().contains('#')))?;
+    let renamed = tool.parameters.iter().filter_map(|parameter| {
+        let Role::Field(field) = &parameter.role else { return None };
+        let (own, shown) = (field.ident.unraw().to_string(), field.name());
+        (own != shown).then(|| quote!((#own, #shown)))
+    });
+    Some(quote_at! {Span::call_site() =>
+        let __builder = __toolwright::document(__builder, &[#(#lines),*], &[#(#renamed),*]);
+    })
 }
 
 fn constructor_name(function: &Function) -> Ident {

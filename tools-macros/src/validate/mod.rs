@@ -1,6 +1,7 @@
 //! Checks the parts of a tool against each other and puts them together for expansion.
 
 mod fields;
+mod instrument;
 mod settings;
 mod signature;
 
@@ -142,6 +143,7 @@ fn define(
     let plain = signature::check_plain(&function.signature, &mut parameters, errors);
     let lends_output = errors.handle(signature::lends_output(&function.signature));
     fields::check(&mut parameters, &options, outer_names, errors);
+    instrument::skip_secrets(&mut function, &parameters, errors);
 
     let refused = parameters.iter().any(|parameter| matches!(parameter.role, Role::Refused(_)));
     Definition {

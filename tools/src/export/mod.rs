@@ -8,10 +8,11 @@ use serde_json::{Value, json};
 
 use self::entry::Entry;
 use crate::json::pointer_step;
+use crate::schema::keywords::{all_schemas, names};
 use crate::schema::view::View;
 use crate::schema::view::budget::Budget;
 use crate::schema::view::target::{self, Target};
-use crate::schema::{Problem, keywords::names};
+use crate::schema::{Problem, is_128_bits};
 use crate::{BuildError, Dialect, Tool, ToolSet};
 
 /// What to export. A [`Dialect`] alone converts into the defaults: not strict, no output schemas.
@@ -154,6 +155,14 @@ fn output_view(tool: &Tool, options: ExportOptions, notes: &mut Vec<Problem>) ->
         tool.output_schema().filter(|_| options.output_schemas && entry::takes_output_schemas(options.dialect))?;
     if tool.schemas().output_has_secrets() {
         notes.push(Problem::new("", "the output schema is left out, as a masked secret would not fit it"));
+        return None;
+    }
+    if options.dialect == Dialect::Mcp && all_schemas(schema).filter_map(|(_, part)| part.as_object()).any(is_128_bits)
+    {
+        notes.push(Problem::new(
+            "",
+            "the output schema is left out, as structured content would round a 128-bit integer",
+        ));
         return None;
     }
     let view = View::of_output(schema, Target::lenient(options.dialect));

@@ -62,6 +62,11 @@ impl Decimal {
         if literal.contains(['e', 'E']) { Self::new(literal).to_string() } else { literal.to_owned() }
     }
 
+    /// Whether it is an integer of 96 bits over a power of ten up to 28, as rust_decimal's numbers are.
+    pub fn fits_96_bits(&self) -> bool {
+        self.digits.is_empty() || (self.exponent >= -28 && self.digits.parse().is_ok_and(|all: u128| all >> 96 == 0))
+    }
+
     pub fn is_whole(&self) -> bool {
         self.digits.is_empty() || self.exponent >= 0
     }

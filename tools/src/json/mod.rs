@@ -2,10 +2,12 @@
 //! `serde_json::Value` forgets (the digits of numbers, repeated keys).
 
 mod decimal;
+mod finite;
 mod lex;
 mod tape;
 
 pub(crate) use decimal::Decimal;
+pub(crate) use finite::to_text;
 pub(crate) use lex::{lexemes, nests_deeper};
 pub(crate) use tape::{Item, Kind, MAX_NESTING, Tape};
 

@@ -150,6 +150,21 @@ impl<'a> Item<'a> {
         (self.at > 0).then(|| self.tape.item(self.token().parent))
     }
 
+    /// The key of a member's value.
+    pub fn key(self) -> Self {
+        self.tape.item(self.at.saturating_sub(1))
+    }
+
+    /// How many keys and values it consists of, itself included.
+    pub fn size(self) -> usize {
+        (self.token().next - self.at) as usize
+    }
+
+    /// Itself and all keys and values within it, in document order.
+    pub fn descendants(self) -> impl Iterator<Item = Self> {
+        (self.at..self.token().next).map(move |at| self.tape.item(at))
+    }
+
     /// The items of an array, or the keys and values of an object in turn.
     pub fn children(self) -> impl Iterator<Item = Self> {
         let within = move |at: u32| (at < self.token().next).then(|| self.tape.item(at));
@@ -165,7 +180,7 @@ impl<'a> Item<'a> {
     pub fn pointer(self) -> String {
         let Some(parent) = self.parent() else { return String::new() };
         let step = match parent.kind() {
-            Kind::Object => pointer_step(&self.tape.item(self.at - 1).string()),
+            Kind::Object => pointer_step(&self.key().string()),
             _ => format!("/{}", self.token().ordinal),
         };
         parent.pointer() + &step

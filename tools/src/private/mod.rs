@@ -4,6 +4,7 @@
 
 mod call;
 mod decode;
+mod docs;
 mod hooks;
 mod probe;
 mod property;
@@ -11,9 +12,10 @@ mod read_back;
 
 pub use self::call::{Input, blocking, builder, classified, hook_result, settled, text, unchecked};
 pub use self::decode::{Arguments, FromText, Parameter, decode, next_field};
+pub use self::docs::{doc, document};
 pub use self::hooks::{Approval, Compensate, Reconcile, Validate, Verify, compensate, verify};
 pub use self::probe::{Masked, Probe, debug, probes};
-pub use self::property::{doc, object};
+pub use self::property::object;
 pub use crate::{Backoff, Context, Effect, Retry};
 pub use schemars::{JsonSchema, Schema, SchemaGenerator};
 pub use serde::de::{Deserialize, Deserializer, MapAccess};

@@ -1,5 +1,6 @@
 //! Builds the schema of a generated argument struct.
 
+use super::docs::unindented;
 use schemars::{Schema, SchemaGenerator, json_schema};
 use serde::Serialize;
 use serde_json::{Map, Value};
@@ -38,7 +39,7 @@ impl Property {
     }
 
     pub fn description(self, lines: &[&str]) -> Self {
-        self.with("description", doc(lines))
+        self.with("description", unindented(lines))
     }
 
     pub fn secret(self) -> Self {
@@ -51,7 +52,7 @@ impl Property {
         self.required = false;
         match value {
             Some(value) => self.with("default", value),
-            None => self,
+            None => self.with(crate::schema::UNWRITTEN_DEFAULT, true),
         }
     }
 
@@ -88,15 +89,12 @@ impl Property {
     fn schema(&self, generator: &mut SchemaGenerator) -> Value {
         let mut schema = (self.of_type)(generator);
         let mut keywords = self.keywords.clone();
-        for (kind, min, max) in LENGTHS {
+        let fitting = LENGTHS.into_iter().filter(|(kind, ..)| admits(schema.as_value(), kind, generator, MAX_DEPTH));
+        let fitting: Vec<_> = fitting.collect();
+        // A length that fits no type is written all the same, so that building the runtime reports it.
+        for &(_, min, max) in if fitting.is_empty() { &LENGTHS[..1] } else { &fitting } {
             let bounds = [(min, self.min_length), (max, self.max_length)];
-            for (keyword, length) in bounds {
-                if let Some(length) = length
-                    && admits(schema.as_value(), kind, generator, MAX_DEPTH)
-                {
-                    keywords.insert(keyword.into(), length.into());
-                }
-            }
+            keywords.extend(bounds.into_iter().filter_map(|(keyword, length)| Some((keyword.into(), length?.into()))));
         }
         for (keyword, value) in keywords {
             narrow(schema.ensure_object(), keyword, value);
@@ -118,7 +116,7 @@ pub fn object(generator: &mut SchemaGenerator, properties: &[Property]) -> Schem
 
 /// Goes through text, because `to_value` widens an `f32` and so turns 0.7 into 0.699999988.
 pub(super) fn json(value: &impl Serialize) -> Option<Value> {
-    serde_json::from_str(&serde_json::to_string(value).ok()?).ok()
+    serde_json::from_str(&crate::json::to_text(value).ok()?).ok()
 }
 
 /// Adds a keyword without loosening what the type itself demands, which the decoder enforces.
@@ -151,23 +149,4 @@ fn admits(schema: &Value, kind: &str, generator: &SchemaGenerator, depth: usize)
         (None, Some(Value::Array(branches))) => branches.iter().any(admits),
         _ => true,
     }
-}
-
-/// The text of a doc comment, without the indentation that its lines share.
-pub fn doc(attributes: &[&str]) -> String {
-    let mut lines = Vec::new();
-    for attribute in attributes {
-        let attribute = attribute.trim_start_matches('\u{feff}');
-        // The lines of a `/** */` comment may each begin with a star.
-        let mut inner = attribute.lines().skip(1).map(str::trim).filter(|line| !line.is_empty());
-        let starred = attribute.starts_with(['\n', '\r', ' ']) && inner.all(|line| line.starts_with('*'));
-        lines.extend(attribute.split('\n').enumerate().map(|(index, line)| {
-            let unstarred = line.trim_start().strip_prefix('*').filter(|_| starred && index > 0);
-            unstarred.unwrap_or(line).trim_end()
-        }));
-    }
-    let indent = |line: &&str| line.len() - line.trim_start_matches([' ', '\t']).len();
-    let shared = lines.iter().filter(|line| !line.is_empty()).map(indent).min().unwrap_or(0);
-    let lines: Vec<_> = lines.iter().map(|line| line.get(shared..).unwrap_or_default()).collect();
-    lines.join("\n").trim().to_owned()
 }

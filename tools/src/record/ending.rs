@@ -104,7 +104,7 @@ impl Failure {
 
     pub fn of(error: &FunctionError) -> Box<Self> {
         let status = match error {
-            FunctionError::Undecodable(problem) => return Self::invalid_arguments(vec![problem.clone()]),
+            FunctionError::Undecodable(problems) => return Self::invalid_arguments(problems.clone()),
             FunctionError::Error(error) if error.kind() == ErrorKind::Unknown => Status::Unknown,
             FunctionError::Error(_)
             | FunctionError::Unencodable(_)

@@ -15,6 +15,9 @@ pub(crate) const DIGITS: &str = "x-digits";
 pub(super) const AS_BOUNDS: &str = "bounds";
 pub(super) const AS_DECIMAL: &str = "decimal";
 
+/// Marks a field that serde buffers and whose `null` is `Some(None)`. Only the decoder's own schema has it.
+pub(super) const NULL_IS_VALUE: &str = "x-null-is-value";
+
 /// Keywords that constrain a value which no subschema of theirs describes.
 pub(crate) const BOUNDS: &[&str] = &[
     "minimum",

@@ -4,12 +4,15 @@
 
 mod aliases;
 mod check;
+mod decode;
 mod derive;
 mod document;
 pub(crate) mod keywords;
 mod kinds;
 pub(crate) mod modern;
 pub(crate) mod normal;
+pub(crate) mod prose;
+pub(crate) mod query;
 mod report;
 pub(crate) mod view;
 
@@ -17,6 +20,7 @@ pub use report::{Problem, Repair, RepairKind};
 
 pub(crate) use aliases::Aliases;
 pub(crate) use check::{Admitted, Rejected, Schema};
-pub(crate) use derive::{F32_MAX, input_of, output_of, take_number_range};
+pub(crate) use decode::{Decoder, UNWRITTEN_DEFAULT, Undecoded};
+pub(crate) use derive::{F32_MAX, is_128_bits, output_of, take_number_range};
 pub(crate) use document::weigh;
 pub(crate) use kinds::Kinds;

@@ -5,7 +5,7 @@ use std::fmt;
 
 /// One bad place in a JSON document, and what was expected there.
 ///
-/// A problem with arguments never quotes their values, so it is safe to log.
+/// A problem with arguments quotes no value, unless it is in the words of a type's own parser. Secrets are masked.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Problem {
     pointer: String,

@@ -136,8 +136,10 @@ impl From<FunctionError> for Fault {
                 incurable: error.is_incurable(),
                 fatal: error.is_fatal(),
             },
-            FunctionError::Undecodable(problem) => {
-                Self::Undecodable(Problem::new(short(problem.pointer()), short(problem.message())))
+            FunctionError::Undecodable(problems) => {
+                let (pointer, message) =
+                    problems.first().map(|first| (first.pointer(), first.message())).unwrap_or_default();
+                Self::Undecodable(Problem::new(short(pointer), short(message)))
             }
             FunctionError::Unencodable(text) => Self::Unencodable(short(&text)),
             FunctionError::Undeliverable(text) => Self::Undeliverable(text),
@@ -163,7 +165,7 @@ impl From<Fault> for FunctionError {
                 }
                 Self::Error(if causes.is_empty() { error } else { error.with_cause(causes) })
             }
-            Fault::Undecodable(problem) => Self::Undecodable(problem),
+            Fault::Undecodable(problem) => Self::Undecodable(vec![problem]),
             Fault::Unencodable(text) => Self::Unencodable(text),
             Fault::Undeliverable(text) => Self::Undeliverable(text),
             Fault::Panic(text) => Self::Panic(text),

@@ -12,8 +12,9 @@ use tokio::sync::Semaphore;
 use super::key::unique_serial;
 use super::schemas::Schemas;
 use super::state::StateKey;
-use super::{DEFAULT_TIMEOUT, Definition, Identity, Reconciled, Retry, Settings, Tool, decode, hooks};
-use crate::{Context, Effect, ToolError, ToolOutput, schema};
+use super::{DEFAULT_TIMEOUT, Definition, Identity, Reconciled, Retry, Settings, Tool, hooks};
+use crate::schema::Decoder;
+use crate::{Context, Effect, ToolError, ToolOutput};
 
 /// Builds a [`Tool`] with arguments `A` and output `O`. Each method is a key of `#[tool]`.
 ///
@@ -32,8 +33,11 @@ pub struct ToolBuilder<A, O> {
 pub(super) struct Draft {
     pub settings: Settings,
     pub hooks: hooks::Hooks,
+    /// Of the type that new hooks take.
+    pub decoder: Arc<Decoder>,
     pub input_schema: Value,
     pub output_schema: Option<Value>,
+    pub is_output_derived: bool,
     pub identity: Option<Identity>,
 }
 
@@ -46,11 +50,20 @@ impl Draft {
         output_schema: Option<Value>,
     ) -> Box<Self> {
         let settings = Settings { name, description, timeout: Some(DEFAULT_TIMEOUT), ..Settings::default() };
-        Box::new(Self { settings, hooks, input_schema, output_schema, identity: None })
+        let decoder = hooks.decoder.clone();
+        Box::new(Self {
+            settings,
+            hooks,
+            decoder,
+            input_schema,
+            output_schema,
+            is_output_derived: true,
+            identity: None,
+        })
     }
 
     fn finish(self) -> Tool {
-        let Self { mut settings, hooks, input_schema, output_schema, identity } = self;
+        let Self { mut settings, hooks, decoder: _, input_schema, output_schema, is_output_derived, identity } = self;
         if hooks.compensate.is_some() || settings.irreversible {
             settings.effects.push(Effect::Write);
         }
@@ -60,7 +73,7 @@ impl Draft {
         settings.effects.sort();
         settings.effects.dedup();
         let permits = settings.max_concurrency.map(|cap| Arc::new(Semaphore::new(cap.min(Semaphore::MAX_PERMITS))));
-        let schemas = Arc::new(Schemas::compile(input_schema, output_schema));
+        let schemas = Arc::new(Schemas::compile(input_schema, output_schema, is_output_derived));
         let identity = identity.unwrap_or_else(|| Identity::Instance(unique_serial()));
         Tool(Arc::new(Definition { settings, hooks, schemas, permits, identity, was_advised: Arc::default() }))
     }
@@ -78,9 +91,11 @@ impl<A, O> ToolBuilder<A, O> {
         O: ToolOutput,
         F: Future<Output = Result<O, ToolError>> + Send + 'static,
     {
-        let run = hooks::on_input(run, move |output| hooks::encode(output, reads_back));
-        let hooks = hooks::Hooks::new(run, decode::decodes::<A>);
-        let draft = Draft::new(name, description, hooks, schema::input_of::<A>(), O::schema());
+        let (decoder, input_schema) = Decoder::of::<A>();
+        let decoder = Arc::new(decoder);
+        let run = hooks::on_input(decoder.clone(), run, move |output| hooks::encode(output, reads_back));
+        let hooks = hooks::Hooks::new(run, decoder);
+        let draft = Draft::new(name, description, hooks, input_schema, O::schema());
         Self { draft, reads_back, types: PhantomData }
     }
 
@@ -101,15 +116,15 @@ impl<A, O> ToolBuilder<A, O> {
         self
     }
 
-    /// Uses this JSON Schema, exactly as written, in place of the one derived from `A`.
+    /// Uses this JSON Schema in place of the one derived from `A`.
     pub fn input_schema(mut self, schema: Value) -> Self {
         self.draft.input_schema = schema;
         self
     }
 
-    /// Uses this JSON Schema, exactly as written, in place of the one derived from `O`.
+    /// Uses this JSON Schema in place of the one derived from `O`.
     pub fn output_schema(mut self, schema: Value) -> Self {
-        self.draft.output_schema = Some(schema);
+        (self.draft.output_schema, self.draft.is_output_derived) = (Some(schema), false);
         self
     }
 
@@ -207,6 +222,10 @@ impl<A, O> ToolBuilder<A, O> {
         &mut self.draft.settings
     }
 
+    pub(crate) fn input_schema_mut(&mut self) -> &mut Value {
+        &mut self.draft.input_schema
+    }
+
     /// Makes the tool.
     pub fn build(self) -> Tool {
         self.draft.finish()
@@ -219,7 +238,7 @@ impl<A: DeserializeOwned, O> ToolBuilder<A, O> {
     where
         F: Future<Output = Result<(), ToolError>> + Send + 'static,
     {
-        self.draft.hooks.validate = Some(hooks::on_input(hook, hooks::checked));
+        self.draft.hooks.validate = Some(hooks::on_input(self.draft.decoder.clone(), hook, hooks::checked));
         self
     }
 
@@ -228,7 +247,7 @@ impl<A: DeserializeOwned, O> ToolBuilder<A, O> {
     where
         F: Future<Output = bool> + Send + 'static,
     {
-        self.draft.hooks.approval_if = Some(hooks::on_input(hook, Ok));
+        self.draft.hooks.approval_if = Some(hooks::on_input(self.draft.decoder.clone(), hook, Ok));
         self
     }
 
@@ -238,7 +257,7 @@ impl<A: DeserializeOwned, O> ToolBuilder<A, O> {
         O: DeserializeOwned,
         F: Future<Output = Result<(), ToolError>> + Send + 'static,
     {
-        self.draft.hooks.verify = Some(hooks::on_output(hook));
+        self.draft.hooks.verify = Some(hooks::on_output(self.draft.decoder.clone(), hook));
         self
     }
 
@@ -248,7 +267,7 @@ impl<A: DeserializeOwned, O> ToolBuilder<A, O> {
         O: DeserializeOwned,
         F: Future<Output = Result<(), ToolError>> + Send + 'static,
     {
-        self.draft.hooks.compensate = Some(hooks::on_output(hook));
+        self.draft.hooks.compensate = Some(hooks::on_output(self.draft.decoder.clone(), hook));
         self
     }
 
@@ -260,8 +279,9 @@ impl<A: DeserializeOwned, O> ToolBuilder<A, O> {
         F: Future<Output = Result<Reconciled<O>, ToolError>> + Send + 'static,
     {
         let reads_back = self.reads_back;
-        self.draft.hooks.reconcile =
-            Some(hooks::on_input(hook, move |found| hooks::encode_reconciled(found, reads_back)));
+        self.draft.hooks.reconcile = Some(hooks::on_input(self.draft.decoder.clone(), hook, move |found| {
+            hooks::encode_reconciled(found, reads_back)
+        }));
         self
     }
 }

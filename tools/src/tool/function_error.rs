@@ -1,13 +1,14 @@
 use std::time::Duration;
 
+use super::schemas::list_problems;
 use crate::ToolError;
-use crate::schema::Problem;
+use crate::schema::{Problem, Undecoded};
 
 /// Every way in which a tool's function can fail to give a value.
 #[derive(Debug)]
 pub(crate) enum FunctionError {
     /// The arguments fit the schema but not the Rust type, so the function never ran.
-    Undecodable(Problem),
+    Undecodable(Vec<Problem>),
     Error(ToolError),
     /// The function succeeded and its output cannot be written as JSON.
     Unencodable(String),
@@ -24,7 +25,7 @@ impl std::fmt::Display for FunctionError {
     /// The text for the model, which leaves out what a panic said.
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
-            Self::Undecodable(problem) => write!(f, "invalid arguments: {problem}"),
+            Self::Undecodable(problems) => f.write_str(&list_problems("invalid arguments", problems)),
             Self::Error(error) => error.fmt(f),
             Self::Unencodable(_) => f.write_str("the tool ran, but its output cannot be written as JSON"),
             Self::Undeliverable(why) => write!(f, "the tool ran, but its output {why}"),
@@ -32,6 +33,17 @@ impl std::fmt::Display for FunctionError {
             Self::Timeout(limit) => write!(f, "timed out after {}", humantime::format_duration(*limit)),
             Self::Cancelled => f.write_str("cancelled while running"),
             Self::ProcessDied => f.write_str("the process stopped while the tool was running"),
+        }
+    }
+}
+
+impl From<Undecoded> for FunctionError {
+    fn from(undecoded: Undecoded) -> Self {
+        match undecoded {
+            Undecoded::Invalid(problems) => Self::Undecodable(problems),
+            Undecoded::Unfit(cause) => Self::Error(
+                ToolError::permanent("the arguments are valid, but the tool cannot read them").with_cause(cause),
+            ),
         }
     }
 }

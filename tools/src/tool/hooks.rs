@@ -8,9 +8,9 @@ use std::task::{self, Poll, ready};
 
 use serde::de::DeserializeOwned;
 
-use super::decode::decode;
 use super::function_error::FunctionError;
 use crate::output::{Payload, ToolOutput};
+use crate::schema::Decoder;
 use crate::sync::BoxFuture;
 use crate::{Context, ToolError};
 
@@ -35,7 +35,8 @@ pub(crate) type OutputHook = Arc<dyn Fn(&str, &Payload, Context) -> Pending<()> 
 #[derive(Clone)]
 pub(crate) struct Hooks {
     pub run: InputHook<Payload>,
-    pub decodes: fn(&str) -> Result<(), FunctionError>,
+    /// Of the type that `run` takes.
+    pub decoder: Arc<Decoder>,
     pub validate: Option<InputHook<()>>,
     pub approval_if: Option<InputHook<bool>>,
     pub verify: Option<OutputHook>,
@@ -46,9 +47,9 @@ pub(crate) struct Hooks {
 }
 
 impl Hooks {
-    pub fn new(run: InputHook<Payload>, decodes: fn(&str) -> Result<(), FunctionError>) -> Self {
+    pub fn new(run: InputHook<Payload>, decoder: Arc<Decoder>) -> Self {
         let (validate, approval_if, verify, compensate, reconcile, attach) = Default::default();
-        Self { run, decodes, validate, approval_if, verify, compensate, reconcile, attach }
+        Self { run, decoder, validate, approval_if, verify, compensate, reconcile, attach }
     }
 }
 
@@ -102,6 +103,7 @@ pub(super) fn checked(result: Result<(), ToolError>) -> Result<(), FunctionError
 }
 
 pub(super) fn on_input<A, F, T>(
+    decoder: Arc<Decoder>,
     hook: impl Fn(A, Context) -> F + Send + Sync + 'static,
     finish: impl Fn(F::Output) -> Result<T, FunctionError> + Copy + Send + Sync + 'static,
 ) -> InputHook<T>
@@ -110,21 +112,24 @@ where
     F: Future + Send + 'static,
     T: Send + 'static,
 {
-    Arc::new(move |input, context| match decode(input) {
+    Arc::new(move |input, context| match decoder.decode(input) {
         Ok(arguments) => Box::pin(Finishing { work: hook(arguments, context), finish }),
-        Err(error) => failed(error),
+        Err(error) => failed(error.into()),
     })
 }
 
-pub(super) fn on_output<A, O, F>(hook: impl Fn(A, O, Context) -> F + Send + Sync + 'static) -> OutputHook
+pub(super) fn on_output<A, O, F>(
+    decoder: Arc<Decoder>,
+    hook: impl Fn(A, O, Context) -> F + Send + Sync + 'static,
+) -> OutputHook
 where
     A: DeserializeOwned,
     O: DeserializeOwned,
     F: Future<Output = Result<(), ToolError>> + Send + 'static,
 {
-    Arc::new(move |input, output, context| match (decode(input), serde_json::from_str(&output.json)) {
+    Arc::new(move |input, output, context| match (decoder.decode(input), serde_json::from_str(&output.json)) {
         (Ok(arguments), Ok(output)) => Box::pin(Finishing { work: hook(arguments, output, context), finish: checked }),
-        (Err(error), _) => failed(error),
+        (Err(error), _) => failed(error.into()),
         (_, Err(error)) => {
             let error = ToolError::permanent("the recorded output does not fit the tool's type").with_cause(error);
             failed(FunctionError::Error(error))

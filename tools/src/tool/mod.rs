@@ -2,7 +2,6 @@
 
 mod builder;
 mod context;
-mod decode;
 mod function_error;
 pub(crate) mod hooks;
 mod key;
@@ -40,6 +39,7 @@ pub(crate) use self::set::Resolved;
 pub use self::set::{BuildError, ToolSet};
 pub(crate) use self::state::StateKey;
 pub(crate) use self::thread::{ThreadFate, ThreadName};
+use crate::schema::Decoder;
 use crate::{Effect, Limits, ToolError, ToolOutput};
 
 pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
@@ -122,8 +122,10 @@ impl Tool {
         let draft = Draft {
             settings: self.0.settings.clone(),
             hooks: self.0.hooks.clone(),
-            input_schema: self.input_schema().clone(),
+            decoder: Arc::new(Decoder::of::<Value>().0),
+            input_schema: self.schemas().input_as_given().clone(),
             output_schema: self.output_schema().cloned(),
+            is_output_derived: self.schemas().is_output_derived,
             identity: None,
         };
         ToolBuilder { draft: Box::new(draft), reads_back: |_| true, types: PhantomData }
@@ -309,7 +311,8 @@ impl Tool {
             (self.timeout() == Some(Duration::ZERO), "a timeout of zero lets nothing run: use `None` for no limit"),
         ];
         let failed = checks.into_iter().filter(|(failed, _)| *failed).map(|(_, fault)| fault.to_owned());
-        failed.chain(self.0.schemas.faults())
+        let of_the_type = self.0.hooks.decoder.faults().iter().map(|problem| format!("input type: {problem}"));
+        failed.chain(self.0.schemas.faults()).chain(of_the_type)
     }
 }
 

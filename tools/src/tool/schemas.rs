@@ -7,7 +7,10 @@ use crate::schema::{Admitted, Aliases, Problem, Rejected, Schema};
 /// A tool's two schemas. One that does not compile is kept, to be reported with all other faults.
 pub(crate) struct Schemas {
     input: Result<Schema, Broken>,
+    /// The input schema with the defaults of its secrets, if it has any.
+    input_as_given: Option<Value>,
     output: Option<Result<Schema, Broken>>,
+    pub is_output_derived: bool,
 }
 
 struct Broken {
@@ -20,18 +23,26 @@ fn json(schema: &Result<Schema, Broken>) -> &Value {
 }
 
 impl Schemas {
-    pub fn compile(input: Value, output: Option<Value>) -> Self {
+    pub fn compile(input: Value, output: Option<Value>, is_output_derived: bool) -> Self {
         let keep = |compile: fn(Value) -> Result<Schema, Vec<Problem>>, json: Value| {
             compile(json.clone()).map_err(|problems| Broken { json, problems })
         };
+        let compiled = keep(Schema::compile_input, input.clone());
         Self {
-            input: keep(Schema::compile_input, input),
+            input_as_given: compiled.as_ref().is_ok_and(|schema| !schema.secret_defaults().is_empty()).then_some(input),
+            input: compiled,
+            is_output_derived,
             output: output.map(|json| keep(Schema::compile_output, json)),
         }
     }
 
     pub fn input_json(&self) -> &Value {
         json(&self.input)
+    }
+
+    /// What compiles to the same input schema again. It is not for showing.
+    pub fn input_as_given(&self) -> &Value {
+        self.input_as_given.as_ref().unwrap_or(self.input_json())
     }
 
     pub fn output_json(&self) -> Option<&Value> {
@@ -90,12 +101,23 @@ impl Schemas {
         let Some(schema) = &self.output else { return Ok(()) };
         let schema = schema.as_ref().map_err(|broken| broken.problems.clone())?;
         if !output.has_parts {
-            return schema.check(&output.json);
+            return schema.check(&output.json).map_err(|problems| self.advised(problems));
         }
         match output.to_output().first_json() {
             Some(value) => schema.check(&value.to_string()),
             None => Err(vec![Problem::new("", "expected a JSON part, since the tool has an output schema")]),
         }
+    }
+
+    /// A Rust value has the wrong type for its own schema only if it is written in a way that schemars did not see.
+    #[cold]
+    fn advised(&self, mut problems: Vec<Problem>) -> Vec<Problem> {
+        if self.is_output_derived && problems.iter().any(|problem| problem.message().starts_with("expected ")) {
+            let advice =
+                "a field with `serialize_with` needs `#[schemars(with = \"..\")]` to name the type that it writes";
+            problems.push(Problem::new("", advice));
+        }
+        problems
     }
 }
 

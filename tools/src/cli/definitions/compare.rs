@@ -14,8 +14,8 @@ use crate::Dialect;
 use crate::json::{canonical, pointer_step};
 use crate::schema::keywords::{is_annotation, names, transform, type_value};
 use crate::schema::normal::{is_less, names_null, normal_form};
+use crate::schema::query::{branches, constant, kinds};
 use crate::schema::view::target::Target;
-use crate::schema::view::unions::{branches, constant, kinds};
 use crate::schema::{Kinds, weigh};
 
 const MOST_RECOMPARED: usize = 1 << 10;

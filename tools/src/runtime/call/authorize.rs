@@ -68,7 +68,7 @@ pub(super) async fn authorize(job: &Job, past: Option<&CallLog>) -> Result<Autho
 /// Says whether the call needs a yes. It asks nobody.
 pub(super) async fn checks(job: &Job) -> Result<Option<Ask>, Box<Failure>> {
     let (tool, config) = (job.tool(), &job.site.config);
-    let decoded = caught(|| (tool.hooks().decodes)(job.input())).flatten();
+    let decoded = caught(|| tool.hooks().decoder.check(job.input()).map_err(Into::into)).flatten();
     decoded.map_err(|error| check_failed(Status::Failed, "decoding", &error))?;
     validate(job).await?;
 

@@ -4,7 +4,9 @@ use super::formats::Format;
 use super::pattern::Pattern;
 use super::shape::{ANYTHING, Bound, NOTHING, Node, NodeId, Property, Shape};
 use crate::schema::document::{Address, Document};
-use crate::schema::keywords::{AS_DECIMAL, DIGITS, SECRET, all_schemas, is_annotation, names, negates_all, subschemas};
+use crate::schema::keywords::{
+    AS_DECIMAL, DIGITS, NULL_IS_VALUE, SECRET, all_schemas, is_annotation, names, negates_all, subschemas,
+};
 use crate::schema::kinds::Kinds;
 use serde_json::Value;
 use std::collections::HashMap;
@@ -125,6 +127,7 @@ impl<'s> Compiler<'_, 's> {
                 node.maybe_within.extend(self.ids(keyword, value));
                 return None;
             }
+            NULL_IS_VALUE => node.null_is_value = true,
             SECRET => node.secret |= *value == true,
             // Older drafts assert these two.
             "contentEncoding" | "contentMediaType" => return None,

@@ -17,7 +17,11 @@ const FORMATS: &[Format] = &[
     format("date", "a date", "2026-01-31"),
     format("date-time", "a date and time with its offset from UTC", "2026-01-31T09:30:00Z"),
     format("partial-date-time", "a date and time without an offset", "2026-01-31T09:30:00"),
-    format("zoned-date-time", "a date and time with its offset and time zone", "2026-01-31T09:30:00+00:00[UTC]"),
+    format(
+        "zoned-date-time",
+        "a date and time with its offset and time zone",
+        "2026-01-31T09:30:00+01:00[Europe/Paris]",
+    ),
     format("time", "a time with its offset from UTC", "09:30:00Z"),
     format("partial-time", "a time of day", "09:30:00"),
     format("duration", "an ISO 8601 duration", "PT1H30M"),

@@ -100,29 +100,21 @@ impl Schema {
         if self.surely_admits(text, limits) {
             return Ok(Admitted { text: text.into(), repairs: Vec::new() });
         }
-        self.admit_in_full(text, limits.argument_bytes, limits.nesting.min(MAX_NESTING), repair)
+        self.admit_in_full(text, limits, repair)
     }
 
     #[inline]
-    pub fn surely_admits(&self, text: &str, limits: &Limits) -> bool {
+    fn surely_admits(&self, text: &str, limits: &Limits) -> bool {
         text.len() <= limits.argument_bytes
             && self.aliases.is_empty()
             && text.trim_ascii_start().starts_with('{')
             && quick::passes(&self.shape, text, limits.nesting.min(MAX_NESTING))
     }
 
-    fn admit_in_full<'t>(
-        &self,
-        text: &'t str,
-        bytes: usize,
-        nesting: usize,
-        repair: bool,
-    ) -> Result<Admitted<'t>, Rejected> {
+    fn admit_in_full<'t>(&self, text: &'t str, limits: &Limits, repair: bool) -> Result<Admitted<'t>, Rejected> {
         let unread = |problem| Rejected { problems: vec![problem], parsed: None };
-        if text.len() > bytes {
-            let message = format!("the arguments take {} bytes, and the limit `argument_bytes` is {bytes}", text.len());
-            return Err(unread(Problem::new("", message)));
-        }
+        limits.check_arguments(text).map_err(|message| unread(Problem::new("", message)))?;
+        let nesting = limits.nesting.min(MAX_NESTING);
         let mut repairs = Vec::new();
         let sent = readable(text, nesting, repair, &mut repairs).map_err(unread)?;
         let sent = self.aliases.restore(&sent).map_or(sent, Cow::Owned);

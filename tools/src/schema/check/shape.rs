@@ -38,6 +38,7 @@ pub struct Node {
     pub bounds_text: bool,
     /// The value is a decimal, whose digits must meet the rules for text even when it is sent as a number.
     pub is_decimal: bool,
+    pub null_is_value: bool,
     pub count: RangeInclusive<usize>,
     pub prefix: Vec<NodeId>,
     pub items: NodeId,
@@ -129,6 +130,7 @@ impl Node {
             format: None,
             bounds_text: false,
             is_decimal: false,
+            null_is_value: false,
             count: 0..=usize::MAX,
             prefix: Vec::new(),
             items: ANYTHING,

@@ -5,7 +5,7 @@ mod fields;
 mod notes;
 pub(crate) mod root;
 pub(crate) mod target;
-pub(crate) mod unions;
+mod unions;
 
 use std::collections::BTreeMap;
 
@@ -18,6 +18,7 @@ use crate::schema::keywords::{
     DIGITS, Keywords, SECRET, holds_schemas, is_annotation, names, subschemas_mut, transform, type_value,
 };
 use crate::schema::normal::{conjoin, describe, fold_constants, normal_form};
+use crate::schema::query::{kinds, resolved};
 use crate::schema::{Aliases, F32_MAX, Kinds, Problem, take_number_range, weigh};
 
 /// How much may be copied into the branches of unions; nested ones multiply it.
@@ -88,7 +89,7 @@ impl Rewriter {
     }
 
     fn root(&mut self, schema: &mut Value) {
-        let is_object = unions::kinds(schema, &self.definitions) == Kinds::OBJECT;
+        let is_object = kinds(schema, &self.definitions) == Kinds::OBJECT;
         if let Value::Object(root) = schema {
             if self.is_input
                 && let Some(loosened) = root::make_plain(root, &self.definitions)
@@ -159,14 +160,14 @@ impl Rewriter {
             let reference = Value::from_iter([entry]);
             let affordable =
                 !self.unrolled.contains(&reference) && self.unrolled.len() < MOST_UNROLLED && self.copied < MOST_COPIED;
-            let target = unions::resolved(&reference, &self.definitions).filter(|_| affordable);
+            let target = resolved(&reference, &self.definitions).filter(|_| affordable);
             self.copied += target.map_or(0, weigh);
             if let Some(both) = target.and_then(Value::as_object).and_then(|target| conjoin(schema, target)) {
                 *schema = both;
                 self.unrolled.push(reference);
                 continue;
             }
-            let types = unions::kinds(&reference, &self.definitions).type_names();
+            let types = kinds(&reference, &self.definitions).type_names();
             if !types.is_empty() {
                 schema.entry("type").or_insert(type_value(&types));
             }
@@ -303,11 +304,11 @@ fn fallback_items(schema: &Keywords) -> Option<Value> {
         return None;
     }
     let listed = schema.get("prefixItems").and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
-    let kinds = listed.iter().fold(Kinds::NONE, |all, item| all | unions::kinds(item, &Value::Null));
+    let allowed = listed.iter().fold(Kinds::NONE, |all, item| all | kinds(item, &Value::Null));
     let is_tuple = schema.get("maxItems").and_then(Value::as_u64).is_some_and(|most| most <= listed.len() as u64);
-    let types: Vec<_> = kinds.type_names().into_iter().map(|name| json!({ "type": name })).collect();
+    let types: Vec<_> = allowed.type_names().into_iter().map(|name| json!({ "type": name })).collect();
     Some(match &types[..] {
-        _ if !is_tuple || types.is_empty() || kinds.meets(Kinds::ARRAY | Kinds::OBJECT) => json!({}),
+        _ if !is_tuple || types.is_empty() || allowed.meets(Kinds::ARRAY | Kinds::OBJECT) => json!({}),
         [only] => only.clone(),
         several => json!({ "anyOf": several }),
     })

@@ -4,10 +4,10 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use serde_json::{Value, json};
 
-use super::unions::{branches, constant, kinds, resolved};
 use crate::json::canonical;
 use crate::schema::keywords::{Keywords, names};
 use crate::schema::normal::describe;
+use crate::schema::query::{branches, constant, kinds, resolved};
 use crate::schema::{Kinds, Problem};
 
 pub(crate) const EXACTLY_ONE: &str = "Give exactly one of these forms:";

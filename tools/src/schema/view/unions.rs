@@ -4,41 +4,11 @@ use serde_json::{Value, json};
 
 use crate::schema::Kinds;
 use crate::schema::keywords::{Keywords, is_annotation, names, type_value};
-use crate::schema::normal::{DEFINITIONS, conjoin, describe, names_null};
+use crate::schema::normal::{conjoin, describe, names_null};
+use crate::schema::query::{constant, kinds, resolved};
 
 /// Proving branches apart takes time with the square of their number.
 const MOST_COMPARED_BRANCHES: usize = 128;
-
-pub(crate) fn branches<'s>(schema: &'s Value, keyword: &str) -> &'s [Value] {
-    schema[keyword].as_array().map_or(&[], Vec::as_slice)
-}
-
-/// The definition that a schema in normal form refers to.
-pub(super) fn resolved<'s>(schema: &Value, definitions: &'s Value) -> Option<&'s Value> {
-    definitions.get(schema["$ref"].as_str()?.strip_prefix(DEFINITIONS)?)
-}
-
-/// The only value that a schema allows.
-pub(crate) fn constant(schema: &Value) -> Option<&Value> {
-    schema.get("const").or(if let [only] = branches(schema, "enum") { Some(only) } else { None })
-}
-
-/// The types that a schema may allow.
-pub(crate) fn kinds(schema: &Value, definitions: &Value) -> Kinds {
-    let any_of = |union| {
-        let each = branches(schema, union).iter().map(|branch| kinds(branch, definitions));
-        each.reduce(|all, one| all | one)
-    };
-    let limits = [
-        schema.get("type").map(Kinds::of_type),
-        schema.get("const").map(|value| Kinds::of_values(std::slice::from_ref(value))),
-        schema["enum"].as_array().map(|values| Kinds::of_values(values)),
-        resolved(schema, definitions).map(|target| kinds(target, definitions)),
-        any_of("anyOf"),
-        any_of("oneOf"),
-    ];
-    limits.into_iter().flatten().fold(Kinds::ANY, |all, one| all & one)
-}
 
 /// Whether it is certain that no value fits two branches, so that `anyOf` means what `oneOf` does.
 pub(super) fn are_apart(branches: &[Value], definitions: &Value) -> bool {
