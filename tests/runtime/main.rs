@@ -15,6 +15,7 @@ mod names;
 mod numbers;
 mod outputs;
 mod policy;
+mod printing;
 mod records;
 mod retry;
 mod rollback;

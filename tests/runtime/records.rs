@@ -1,7 +1,7 @@
 use std::io::ErrorKind;
 
 use serde_json::{Value, json};
-use toolwright::sink::{JsonLines, Memory};
+use toolwright::sink::{JsonLines, Memory, Sink};
 use toolwright::{Call, Record, Status};
 
 use crate::scripted::*;
@@ -77,4 +77,60 @@ fn a_log_has_one_writer_and_is_private() {
     assert!(second.to_string().contains("calls.jsonl"));
     #[cfg(unix)]
     assert_eq!(std::os::unix::fs::PermissionsExt::mode(&path.metadata().unwrap().permissions()) & 0o777, 0o600);
+}
+
+async fn a_record_of(text: &str) -> Record {
+    let runtime = with([Log::new().tool("tool", [Act::Succeed])]).build().unwrap();
+    runtime.call("tool", json!({ "text": text }).to_string()).await
+}
+
+fn texts(lines: &str) -> Vec<String> {
+    let text = |line| serde_json::from_str::<Value>(line).unwrap()["input"]["text"].as_str().unwrap().to_owned();
+    lines.lines().map(text).collect()
+}
+
+#[tokio::test]
+async fn a_log_follows_rotation_and_keeps_what_it_could_not_write() {
+    let outer = tempfile::tempdir().unwrap();
+    let (folder, rotated) = (outer.path().join("logs"), outer.path().join("calls.1"));
+    std::fs::create_dir(&folder).unwrap();
+    let path = folder.join("calls.jsonl");
+    let log = JsonLines::open(&path).unwrap();
+    let write = async |text| {
+        log.record(&a_record_of(text).await).unwrap();
+        log.flush().await
+    };
+    let read = |path| texts(&std::fs::read_to_string(path).unwrap());
+
+    write("first").await.unwrap();
+    std::fs::rename(&path, &rotated).unwrap();
+    std::fs::write(&path, "").unwrap();
+    write("second").await.unwrap();
+    assert_eq!([read(&rotated), read(&path)], [["first"], ["second"]]);
+
+    std::fs::remove_dir_all(&folder).unwrap();
+    assert!(write("third").await.unwrap_err().to_string().contains("calls.jsonl"));
+    std::fs::create_dir(&folder).unwrap();
+    write("fourth").await.unwrap();
+    assert_eq!(read(&path), ["third", "fourth"]);
+}
+
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn a_stalled_log_blocks_no_thread_and_loses_nothing_without_a_flush() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("pipe");
+    assert!(std::process::Command::new("mkfifo").arg(&path).status().unwrap().success());
+    let log = JsonLines::open(&path).unwrap();
+    let pipe = std::fs::File::open(&path).unwrap();
+
+    // Nobody reads yet, and each line is more than a pipe holds.
+    let long = "x".repeat(100_000);
+    for _ in 0..3 {
+        log.record(&a_record_of(&long).await).unwrap();
+    }
+    assert!(futures_util::FutureExt::now_or_never(log.flush()).is_none());
+    let reader = std::thread::spawn(|| std::io::read_to_string(pipe).unwrap());
+    drop(log);
+    assert_eq!(texts(&reader.join().unwrap()), [&*long; 3]);
 }
