@@ -100,11 +100,13 @@ fn an_interrupted_call_is_cancelled_and_journaled() {
 }
 
 #[test]
-fn a_misspelt_name_in_a_policy_is_warned_about() {
+fn a_misspelt_name_in_a_policy_is_refused_if_it_restricts() {
     let desk = Desk::new();
-    desk.save("policy.json", &json!({ "mial": { "enabled": false } }));
-    for line in ["list", r#"call echo {"text":"a"}"#] {
-        let ran = desk.shop(&format!("{line} --policy policy.json"));
-        ran.exits(0).says(r#"policy.json: no tool is named "mial"; the nearest is "mail""#);
+    desk.save("denying.json", &json!({ "mial": { "enabled": false } }));
+    desk.save("allowing.json", &json!({ "mial": { "enabled": true } }));
+    let words = r#"no tool is named "mial"; the nearest is "mail""#;
+    for line in ["list", r#"call echo {"text":"a"}"#, "mcp"] {
+        desk.shop(&format!("{line} --policy denying.json")).refuses(words).says("forLaterTools");
+        desk.shop(&format!("{line} --policy allowing.json")).exits(0).says(&format!("allowing.json: {words}"));
     }
 }

@@ -64,6 +64,17 @@ async fn overrides_apply_in_the_order_written() {
     assert!(misspelt.tool() == Some("procses_*") && misspelt.reason().contains("no such tool"), "{misspelt}");
 }
 
+#[tokio::test]
+async fn tools_that_another_program_leaves_out_stay_out() {
+    let (included, excluded) = (["variable", "process_id", "crash"], ["process_id", "carsh"]);
+    let child =
+        json!({ "command": FIXTURE, "includeTools": included, "excludeTools": excluded, "disabledTools": ["crash"] });
+    let file = json!({ "mcpServers": { "child": child } });
+    let client = Client::connect(Endpoint::parse_all(&file.to_string()).unwrap()).await;
+    assert_eq!(format!("{:?}", client.tools()), r#"["child__variable"]"#);
+    assert!(matches!(&client.skipped()[..], [only] if only.tool() == Some("carsh")), "{client:?}");
+}
+
 #[test]
 fn a_fault_is_named_with_its_place() {
     let cases = [
@@ -74,6 +85,9 @@ fn a_fault_is_named_with_its_place() {
         (r#"{"mcpServers": {"a": {}}}"#, "mcpServers.a: expected either `command` or `url`"),
         (r#"{"mcpServers": {"a": {"command": "x", "args": "-v"}}}"#, "mcpServers.a.args"),
         (r#"{"mcpServers": {"a": {"command": "x"}, "a": {"command": "y"}}}"#, "`a` appears twice"),
+        (r#"{"mcpServers": {"a": {"command": "x", "Disabled": true}}}"#, "unknown key `Disabled`: write `disabled`"),
+        (r#"{"mcpServers": {"a": {"command": "x", "overides": {}}}}"#, "write `overrides`"),
+        (r#"{"mcpServers": {"a": {"command": "x", "disabled_tools": []}}}"#, "write `disabledTools`"),
         (r#"{"mcpServers": {"a": {"command": "x", "startupTimeout": 5}}}"#, "with its unit"),
         (
             r#"{"mcpServers": {"a": {"command": "x", "overrides": {"b": {"aproval": true}}}}}"#,

@@ -100,3 +100,18 @@ async fn a_journaled_call_does_not_need_the_state_of_other_tools() {
     let runtime = Runtime::builder().tools(tools).state_per_run::<User>().journal(Journal::memory()).build().unwrap();
     assert_eq!(runtime.call("save", "{}").await.error(), None);
 }
+
+#[tokio::test]
+async fn a_second_state_of_one_type_is_refused_but_a_run_may_hide_the_runtimes() {
+    for builder in [
+        Runtime::builder().state(Database).state(User).state(Database),
+        Runtime::builder().state(Database).state(Arc::new(Database)),
+        Runtime::builder().state(Arc::new(Database)).state(Database),
+    ] {
+        let error = builder.build().unwrap_err();
+        assert!(matches!(error.faults(), [only] if only.contains("Database") && only.contains("twice")), "{error}");
+    }
+    let runtime = Runtime::builder().state(Database).build().unwrap();
+    assert!(runtime.run("task").state(Database).open().await.is_ok());
+    assert!(matches!(runtime.run("task").state(User).state(User).open().await, Err(RunError::Tools(_))));
+}

@@ -9,6 +9,7 @@ mod doubt;
 mod errors;
 mod failure_table;
 mod hooks;
+mod joining;
 mod kinds;
 mod masking;
 mod names;

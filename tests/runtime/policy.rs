@@ -172,3 +172,80 @@ fn a_null_condition_does_not_widen_a_rule() {
         assert!(serde_json::from_value::<Policy>(file).is_err(), "{condition}");
     }
 }
+
+#[test]
+fn a_restriction_on_writing_covers_executing_and_a_permission_covers_nothing_graver() {
+    use Effect::{Execute, Read, Write};
+    let effects: [&[Effect]; 5] = [&[Read], &[Read, Write], &[Write], &[Execute], &[Write, Execute]];
+    let only = |effect| Policy::new().default_permission(Deny).rule(Rule::allow().effect(effect));
+    for (policy, expected) in [
+        (Policy::new().rule(Rule::ask().effect(Write)), [Allow, Ask, Ask, Ask, Ask]),
+        (Policy::new().rule(Rule::deny().effect(Write)), [Allow, Deny, Deny, Deny, Deny]),
+        (only(Read), [Allow, Deny, Deny, Deny, Deny]),
+        (only(Write), [Deny, Allow, Allow, Deny, Deny]),
+        (only(Execute), [Deny, Deny, Deny, Allow, Allow]),
+    ] {
+        let tool = |effects: &[Effect]| Log::new().tool("tool", [Act::Succeed]).effects(effects.to_vec()).build();
+        assert_eq!(effects.map(|effects| policy.permission(&tool(effects))), expected, "{policy:?}");
+    }
+}
+
+#[tokio::test]
+async fn a_cap_holds_under_a_prefix() {
+    let policy = Policy::new().rule(Rule::allow().pattern("shell").max_calls_per_run(1));
+    let prefixed = ToolSet::from(tools(&Log::new()).map(Draft::build)).prefixed("my_");
+    let run = open(toolwright::Runtime::builder().tools(prefixed).policy(policy)).await;
+    assert_eq!(statuses(&done(&run, calls(&["my_shell"; 2])).await), [Status::Success, Status::Denied]);
+}
+
+fn fault(policy: Policy) -> Option<String> {
+    with(tools(&Log::new())).policy(policy).build().err().map(|error| error.to_string())
+}
+
+#[test]
+fn a_restriction_that_fits_no_tool_fails_the_build_unless_it_is_for_later_ones() {
+    for (rule, words) in [
+        (Rule::deny().pattern("shel"), r#"no tool's name fits "shel""#),
+        (Rule::ask().tag("file"), r#"no tool has the tag "file""#),
+        (Rule::allow().pattern("shel").max_calls_per_run(1), r#"no tool's name fits "shel""#),
+        (Rule::deny().pattern("shell").tag("files"), r#"no tool whose name fits "shell" has the tag "files""#),
+    ] {
+        let said = fault(Policy::new().rule(rule.clone())).unwrap();
+        assert!(said.contains(words) && said.contains("for_later_tools()"), "{said}");
+        assert_eq!(fault(Policy::new().rule(rule.clone()).for_later_tools()), None);
+        assert_eq!(fault(Policy::new().rule(rule.for_later_tools())), None);
+    }
+    for (file, is_refused) in [
+        (json!({ "shel": { "enabled": false } }), true),
+        (json!({ "shel": { "autoApprove": false } }), true),
+        (json!({ "shel": { "enabled": false, "forLaterTools": true } }), false),
+        (json!({ "rules": [{ "permission": "deny", "pattern": "shel", "forLaterTools": true }] }), false),
+        (json!({ "shel": { "autoApprove": true }, "rules": [{ "permission": "allow", "tag": "file" }] }), false),
+        (json!({ "rules": [{ "permission": "deny", "pattern": "read_file", "effect": "execute" }] }), false),
+    ] {
+        assert_eq!(fault(serde_json::from_value(file.clone()).unwrap()).is_some(), is_refused, "{file}");
+    }
+}
+
+#[test]
+fn a_rule_that_would_forget_a_condition_fails_the_build() {
+    for rule in [
+        Rule::deny().pattern("shell").pattern("write_file"),
+        Rule::deny().tag("admin").tag("files"),
+        Rule::deny().effect(Effect::Write).effect(Effect::Network),
+    ] {
+        assert!(fault(Policy::new().rule(rule)).unwrap().contains("write a rule for each"));
+    }
+}
+
+#[tokio::test]
+async fn a_runtime_without_tools_checks_its_policy_when_a_run_brings_some() {
+    let brought = ToolSet::from(tools(&Log::new()).map(Draft::build));
+    let denying = |pattern| with([]).policy(Policy::new().rule(Rule::deny().pattern(pattern))).build().unwrap();
+    let error = denying("shel").run("task").tools(brought.clone()).open().await.unwrap_err();
+    assert!(error.to_string().contains(r#"fits "shel""#), "{error}");
+    assert!(denying("shel").run("task").open().await.unwrap().set_tools(brought.clone()).is_err());
+
+    let run = denying("shell").run("task").tools(brought.clone()).open().await.unwrap();
+    run.set_tools(brought.filter(|tool| tool.name() != "shell")).unwrap();
+}

@@ -3,6 +3,13 @@ use toolwright::{Effect, Status};
 
 use crate::scripted::*;
 
+#[test]
+fn a_second_sandbox_is_refused() {
+    let sandbox = || toolwright::sandbox::Sandbox::builder().build().unwrap();
+    let error = toolwright::Runtime::builder().sandbox(sandbox()).sandbox(sandbox()).build().unwrap_err();
+    assert!(error.to_string().contains("a second sandbox"), "{error}");
+}
+
 #[tokio::test]
 async fn all_that_is_not_granted_is_denied() {
     use Status::{Denied, Success};

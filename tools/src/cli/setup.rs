@@ -8,7 +8,7 @@ use super::input::Input;
 use super::outcome::Stop;
 use super::text::inert;
 use crate::mcp::{Client, Endpoint};
-use crate::{Limits, Runtime, RuntimeBuilder};
+use crate::{BuildError, Limits, Runtime, RuntimeBuilder};
 
 /// For commands that run nothing, so that definitions are enough.
 #[derive(Args)]
@@ -88,10 +88,14 @@ impl Described {
         if let Some(file) = &self.tools {
             let tools = definitions::load(file, self.skip_broken, console, &builder.config.limits)?;
             builder.tools = tools.into_iter().collect();
+            if self.common.policy.is_none() {
+                // The compiled policy was written for the tools that these replace.
+                builder.config.policy = builder.config.policy.for_later_tools();
+            }
         } else if builder.tools.is_empty() && upstream.is_none() {
             return Err("there are no tools: give --tools FILE or --servers FILE".into());
         }
-        self.common.check_policy(&builder, upstream.as_ref(), console);
+        self.common.check_policy(&builder, upstream.as_ref(), console)?;
         Ok(builder.tools(upstream.iter().flat_map(Client::tools)).build()?)
     }
 }
@@ -113,7 +117,7 @@ impl Runnable {
             return Err(format!("there are no tools to run: {REMEDY}").into());
         }
         let (builder, upstream) = self.common.connect(builder, console).await?;
-        self.common.check_policy(&builder, upstream.as_ref(), console);
+        self.common.check_policy(&builder, upstream.as_ref(), console)?;
         Ok((builder, upstream))
     }
 }
@@ -125,7 +129,7 @@ impl Common {
         let limits = self.limits.over(builder.config.limits);
         let mut builder = builder.limits(limits);
         if let Some(file) = &self.policy {
-            builder = builder.policy(file.json(console, &limits)?);
+            builder.config.policy = file.json(console, &limits)?;
         }
         let Some(file) = &self.servers else { return Ok((builder, None)) };
 
@@ -141,14 +145,17 @@ impl Common {
         if is_any_down && client.tools().is_empty() && builder.tools.is_empty() {
             return Err(file.fault("no server gave any tools"));
         }
+        builder.config.policy = client.vouch_for(builder.config.policy);
         Ok((builder, Some(client)))
     }
 
-    fn check_policy(&self, builder: &RuntimeBuilder, upstream: Option<&Client>, console: &Console) {
-        let Some(file) = &self.policy else { return };
-        let tools = builder.tools.iter().cloned().chain(upstream.into_iter().flat_map(Client::tools));
-        for unmatched in builder.config.policy.unmatched(&tools.collect()) {
+    /// The runtime would find the same, but does not know the file, and a guard's has no tools yet.
+    fn check_policy(&self, builder: &RuntimeBuilder, upstream: Option<&Client>, console: &Console) -> Result<(), Stop> {
+        let Some(file) = &self.policy else { return Ok(()) };
+        let tools = builder.tools.iter().cloned().chain(upstream.into_iter().flat_map(Client::tools)).collect();
+        for unmatched in builder.config.policy.idle_permissions(&tools) {
             console.warn(format_args!("{file}: {unmatched}"));
         }
+        BuildError::unless_none(builder.config.policy.faults(&tools)).map_err(|error| file.fault(error))
     }
 }

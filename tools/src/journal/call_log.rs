@@ -145,7 +145,12 @@ impl CallLog {
 
     pub fn resolved(&self) -> ResolvedCall {
         let unresolved = || ResolvedCall::unresolved(self.call.name(), Limits::default().output_chars);
-        self.resolved.clone().unwrap_or_else(unresolved)
+        let mut resolved = self.resolved.clone().unwrap_or_else(unresolved);
+        // An undo gets the output, and may quote it.
+        let output = self.forward.ending.as_ref().and_then(|ending| ending.output.as_ref());
+        let marked = output.filter(|output| !output.secrets().is_empty());
+        resolved.secrets_elsewhere.extend(marked.map(|output| (output.json.clone(), output.secrets().to_vec())));
+        resolved
     }
 
     pub fn decision(&self) -> Option<&Decision> {

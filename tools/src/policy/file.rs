@@ -5,57 +5,24 @@ use std::fmt;
 
 use serde::de::{DeserializeSeed, Error, MapAccess, Visitor, value::MapAccessDeserializer};
 use serde::{Deserialize, Deserializer};
-use wildmatch::WildMatch;
 
-use super::{Permission, Policy};
+use super::part::{Entry, Part};
 
-#[derive(Debug, Clone, Deserialize)]
-#[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub(super) struct Entry {
-    enabled: Option<bool>,
-    auto_approve: Option<bool>,
-}
-
-impl Entry {
-    /// Field by field, a tool's own entry overrides `*`.
-    pub fn merged(all: Option<&Self>, own: Option<&Self>) -> Permission {
-        let is_off = |field: fn(&Self) -> Option<bool>| own.and_then(field).or(all.and_then(field)) == Some(false);
-        if is_off(|entry| entry.enabled) {
-            Permission::Deny
-        } else if is_off(|entry| entry.auto_approve) {
-            Permission::Ask
-        } else {
-            Permission::Allow
-        }
-    }
-}
-
-/// A condition that is null would be none, and would widen its rule to every tool.
-pub(super) fn not_null<'de, T: Deserialize<'de>, D: Deserializer<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
-    T::deserialize(deserializer).map(Some)
-}
-
-pub(super) fn pattern<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<WildMatch>, D::Error> {
-    Ok(Some(WildMatch::new(&String::deserialize(deserializer)?)))
-}
-
-impl<'de> Deserialize<'de> for Policy {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        deserializer.deserialize_map(PolicyVisitor)
-    }
+pub(super) fn read<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Part, D::Error> {
+    deserializer.deserialize_map(PolicyVisitor)
 }
 
 struct PolicyVisitor;
 
 impl<'de> Visitor<'de> for PolicyVisitor {
-    type Value = Policy;
+    type Value = Part;
 
     fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.write_str("a policy: an object of `rules`, `defaultPermission` and tool names")
     }
 
-    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Policy, A::Error> {
-        let mut policy = Policy::new();
+    fn visit_map<A: MapAccess<'de>>(self, mut map: A) -> Result<Part, A::Error> {
+        let mut policy = Part::default();
         let mut seen = BTreeSet::new();
         while let Some(key) = map.next_key::<String>()? {
             if !seen.insert(key.clone()) {

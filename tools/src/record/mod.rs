@@ -119,7 +119,7 @@ impl ResolvedCall {
     }
 
     #[inline]
-    fn has_secrets(&self) -> bool {
+    pub fn has_secrets(&self) -> bool {
         !self.secrets.is_empty() || !self.secrets_elsewhere.is_empty()
     }
 

@@ -14,12 +14,13 @@ use crate::{Approval, BuildError, Context, Decision, Limits, Output, Record, Too
 pub struct RuntimeBuilder {
     pub(crate) config: Config,
     pub(crate) tools: Vec<Tool>,
+    faults: Vec<String>,
 }
 
 impl Runtime {
     /// Starts with no tools and the default settings.
     pub fn builder() -> RuntimeBuilder {
-        RuntimeBuilder { config: Config::default(), tools: Vec::new() }
+        RuntimeBuilder { config: Config::default(), tools: Vec::new(), faults: Vec::new() }
     }
 }
 
@@ -31,7 +32,7 @@ impl RuntimeBuilder {
     }
 
     /// Adds a value for `#[state]` parameters and [`Context::state`], found by its type. An `Arc<T>`
-    /// is also found as `T`.
+    /// is also found as `T`. A second value of one type is a fault of the build.
     pub fn state<T: Send + Sync + 'static>(mut self, value: T) -> Self {
         self.config.environment.state.insert(value);
         self
@@ -62,16 +63,19 @@ impl RuntimeBuilder {
         self
     }
 
-    /// Sets what may be called. By default everything may.
+    /// Sets what may be called. By default everything may. A second policy joins the first: each is
+    /// judged alone, and the stricter verdict wins.
     pub fn policy(mut self, policy: Policy) -> Self {
-        self.config.policy = policy;
+        self.config.policy.join(policy);
         self
     }
 
     /// Denies all that the sandbox does not grant.
     #[cfg(feature = "sandbox")]
     pub fn sandbox(mut self, sandbox: crate::sandbox::Sandbox) -> Self {
-        self.config.environment.sandbox = Some(sandbox);
+        if self.config.environment.sandbox.replace(sandbox).is_some() {
+            self.faults.push("a second sandbox would replace the first: give one".into());
+        }
         self
     }
 
@@ -94,7 +98,8 @@ impl RuntimeBuilder {
     }
 
     /// Sees each call that policy, schema and `validate` have let through, and may deny it or
-    /// ask for approval. A panic, or running past the tool's timeout, denies the call.
+    /// ask for approval. A panic, or running past the tool's timeout, denies the call. With several
+    /// hooks, each must let the call through.
     pub fn before_call<F>(mut self, hook: impl Fn(CheckedCall, Context) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = Verdict> + Send + 'static,
@@ -105,7 +110,8 @@ impl RuntimeBuilder {
 
     /// Sees each record before the model does, replayed ones too, and may replace what
     /// [`Record::text`] and [`Record::shown`] give. The recorded output stays as it was.
-    /// After a panic, or past the tool's timeout, the result is withheld.
+    /// After a panic, or past the tool's timeout, the result is withheld. A second hook sees the
+    /// first one's replacement.
     pub fn after_call<F>(mut self, hook: impl Fn(Record) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = Option<Output>> + Send + 'static,
@@ -165,14 +171,17 @@ impl RuntimeBuilder {
         self
     }
 
-    /// Makes the runtime, or reports every duplicate name, bad schema and missing state at once.
-    pub fn build(mut self) -> Result<Runtime, BuildError> {
-        self.config.tools = self.tools.into();
-        self.config.check(&self.config.tools, &self.config.environment, &self.config.run_state)?;
-        for unmatched in self.config.policy.unmatched(&self.config.tools) {
-            tracing::warn!(target: "toolwright", unmatched, "a part of the policy applies to nothing");
+    /// Makes the runtime, or reports every duplicate name, bad schema, missing state and restriction
+    /// that fits no tool at once.
+    pub fn build(self) -> Result<Runtime, BuildError> {
+        let Self { mut config, tools, mut faults } = self;
+        config.tools = tools.into();
+        faults.extend(config.policy.faults(&config.tools).into_iter().chain(config.environment.state.doubled(None)));
+        config.check_with(&config.tools, &config.environment, &config.run_state, faults)?;
+        for unmatched in config.policy.idle_permissions(&config.tools) {
+            tracing::warn!(target: "toolwright", unmatched, "a part of the policy allows nothing");
         }
-        Ok(Runtime::new(self.config))
+        Ok(Runtime::new(config))
     }
 }
 

@@ -86,7 +86,17 @@ impl Config {
 
     /// Every fault of these tools. State of the `promised` types counts as present.
     pub fn check(&self, tools: &ToolSet, environment: &Environment, promised: &[TypeId]) -> Result<(), BuildError> {
-        tools.check_with(|tool| {
+        self.check_with(tools, environment, promised, [])
+    }
+
+    pub fn check_with(
+        &self,
+        tools: &ToolSet,
+        environment: &Environment,
+        promised: &[TypeId],
+        other_faults: impl IntoIterator<Item = String>,
+    ) -> Result<(), BuildError> {
+        tools.check_with(other_faults, |tool| {
             let required = tool.settings().requires.iter();
             let missing = required.filter(|key| !environment.state.contains(**key) && !key.is_among(promised));
             let mut faults: Vec<_> = missing

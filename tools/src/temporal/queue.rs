@@ -24,6 +24,7 @@ pub(super) struct Settings {
     pub queue_timeout: Duration,
     pub heartbeat_timeout: Duration,
     pub payload_limit: usize,
+    pub allows_secrets: bool,
 }
 
 impl TaskQueue {
@@ -35,12 +36,15 @@ impl TaskQueue {
             queue_timeout: Duration::from_secs(60),
             heartbeat_timeout: Duration::from_secs(10),
             payload_limit: 2 << 20,
+            allows_secrets: false,
         };
         TaskQueueBuilder { url: url.into(), settings, api_key: None, authorities: None, identity: None }
     }
 
     /// The same tools, run by this queue's workers. They need no state on this side, except what
     /// an `approval` function reads: that is the one function which stays here.
+    ///
+    /// A runtime refuses one that has secret arguments or output, unless the queue [allows](TaskQueueBuilder::allow_secrets) that.
     pub fn remote(&self, tools: impl IntoIterator<Item = Tool>) -> ToolSet {
         tools.into_iter().map(|tool| remote::stand_in(self, &tool)).collect()
     }
@@ -107,6 +111,13 @@ impl TaskQueueBuilder {
     /// unless it was changed. Callers and workers both need it.
     pub fn payload_limit(mut self, bytes: usize) -> Self {
         self.settings.payload_limit = bytes;
+        self
+    }
+
+    /// Lets tools with secret arguments or output run on this queue. Temporal's history then holds
+    /// those values in clear, for anyone with access to the namespace.
+    pub fn allow_secrets(mut self) -> Self {
+        self.settings.allows_secrets = true;
         self
     }
 

@@ -13,7 +13,7 @@ use crate::output::Payload;
 use crate::record::Timestamp;
 use crate::sync::run_on;
 use crate::tool::hooks::{InputHook, OutputHook};
-use crate::tool::{FunctionError, Hooks, Pending, unique_token};
+use crate::tool::{FunctionError, Hooks, Origin, Pending, unique_token};
 use crate::{Context, Tool, ToolError};
 
 /// The hooks that only look are asked again when their worker is lost, since the runtime asks them once.
@@ -29,15 +29,33 @@ pub(super) fn stand_in(queue: &TaskQueue, tool: &Tool) -> Tool {
     let remote = Arc::new(Remote { queue: queue.clone(), tool: tool.clone() });
     let local = tool.hooks();
     let discard = |answer: Answer| answer.into_output().map(drop);
-    tool.running_elsewhere(Hooks {
-        run: remote.on_input(Function::Run, Answer::into_output),
-        validate: local.validate.as_ref().map(|_| remote.on_input(Function::Validate, discard)),
-        reconcile: local.reconcile.as_ref().map(|_| remote.on_input(Function::Reconcile, |answer| Ok(answer.into()))),
-        verify: local.verify.as_ref().map(|_| remote.on_output(Function::Verify)),
-        compensate: local.compensate.as_ref().map(|_| remote.on_output(Function::Compensate)),
-        attach: Some(Arc::new(move |context| Arc::clone(&remote).attach(context))),
-        ..local.clone()
-    })
+    let origin = Arc::clone(&remote);
+    tool.running_elsewhere(
+        origin,
+        Hooks {
+            run: remote.on_input(Function::Run, Answer::into_output),
+            validate: local.validate.as_ref().map(|_| remote.on_input(Function::Validate, discard)),
+            reconcile: local
+                .reconcile
+                .as_ref()
+                .map(|_| remote.on_input(Function::Reconcile, |answer| Ok(answer.into()))),
+            verify: local.verify.as_ref().map(|_| remote.on_output(Function::Verify)),
+            compensate: local.compensate.as_ref().map(|_| remote.on_output(Function::Compensate)),
+            attach: Some(Arc::new(move |context| Arc::clone(&remote).attach(context))),
+            ..local.clone()
+        },
+    )
+}
+
+impl Origin for Remote {
+    fn faults(&self) -> Vec<String> {
+        let has_secrets = self.tool.schemas().has_secrets() || self.tool.schemas().output_has_secrets();
+        let fault = || {
+            let remedy = "keep them in the worker's state, or call `allow_secrets()` on the queue's builder";
+            format!("tool `{}`: Temporal's history would hold its secrets in clear: {remedy}", self.tool.name())
+        };
+        Vec::from_iter((has_secrets && !self.queue.settings.allows_secrets).then(fault))
+    }
 }
 
 impl Remote {

@@ -60,7 +60,7 @@ impl Worker {
     /// they finish in the background.
     pub async fn serve(self, shutdown: impl Future<Output = ()>) -> Result<(), TemporalError> {
         let Service { tools, environment, .. } = &self.service;
-        tools.check_with(|tool| {
+        tools.check_with(environment.state.doubled(None), |tool| {
             let missing = tool.settings().requires.iter().filter(|key| !environment.state.contains(**key));
             missing.map(|key| format!("it needs state of type `{}`: pass one to `.state(..)`", key.type_name)).collect()
         })?;

@@ -12,7 +12,7 @@ use tokio::sync::Semaphore;
 use super::key::unique_serial;
 use super::schemas::Schemas;
 use super::state::StateKey;
-use super::{DEFAULT_TIMEOUT, Definition, Identity, Reconciled, Retry, Settings, Tool, hooks};
+use super::{DEFAULT_TIMEOUT, Definition, Identity, Reconciled, Retry, Settings, Tool, adapt, hooks};
 use crate::schema::Decoder;
 use crate::{Context, Effect, ToolError, ToolOutput};
 
@@ -39,6 +39,8 @@ pub(super) struct Draft {
     pub output_schema: Option<Value>,
     pub is_output_derived: bool,
     pub identity: Option<Identity>,
+    /// Those of the tool that this adapts, since both run one function.
+    pub permits: Option<Arc<Semaphore>>,
 }
 
 impl Draft {
@@ -59,11 +61,21 @@ impl Draft {
             output_schema,
             is_output_derived: true,
             identity: None,
+            permits: None,
         })
     }
 
     fn finish(self) -> Tool {
-        let Self { mut settings, hooks, decoder: _, input_schema, output_schema, is_output_derived, identity } = self;
+        let Self {
+            mut settings,
+            mut hooks,
+            decoder: _,
+            input_schema,
+            output_schema,
+            is_output_derived,
+            identity,
+            permits,
+        } = self;
         if hooks.compensate.is_some() || settings.irreversible {
             settings.effects.push(Effect::Write);
         }
@@ -72,8 +84,12 @@ impl Draft {
         }
         settings.effects.sort();
         settings.effects.dedup();
-        let permits = settings.max_concurrency.map(|cap| Arc::new(Semaphore::new(cap.min(Semaphore::MAX_PERMITS))));
+        let new_permits = |cap: usize| Arc::new(Semaphore::new(cap.min(Semaphore::MAX_PERMITS)));
+        let permits = permits.or_else(|| settings.max_concurrency.map(new_permits));
         let schemas = Arc::new(Schemas::compile(input_schema, output_schema, is_output_derived));
+        if schemas.output_has_secrets() {
+            adapt::mark_secrets(&mut hooks, &schemas);
+        }
         let identity = identity.unwrap_or_else(|| Identity::Instance(unique_serial()));
         Tool(Arc::new(Definition { settings, hooks, schemas, permits, identity, was_advised: Arc::default() }))
     }
@@ -189,7 +205,7 @@ impl<A, O> ToolBuilder<A, O> {
 
     /// Caps the attempts that run at once, across all runs that share this tool or its clones.
     pub fn max_concurrency(mut self, cap: usize) -> Self {
-        self.draft.settings.max_concurrency = Some(cap);
+        (self.draft.settings.max_concurrency, self.draft.permits) = (Some(cap), None);
         self
     }
 
@@ -234,30 +250,35 @@ impl<A, O> ToolBuilder<A, O> {
 
 impl<A: DeserializeOwned, O> ToolBuilder<A, O> {
     /// Checks the arguments before approval, and again after it. An error makes the call invalid.
+    /// It runs after any `validate` that the tool has already.
     pub fn validate<F>(mut self, hook: impl Fn(A, Context) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = Result<(), ToolError>> + Send + 'static,
     {
-        self.draft.hooks.validate = Some(hooks::on_input(self.draft.decoder.clone(), hook, hooks::checked));
+        let hook = hooks::on_input(self.draft.decoder.clone(), hook, hooks::checked);
+        self.draft.hooks.validate = Some(adapt::join_on_input(self.draft.hooks.validate.take(), hook));
         self
     }
 
-    /// Makes a call wait for a yes when the hook says `true`.
+    /// Makes a call wait for a yes when this hook, or one that the tool has already, says `true`.
     pub fn approval_if<F>(mut self, hook: impl Fn(A, Context) -> F + Send + Sync + 'static) -> Self
     where
         F: Future<Output = bool> + Send + 'static,
     {
-        self.draft.hooks.approval_if = Some(hooks::on_input(self.draft.decoder.clone(), hook, Ok));
+        let hook = hooks::on_input(self.draft.decoder.clone(), hook, Ok);
+        self.draft.hooks.approval_if = Some(adapt::join_on_input(self.draft.hooks.approval_if.take(), hook));
         self
     }
 
     /// Checks the output. An error fails the call, and the effect counts as made.
+    /// It runs after any `verify` that the tool has already.
     pub fn verify<F>(mut self, hook: impl Fn(A, O, Context) -> F + Send + Sync + 'static) -> Self
     where
         O: DeserializeOwned,
         F: Future<Output = Result<(), ToolError>> + Send + 'static,
     {
-        self.draft.hooks.verify = Some(hooks::on_output(self.draft.decoder.clone(), hook));
+        let hook = hooks::on_output(self.draft.decoder.clone(), hook);
+        self.draft.hooks.verify = Some(adapt::join_on_output(self.draft.hooks.verify.take(), hook));
         self
     }
 

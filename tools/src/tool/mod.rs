@@ -1,11 +1,13 @@
 //! A tool's definition: its schemas, functions and settings.
 
+mod adapt;
 mod builder;
 mod context;
 mod function_error;
 pub(crate) mod hooks;
 mod key;
 mod names;
+mod origin;
 mod retry;
 mod schemas;
 mod set;
@@ -33,6 +35,7 @@ pub(crate) use self::function_error::FunctionError;
 pub use self::hooks::Reconciled;
 pub(crate) use self::hooks::{Hooks, Pending};
 pub(crate) use self::key::{KeySeed, unique_serial, unique_token};
+pub(crate) use self::origin::Origin;
 pub use self::retry::{Backoff, Retry};
 pub(crate) use self::schemas::{Schemas, list_problems};
 pub(crate) use self::set::Resolved;
@@ -69,7 +72,7 @@ pub(crate) enum Identity {
 #[derive(Clone, Default)]
 pub(crate) struct Settings {
     pub name: Cow<'static, str>,
-    /// The names that it had before each prefix.
+    /// The names that it had before each prefix, its server's among them.
     pub former_names: Vec<String>,
     pub description: Cow<'static, str>,
     pub version: Option<Cow<'static, str>>,
@@ -86,6 +89,7 @@ pub(crate) struct Settings {
     pub max_output: Option<usize>,
     pub tags: Vec<String>,
     pub requires: Vec<StateKey>,
+    pub origin: Option<Arc<dyn Origin>>,
 }
 
 impl Tool {
@@ -117,7 +121,8 @@ impl Tool {
         ToolBuilder::new(name.into(), description.into(), run, |_| true)
     }
 
-    /// Starts a copy with other settings or hooks, for a tool that someone else defined.
+    /// Starts a copy with other settings or hooks, for a tool that someone else defined. It keeps
+    /// the checks that the tool has: a `validate`, `approval_if` or `verify` is added to them.
     pub fn to_builder(&self) -> ToolBuilder<Value, Value> {
         let draft = Draft {
             settings: self.0.settings.clone(),
@@ -127,6 +132,7 @@ impl Tool {
             output_schema: self.output_schema().cloned(),
             is_output_derived: self.schemas().is_output_derived,
             identity: None,
+            permits: self.0.permits.clone(),
         };
         ToolBuilder { draft: Box::new(draft), reads_back: |_| true, types: PhantomData }
     }
@@ -286,10 +292,11 @@ impl Tool {
 
     /// The same tool with functions that run in another process, where its state is too.
     #[allow(dead_code, reason = "for tools that stand in for remote ones")]
-    pub(crate) fn running_elsewhere(&self, hooks: Hooks) -> Self {
+    pub(crate) fn running_elsewhere(&self, origin: Arc<dyn Origin>, hooks: Hooks) -> Self {
         let mut definition =
             Definition { hooks, identity: Identity::Instance(unique_serial()), ..Definition::clone(&self.0) };
         definition.settings.requires.clear();
+        definition.settings.origin = Some(origin);
         Self(Arc::new(definition))
     }
 

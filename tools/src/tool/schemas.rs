@@ -1,8 +1,10 @@
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
-use crate::Limits;
 use crate::output::Payload;
 use crate::schema::{Admitted, Aliases, Problem, Rejected, Schema};
+use crate::{Limits, Part};
 
 /// A tool's two schemas. One that does not compile is kept, to be reported with all other faults.
 pub(crate) struct Schemas {
@@ -79,7 +81,6 @@ impl Schemas {
     }
 
     /// The values that the input's secret places have when they are not sent.
-    #[allow(dead_code, reason = "masking does not call it yet")]
     pub fn secret_defaults(&self) -> &[Value] {
         self.input.as_ref().map_or(&[], Schema::secret_defaults)
     }
@@ -88,13 +89,25 @@ impl Schemas {
         matches!(&self.output, Some(Ok(schema)) if schema.has_secrets())
     }
 
-    /// Where the JSON text that the output schema describes holds secrets.
-    #[allow(dead_code, reason = "masking does not call it yet")]
-    pub fn output_secret_pointers(&self, text: &str) -> Vec<String> {
-        match &self.output {
-            Some(Ok(schema)) => schema.secret_pointers(text),
-            _ => Vec::new(),
-        }
+    /// Adds the places that the output schema marks to the output's secrets.
+    pub fn mark_secrets(&self, output: &mut Payload) {
+        let Some(Ok(schema)) = &self.output else { return };
+        let pointers = if output.has_parts {
+            let whole = output.to_output();
+            let parts = whole.parts().iter().enumerate().filter_map(|(index, part)| match part {
+                Part::Json(data) => Some((format!("/parts/{index}/json"), data)),
+                _ => None,
+            });
+            let places = parts.chain(whole.structured.iter().map(|data| ("/structured".to_owned(), data)));
+            let within = |(place, data): (String, &Value)| {
+                schema.secret_pointers(&data.to_string()).into_iter().map(move |pointer| format!("{place}{pointer}"))
+            };
+            places.flat_map(within).collect()
+        } else {
+            schema.secret_pointers(&output.json)
+        };
+        let all: BTreeSet<_> = pointers.into_iter().chain(output.secrets().iter().cloned()).collect();
+        output.secrets = (!all.is_empty()).then(|| all.into_iter().collect());
     }
 
     pub fn check_output(&self, output: &Payload) -> Result<(), Vec<Problem>> {

@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Tool, names};
+use super::{Origin, Tool, names};
 
 /// Tools in a fixed order, found by name. Clones are cheap.
 ///
@@ -135,10 +135,21 @@ impl ToolSet {
 
     /// Reports duplicate names and broken definitions, all at once. A runtime does this itself.
     pub fn check(&self) -> Result<(), BuildError> {
-        self.check_with(|_| Vec::new())
+        self.check_with([], |_| Vec::new())
     }
 
-    pub(crate) fn check_with(&self, more_faults: impl Fn(&Tool) -> Vec<String>) -> Result<(), BuildError> {
+    /// Each origin once, however many of the tools have it.
+    pub(crate) fn origins(&self) -> impl Iterator<Item = &Arc<dyn Origin>> {
+        let mut seen = HashSet::default();
+        let origins = self.iter().filter_map(|tool| tool.settings().origin.as_ref());
+        origins.filter(move |origin| seen.insert(Arc::as_ptr(origin).addr()))
+    }
+
+    pub(crate) fn check_with(
+        &self,
+        other_faults: impl IntoIterator<Item = String>,
+        more_faults: impl Fn(&Tool) -> Vec<String>,
+    ) -> Result<(), BuildError> {
         let mut seen = HashSet::default();
         let mut faults = Vec::new();
         for tool in self {
@@ -146,7 +157,7 @@ impl ToolSet {
             let all = duplicate.into_iter().chain(tool.faults()).chain(more_faults(tool));
             faults.extend(all.map(|fault| format!("tool `{}`: {fault}", tool.name().escape_debug())));
         }
-        if faults.is_empty() { Ok(()) } else { Err(BuildError { faults }) }
+        BuildError::unless_none(faults.into_iter().chain(self.origins().flat_map(|it| it.faults())).chain(other_faults))
     }
 }
 
@@ -212,7 +223,12 @@ pub struct BuildError {
 }
 
 impl BuildError {
-    /// One line for each fault, naming the tool.
+    pub(crate) fn unless_none(faults: impl IntoIterator<Item = String>) -> Result<(), Self> {
+        let faults = Vec::from_iter(faults);
+        if faults.is_empty() { Ok(()) } else { Err(Self { faults }) }
+    }
+
+    /// One line for each fault, naming the tool or the setting.
     pub fn faults(&self) -> &[String] {
         &self.faults
     }

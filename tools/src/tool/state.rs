@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 /// Values that tools share, one per type.
 #[derive(Clone, Default)]
-pub(crate) struct State(Vec<(TypeId, Arc<dyn Any + Send + Sync>)>);
+pub(crate) struct State(Vec<(StateKey, Arc<dyn Any + Send + Sync>)>);
 
 /// A type that a tool needs to find in the state.
 #[derive(Clone, Copy, PartialEq)]
@@ -34,10 +34,21 @@ impl State {
 
     /// A later value hides an earlier one of the same type.
     pub fn insert<T: Send + Sync + 'static>(&mut self, value: T) {
-        self.0.push((TypeId::of::<T>(), Arc::new(value)));
+        self.0.push((StateKey::of::<T>(), Arc::new(value)));
     }
 
     pub fn contains(&self, key: StateKey) -> bool {
-        self.0.iter().any(|(id, _)| key.is_among(&[*id]))
+        self.0.iter().any(|(given, _)| key.is_among(&[given.id]))
+    }
+
+    /// A fault for each value that hides another. Only those that were `inherited` may be hidden.
+    pub fn doubled(&self, inherited: Option<&Self>) -> impl Iterator<Item = String> {
+        let own = &self.0[inherited.map_or(0, |state| state.0.len())..];
+        let hides = |later: StateKey, earlier: StateKey| later.is_among(&[earlier.id]) || earlier.is_among(&[later.id]);
+        let doubles =
+            own.iter().enumerate().filter(move |(at, (key, _))| own[..*at].iter().any(|it| hides(*key, it.0)));
+        doubles.map(|(_, (key, _))| {
+            format!("state of type `{}` is given twice: wrap each value in a type of its own", key.type_name)
+        })
     }
 }

@@ -1,10 +1,10 @@
-//! The `mcpServers` file that MCP clients share. Keys of other programs are passed over.
+//! The `mcpServers` file that MCP clients share. Keys of other programs are passed over, but for those that leave tools out.
 
 use std::collections::BTreeMap;
 use std::fmt;
 use std::marker::PhantomData;
 
-use serde::de::{Error, MapAccess, Visitor};
+use serde::de::{Error, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use wildmatch::WildMatch;
 
@@ -43,7 +43,15 @@ struct Entry {
     trust_hints: Option<bool>,
     startup_timeout: Option<Span>,
     overrides: Option<InOrder<Override>>,
+    include_tools: Option<Vec<String>>,
+    exclude_tools: Option<Vec<String>>,
+    disabled_tools: Option<Vec<String>>,
+    #[serde(flatten)]
+    foreign: BTreeMap<String, IgnoredAny>,
 }
+
+/// The keys that restrict. One that is misspelt must not pass for another program's.
+const RESTRICTING: [&str; 6] = ["disabled", "enabled", "overrides", "includeTools", "excludeTools", "disabledTools"];
 
 impl Endpoint {
     /// Reads the text of an `mcpServers` file, leaving out disabled entries.
@@ -61,6 +69,12 @@ impl Endpoint {
 
 impl Entry {
     fn named(self, name: String) -> Result<Endpoint, ConfigError> {
+        for key in self.foreign.keys() {
+            let is_near = |ours: &&str| strsim::osa_distance(&key.to_lowercase(), &ours.to_lowercase()) <= 1;
+            if let Some(meant) = RESTRICTING.into_iter().find(is_near) {
+                return Err(ConfigError(format!("mcpServers.{name}: unknown key `{key}`: write `{meant}`")));
+            }
+        }
         let located = match (&self.command, &self.url) {
             (Some(command), None) => self.as_command(&name, command),
             (None, Some(url)) => self.as_url(&name, url),
@@ -71,9 +85,15 @@ impl Entry {
         endpoint.trusts_hints = self.trust_hints.unwrap_or_default();
         endpoint.prefix = self.prefix.unwrap_or(endpoint.prefix);
         endpoint.startup_timeout = self.startup_timeout.map_or(endpoint.startup_timeout, |span| span.0);
+        endpoint.included = self.include_tools;
+        endpoint.excluded = self.exclude_tools.into_iter().chain(self.disabled_tools).flatten().collect();
+        endpoint.expected.extend(endpoint.excluded.iter().map(|name| WildMatch::new(name)));
         for (pattern, settings) in self.overrides.into_iter().flat_map(|overrides| overrides.0) {
             let pattern = WildMatch::new(&pattern);
-            endpoint.overridden.push(pattern.clone());
+            if !settings.for_later_tools {
+                endpoint.expected.push(pattern.clone());
+                endpoint.guarded.extend((settings.approval == Some(true)).then(|| pattern.clone()));
+            }
             endpoint =
                 endpoint.adjust(move |name, tool| if pattern.matches(name) { settings.apply(tool) } else { tool });
         }

@@ -37,8 +37,12 @@ pub struct Endpoint {
     pub(super) startup_timeout: Duration,
     pub(super) response_bytes: usize,
     pub(super) adjustments: Vec<Adjust>,
-    /// The patterns of a file's `overrides`, to report one that fits no tool.
-    pub(super) overridden: Vec<WildMatch>,
+    pub(super) included: Option<Vec<String>>,
+    pub(super) excluded: Vec<String>,
+    /// The names and patterns that a file gives, to report one that fits no tool.
+    pub(super) expected: Vec<WildMatch>,
+    /// Those of them that ask for approval, for which fitting no tool is a fault.
+    pub(super) guarded: Vec<WildMatch>,
 }
 
 #[derive(Clone)]
@@ -64,8 +68,16 @@ impl Endpoint {
             startup_timeout: Duration::from_secs(60),
             response_bytes: Limits::default().response_bytes,
             adjustments: Vec::new(),
-            overridden: Vec::new(),
+            included: None,
+            excluded: Vec::new(),
+            expected: Vec::new(),
+            guarded: Vec::new(),
         }
+    }
+
+    pub(super) fn leaves_out(&self, tool: &str) -> bool {
+        let lists = |names: &Vec<String>| names.iter().any(|name| name == tool);
+        lists(&self.excluded) || !self.included.as_ref().is_none_or(lists)
     }
 
     /// A server to start as a child process, without a shell. Each line of its standard error goes

@@ -11,6 +11,7 @@ use wildmatch::WildMatch;
 use super::Endpoint;
 use super::connect::too_large;
 use super::endpoint::Draft;
+use super::gaps::CurrentGaps;
 use super::link::{Link, Peer};
 use super::request::{RemoteTool, explain};
 use crate::{Effect, Tool};
@@ -63,6 +64,8 @@ async fn read_pages(peer: &Peer, byte_limit: usize) -> Result<Vec<Value>, String
 pub(super) struct Listing {
     entries: Option<Vec<Entry>>,
     failure: Option<String>,
+    /// The guarded patterns that no list has had a tool for. A tool that went away since is no fault.
+    never_fitted: Vec<WildMatch>,
 }
 
 struct Entry {
@@ -86,8 +89,12 @@ impl Listing {
         self.entries.as_ref().is_some_and(|entries| !entries.iter().any(|entry| pattern.matches(&entry.name)))
     }
 
+    pub fn never_fitted(&self) -> impl Iterator<Item = &WildMatch> {
+        self.never_fitted.iter()
+    }
+
     /// Says whether the tools changed. A server that has gone down keeps its tools, whose calls fail.
-    pub fn update(&mut self, link: &Arc<Link>, read: Result<Vec<Value>, String>) -> bool {
+    pub fn update(&mut self, link: &Arc<Link>, gaps: &Arc<CurrentGaps>, read: Result<Vec<Value>, String>) -> bool {
         let definitions = match read {
             Ok(definitions) => definitions,
             Err(reason) => {
@@ -99,16 +106,18 @@ impl Listing {
         if self.entries.as_ref().is_some_and(|old| old.iter().map(|entry| &entry.definition).eq(&definitions)) {
             return false;
         }
+        let unfitted = if self.entries.is_none() { &link.endpoint.guarded } else { &self.never_fitted }.clone();
         let old = self.entries.take().unwrap_or_default();
         let old: std::collections::HashMap<_, _> = old.iter().map(|entry| (entry.name.as_str(), entry)).collect();
         let entries = definitions.into_iter().enumerate().map(|(position, definition)| {
             let name = definition["name"].as_str().map_or_else(|| format!("#{position}"), str::to_owned);
             // A tool that has not changed is kept, and with it its count of running calls.
             let kept = old.get(name.as_str()).filter(|entry| entry.definition == definition);
-            let tool = kept.map_or_else(|| define(link, &definition), |entry| entry.tool.clone());
+            let tool = kept.map_or_else(|| define(link, gaps, &definition), |entry| entry.tool.clone());
             Entry { definition, name, tool }
         });
         self.entries = Some(entries.collect());
+        self.never_fitted = unfitted.into_iter().filter(|pattern| self.lacks(pattern)).collect();
         true
     }
 }
@@ -125,7 +134,7 @@ struct Definition {
     annotations: Value,
 }
 
-fn define(link: &Arc<Link>, definition: &Value) -> Result<Tool, String> {
+fn define(link: &Arc<Link>, gaps: &Arc<CurrentGaps>, definition: &Value) -> Result<Tool, String> {
     let endpoint = &link.endpoint;
     let Definition { name, title, description, input_schema, output_schema, annotations } =
         serde_path_to_error::deserialize(definition).map_err(|error| error.to_string())?;
@@ -141,6 +150,9 @@ fn define(link: &Arc<Link>, definition: &Value) -> Result<Tool, String> {
             .build()
             .to_builder()
             .input_schema(input_schema);
+    let settings = draft.settings_mut();
+    settings.former_names.extend((!endpoint.prefix.is_empty()).then(|| name.clone()));
+    settings.origin = Some(Arc::clone(gaps) as _);
     if let Some(schema) = output_schema {
         draft = draft.output_schema(schema);
     }

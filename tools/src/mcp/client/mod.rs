@@ -3,6 +3,7 @@
 mod config;
 mod connect;
 mod endpoint;
+mod gaps;
 mod link;
 mod listing;
 mod overrides;
@@ -19,12 +20,15 @@ use tokio::sync::watch;
 
 pub use self::config::ConfigError;
 pub use self::endpoint::Endpoint;
+use self::gaps::{CurrentGaps, Gaps};
 use self::link::Link;
 use self::listing::Listing;
 use super::OwnedTask;
 use crate::ToolSet;
+use crate::policy::Policy;
 use crate::printable::printable;
 use crate::sync::lock;
+use crate::tool::Origin;
 
 /// The least time between two readings of a server's list, however often it says that it changed.
 const REST: Duration = Duration::from_millis(100);
@@ -53,6 +57,7 @@ pub struct Client {
 struct Catalog {
     sources: Vec<Source>,
     offer: watch::Sender<Offer>,
+    gaps: Arc<CurrentGaps>,
 }
 
 struct Source {
@@ -77,8 +82,8 @@ impl Client {
     pub async fn connect(endpoints: impl IntoIterator<Item = Endpoint>) -> Self {
         let source =
             |endpoint| Source { link: Link::new(endpoint), listing: Mutex::default(), reading: Default::default() };
-        let catalog =
-            Arc::new(Catalog { sources: endpoints.into_iter().map(source).collect(), offer: Default::default() });
+        let sources = endpoints.into_iter().map(source).collect();
+        let catalog = Arc::new(Catalog { sources, offer: Default::default(), gaps: Arc::default() });
         catalog.refresh().await;
         let follower = |position| OwnedTask::spawn(Arc::clone(&catalog).follow(position));
         Self { _followers: (0..catalog.sources.len()).map(follower).collect(), catalog }
@@ -93,6 +98,15 @@ impl Client {
     /// The servers and tools that are left out now.
     pub fn skipped(&self) -> Vec<Skipped> {
         self.catalog.offer.borrow().skipped.clone()
+    }
+
+    /// Marks as [meant for later tools](crate::policy::Rule::for_later_tools) whatever in the policy
+    /// fits one of these tools, or may fit one of a server that is down. The rest is still checked.
+    ///
+    /// A runtime needs this if it has tools of its own, and none of these when it is built: because
+    /// they are [forwarded](super::Server::forwarding), or because every server is down.
+    pub fn vouch_for(&self, policy: Policy) -> Policy {
+        policy.expecting(&self.tools(), &|name| self.catalog.gaps.may_bring(name))
     }
 
     /// Resolves at the first change of the tools after this method was called.
@@ -149,7 +163,7 @@ impl Catalog {
 
     fn update(&self, source: &Source, read: Result<Vec<serde_json::Value>, String>) {
         self.offer.send_if_modified(|offer| {
-            let has_changed = lock(&source.listing).update(&source.link, read);
+            let has_changed = lock(&source.listing).update(&source.link, &self.gaps, read);
             *offer = self.gather();
             has_changed
         });
@@ -158,11 +172,25 @@ impl Catalog {
     /// Of two tools with one name, the first stays.
     fn gather(&self) -> Offer {
         let (mut tools, mut skipped, mut names) = (Vec::new(), Vec::new(), HashSet::new());
+        let mut gaps = Gaps::default();
         for source in &self.sources {
-            let (listing, server) = (lock(&source.listing), source.link.endpoint.name());
+            let (listing, endpoint) = (lock(&source.listing), &source.link.endpoint);
+            let (server, prefix) = (endpoint.name(), &endpoint.prefix);
+            if listing.failure().is_some() { &mut gaps.unlisted } else { &mut gaps.listed }.push(prefix.clone());
+            gaps.faults.extend(listing.never_fitted().map(|pattern| {
+                let (server, pattern) = (printable(server), printable(&pattern.to_string()));
+                let remedy = r#"correct it, or add `"forLaterTools": true`"#;
+                format!(
+                    "MCP server `{server}`: `overrides` asks approval for `{pattern}`, which fits no tool: {remedy}"
+                )
+            }));
             skipped.extend(listing.failure().map(|reason| Skipped::new(server, None, reason)));
             for (name, tool) in listing.entries() {
+                if tool.is_err() || endpoint.leaves_out(name) {
+                    gaps.skipped.extend([name.to_owned(), format!("{prefix}{name}")]);
+                }
                 match tool {
+                    _ if endpoint.leaves_out(name) => {}
                     Ok(tool) if names.insert(tool.name().to_owned()) => tools.push(tool.clone()),
                     Ok(tool) => {
                         skipped.push(Skipped::new(server, Some(name), &format!("the name `{}` is taken", tool.name())));
@@ -170,11 +198,12 @@ impl Catalog {
                     Err(reason) => skipped.push(Skipped::new(server, Some(name), reason)),
                 }
             }
-            for pattern in source.link.endpoint.overridden.iter().filter(|pattern| listing.lacks(pattern)) {
-                let reason = "`overrides` names it, but the server has no such tool";
+            for pattern in endpoint.expected.iter().filter(|pattern| listing.lacks(pattern)) {
+                let reason = "the file names it, but the server has no such tool";
                 skipped.push(Skipped::new(server, Some(&pattern.to_string()), reason));
             }
         }
+        self.gaps.set(gaps);
         Offer { tools: tools.into_iter().collect(), skipped }
     }
 }

@@ -16,13 +16,15 @@ pub(super) struct Override {
     max_attempts: Option<u32>,
     effects: Option<Vec<Effect>>,
     idempotent: Option<bool>,
-    approval: Option<bool>,
+    pub approval: Option<bool>,
     concurrent: Option<bool>,
     cache_for: Option<Span>,
     max_concurrency: Option<usize>,
     max_output: Option<usize>,
     #[serde(default)]
     tags: Vec<String>,
+    #[serde(default)]
+    pub for_later_tools: bool,
 }
 
 impl Override {

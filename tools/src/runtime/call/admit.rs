@@ -96,6 +96,9 @@ fn read_arguments(site: &Site, tool: &Tool, request: Request<'_>, into: &mut Res
     match schemas.admit(request.arguments, &site.config.limits, site.config.repair) {
         Ok(admitted) => {
             into.secrets = schemas.secret_pointers(&admitted.text);
+            for default in schemas.secret_defaults() {
+                into.secrets_elsewhere.push((default.to_string(), vec![String::new()]));
+            }
             (into.input, into.repairs) = (Some(admitted.text.into_owned()), admitted.repairs);
             Ok(())
         }

@@ -133,7 +133,7 @@ impl Job {
         // Weak, so that a context which the tool keeps does not keep the run open.
         let run = Arc::downgrade(self.site.run.as_ref()?);
         let (slot, resolved) = (self.header.slot, &self.header.resolved);
-        let secrets = (!resolved.secrets.is_empty()).then(|| Box::new(resolved.secrets()));
+        let secrets = resolved.has_secrets().then(|| Box::new(resolved.secrets()));
         Some(Arc::new(move |mut update| {
             let Some(run) = run.upgrade() else { return };
             run.events.announce(|| {

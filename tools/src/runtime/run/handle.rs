@@ -93,7 +93,9 @@ impl Run {
     /// it had. Calls of earlier ones can still be rolled back.
     pub fn set_tools(&self, tools: impl Into<ToolSet>) -> Result<(), BuildError> {
         let current = tools.into();
-        self.0.config.check(&current, &self.0.environment, &[])?;
+        let are_first = self.0.config.tools.is_empty() && self.0.known_tools().is_empty();
+        let misfits = if are_first { self.0.config.policy.faults(&current) } else { Vec::new() };
+        self.0.config.check_with(&current, &self.0.environment, &[], misfits)?;
         let RunState { ledger, config, tools, .. } = &*self.0;
         let earlier = ledger.read(|history| history.given.clone()).unwrap_or_default();
         let mut given = earlier.clone();

@@ -16,7 +16,7 @@ use crate::runtime::call::site::Purpose;
 use crate::runtime::config::{self, Approver, Config};
 use crate::runtime::error::RunError;
 use crate::tool::{Environment, StateKey, unique_serial};
-use crate::{Approval, Decision, RunId, ToolError, ToolSet};
+use crate::{Approval, BuildError, Decision, RunId, ToolError, ToolSet};
 
 const LONGEST_ID_BYTES: usize = 512;
 
@@ -60,7 +60,7 @@ impl RunBuilder {
     }
 
     /// Adds state for this run alone, such as a user's credentials. It hides the runtime's value
-    /// of the same type.
+    /// of the same type. A second value of one type is an error when the run is opened.
     pub fn state<T: Send + Sync + 'static>(mut self, value: T) -> Self {
         self.brought.state.push(type_name::<T>());
         self.brought.hiding_state += usize::from(self.config.environment.state.contains(StateKey::of::<T>()));
@@ -124,6 +124,10 @@ impl RunBuilder {
     /// Opens the run. With a journal this takes its lease, reads what is stored, and asks
     /// `reconcile` again about each call in doubt. A new run must have the state of all its tools.
     pub async fn open(mut self) -> Result<Run, RunError> {
+        // A runtime without tools has had nothing to hold its policy against.
+        let first_tools = self.brought.tools.as_ref().filter(|_| self.runtime_tools.is_empty());
+        let misfits = first_tools.into_iter().flat_map(|tools| self.config.policy.faults(tools));
+        BuildError::unless_none(misfits.chain(self.environment.state.doubled(Some(&self.config.environment.state))))?;
         // The runtime's own tools were checked when it was built, but for the state that runs bring.
         let is_checked = self.tools_given().is_same(&self.config.tools) && self.config.run_state.is_empty();
         let checked = if is_checked { Ok(()) } else { self.config.check(self.tools_given(), &self.environment, &[]) };

@@ -220,3 +220,23 @@ async fn a_call_outlives_a_restart_of_temporal_and_the_shutdown_of_its_worker() 
     assert_eq!((record.output(), record.attempts()), (Some(json!("original")), 1), "{record:?}");
     worker.await.unwrap().unwrap();
 }
+
+/// Open a safe.
+#[tool(effects(read))]
+async fn unlock(#[arg(secret)] code: &str) -> usize {
+    code.len()
+}
+
+#[tokio::test]
+async fn a_secret_goes_to_temporal_only_if_the_host_allows_it() {
+    let temporal = Temporal::start().await;
+    let wary = temporal.queue().connect().await.unwrap();
+    let adapted = wary.remote([unlock_tool()]).into_iter().map(|tool| tool.to_builder().approval().build());
+    let error = Runtime::builder().tools(adapted).build().unwrap_err().to_string();
+    assert!(error.contains("tool `unlock`") && error.contains("allow_secrets()"), "{error}");
+
+    let queue = temporal.queue().allow_secrets().connect().await.unwrap();
+    tokio::spawn(queue.worker([unlock_tool()]).serve(std::future::pending()));
+    let runtime = Runtime::builder().tools(queue.remote([unlock_tool()])).build().unwrap();
+    assert_eq!(runtime.call("unlock", r#"{"code":"sesame"}"#).await.text(), "6");
+}

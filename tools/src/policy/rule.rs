@@ -1,0 +1,145 @@
+use serde::{Deserialize, Deserializer};
+use wildmatch::WildMatch;
+
+use crate::{Effect, Tool};
+
+/// Whether a tool may run, from the most lenient to the strictest.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Deserialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Permission {
+    /// It runs. A tool's own `approval` still applies.
+    #[default]
+    Allow,
+    /// It waits for approval. A file may also say `escalate`.
+    #[serde(alias = "escalate")]
+    Ask,
+    /// It is left out of exports, and refused if called anyway.
+    Deny,
+}
+
+/// A permission for the tools that meet all of its conditions. With none, it covers every tool.
+#[derive(Debug, Clone, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+#[must_use]
+pub struct Rule {
+    pub(super) permission: Permission,
+    #[serde(default, deserialize_with = "pattern")]
+    pub(super) pattern: Option<WildMatch>,
+    #[serde(default, deserialize_with = "not_null")]
+    pub(super) tag: Option<String>,
+    #[serde(default, deserialize_with = "not_null")]
+    effect: Option<Effect>,
+    pub(super) reason: Option<String>,
+    pub(super) max_calls_per_run: Option<u32>,
+    #[serde(default)]
+    pub(super) for_later_tools: bool,
+    /// A condition that was set twice, so that the first is lost.
+    #[serde(skip)]
+    pub(super) repeated: Option<&'static str>,
+}
+
+impl Rule {
+    fn new(permission: Permission) -> Self {
+        let (pattern, tag, effect, reason, max_calls_per_run, for_later_tools, repeated) = Default::default();
+        Self { permission, pattern, tag, effect, reason, max_calls_per_run, for_later_tools, repeated }
+    }
+
+    /// Lets the tools run, unless something stricter applies too.
+    pub fn allow() -> Self {
+        Self::new(Permission::Allow)
+    }
+
+    /// Makes the tools wait for approval.
+    pub fn ask() -> Self {
+        Self::new(Permission::Ask)
+    }
+
+    /// Disables the tools.
+    pub fn deny() -> Self {
+        Self::new(Permission::Deny)
+    }
+
+    /// Only tools whose name fits; `*` stands for any run of characters and `?` for one.
+    pub fn pattern(self, pattern: &str) -> Self {
+        let repeated = self.repeated.or(self.pattern.and(Some("pattern")));
+        Self { pattern: Some(WildMatch::new(pattern)), repeated, ..self }
+    }
+
+    /// Only tools with this tag.
+    pub fn tag(self, tag: impl Into<String>) -> Self {
+        let repeated = self.repeated.or(self.tag.and(Some("tag")));
+        Self { tag: Some(tag.into()), repeated, ..self }
+    }
+
+    /// Only tools with this effect. A restriction also covers tools that declare no effects, and one
+    /// on `Write` those that execute. To allow `Read` is not to allow a tool that also writes, nor to
+    /// allow `Write` one that also executes.
+    pub fn effect(self, effect: Effect) -> Self {
+        let repeated = self.repeated.or(self.effect.and(Some("effect")));
+        Self { effect: Some(effect), repeated, ..self }
+    }
+
+    /// What the model, or the approver, is told.
+    pub fn reason(self, reason: impl Into<String>) -> Self {
+        Self { reason: Some(reason.into()), ..self }
+    }
+
+    /// Denies calls once a run has made this many of the covered tools together. Invalid and
+    /// denied calls do not count.
+    pub fn max_calls_per_run(self, calls: u32) -> Self {
+        Self { max_calls_per_run: Some(calls), ..self }
+    }
+
+    /// Says that the rule is meant for tools that the runtime may not have when it is built. Without
+    /// this, a restriction whose pattern or tag fits no tool is taken for a mistake.
+    pub fn for_later_tools(self) -> Self {
+        Self { for_later_tools: true, ..self }
+    }
+
+    /// Whether its permission is the tool's.
+    pub(super) fn applies_to(&self, tool: &Tool) -> bool {
+        if self.permission == Permission::Allow { self.grants(tool) } else { self.covers(tool) }
+    }
+
+    /// The wide reading, for whatever restricts: by any name that the tool has had, and any effect that it may have.
+    pub(crate) fn covers(&self, tool: &Tool) -> bool {
+        let effects = tool.effects();
+        let may_have = |effect| {
+            effects.is_empty()
+                || effects.contains(&effect)
+                || effect == Effect::Write && effects.contains(&Effect::Execute)
+        };
+        self.names(tool) && self.effect.is_none_or(may_have)
+    }
+
+    /// The narrow reading, for a permission: by the tool's present name, and if it does nothing graver than is allowed.
+    fn grants(&self, tool: &Tool) -> bool {
+        let is_within = |effect| match effect {
+            Effect::Read => tool.is_read_only(),
+            Effect::Write if tool.effects().contains(&Effect::Execute) => false,
+            other => tool.effects().contains(&other),
+        };
+        self.pattern.as_ref().is_none_or(|pattern| pattern.matches(tool.name()))
+            && self.tags(tool)
+            && self.effect.is_none_or(is_within)
+    }
+
+    /// Whether its pattern and tag fit.
+    pub(super) fn names(&self, tool: &Tool) -> bool {
+        self.pattern.as_ref().is_none_or(|pattern| tool.names().any(|name| pattern.matches(name))) && self.tags(tool)
+    }
+
+    fn tags(&self, tool: &Tool) -> bool {
+        self.tag.as_ref().is_none_or(|tag| tool.tags().contains(tag))
+    }
+}
+
+/// A condition that is null would be none, and would widen its rule to every tool.
+fn not_null<'de, T: Deserialize<'de>, D: Deserializer<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(deserializer).map(Some)
+}
+
+fn pattern<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<WildMatch>, D::Error> {
+    Ok(Some(WildMatch::new(&String::deserialize(deserializer)?)))
+}
