@@ -162,3 +162,18 @@ fn what_a_server_writes_to_stderr_cannot_steer_the_terminal() {
     desk.save("servers.json", &json!({ "mcpServers": { "noisy": noisy } }));
     desk.shop("list --servers servers.json").exits(0).says("[noisy] नमस्ते\\u{1b}[2J\n").hides("\u{1b}");
 }
+
+#[test]
+fn a_policy_is_held_against_the_servers_that_are_up() {
+    let desk = desk_with_shop();
+    desk.save("gone.json", &json!({ "mcpServers": { "gone": { "command": desk.path("absent") } } }));
+    let disabling = |name: &str| desk.save("policy.json", &json!({ name: { "enabled": false } }));
+    for command in ["list", "mcp"] {
+        disabling("shop__mial");
+        desk.toolwright(&format!("{command} --servers servers.json --policy policy.json")).refuses("shop__mial");
+        disabling("shop__mail");
+        desk.shop(&format!("{command} --servers servers.json --policy policy.json")).exits(0);
+        disabling("gone__wipe");
+        desk.shop(&format!("{command} --servers gone.json --policy policy.json")).exits(0);
+    }
+}

@@ -46,7 +46,7 @@ async fn send(address: SocketAddr, headers: &[&str], mut params: Value) -> TcpSt
     stream
 }
 
-async fn post(address: SocketAddr, headers: &[&str], params: Value) -> (u16, Value) {
+pub async fn post(address: SocketAddr, headers: &[&str], params: Value) -> (u16, Value) {
     let mut response = String::new();
     send(address, headers, params).await.read_to_string(&mut response).await.unwrap();
     let last_message =

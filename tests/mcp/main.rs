@@ -3,8 +3,10 @@
 mod approval;
 mod config;
 mod http;
+mod order;
 mod processes;
 mod remote;
+mod restrictions;
 mod scripted;
 mod serving;
 mod shop;

@@ -22,6 +22,13 @@ async fn a_server_that_dies_leaves_its_call_in_doubt_and_is_started_again() {
     assert_ne!(first.text(), second.text());
 }
 
+#[cfg(unix)]
+#[tokio::test]
+async fn what_a_tool_prints_stays_out_of_the_protocol() {
+    let record = runtime_of(&Client::connect([fixture()]).await).call("process_id", "{}").await;
+    assert!(record.text().parse::<u32>().is_ok(), "{record:?}");
+}
+
 #[tokio::test]
 async fn a_child_gets_only_the_variables_that_it_is_given() {
     let endpoints = [fixture().env("GIVEN", "yes"), fixture().prefix("heir_").inherit_env()];

@@ -62,13 +62,21 @@ impl Wire {
     }
 
     /// Sends a request and gives the next message, which need not be its answer.
-    pub async fn request(&mut self, method: &str, mut params: Value) -> Value {
+    pub async fn request(&mut self, method: &str, params: Value) -> Value {
+        self.start(method, params).await;
+        self.next().await
+    }
+
+    pub async fn start_call(&mut self, name: &str, arguments: Value) {
+        self.start("tools/call", json!({ "name": name, "arguments": arguments })).await;
+    }
+
+    async fn start(&mut self, method: &str, mut params: Value) {
         self.last_id += 1;
         for (key, value) in self.meta.as_object().unwrap() {
             params["_meta"][key] = value.clone();
         }
         self.send(json!({ "id": self.last_id, "method": method, "params": params })).await;
-        self.next().await
     }
 
     pub async fn list(&mut self) -> Value {

@@ -7,12 +7,13 @@ use futures_util::FutureExt;
 use rmcp::ErrorData;
 use rmcp::model::{CallToolRequestParams, CallToolResponse, ProtocolVersion};
 use serde_json::Value;
-use tokio::sync::mpsc;
+use tokio::sync::{mpsc, oneshot};
 use tokio::task::JoinHandle;
 
 use super::approval::{self, Question, Resumed};
 use super::handler::{Request, internal};
 use super::intake::WrittenArguments;
+use super::order::{Arrival, Place};
 use super::progress::Meter;
 use super::{Calls, list};
 use crate::json::{canonical_text, fingerprint};
@@ -28,12 +29,15 @@ pub(super) struct Running {
     events: Events,
     questions: mpsc::UnboundedReceiver<Question>,
     task: JoinHandle<Option<Record>>,
+    /// Its drop ends the wait for a place.
+    _wanted: oneshot::Sender<()>,
 }
 
 pub(super) async fn answer(
     calls: &Arc<Calls>,
     run: RunBuilder,
     sent: CallToolRequestParams,
+    arrival: Arrival,
     request: &Request,
 ) -> Result<CallToolResponse, ErrorData> {
     let parsed = || Value::Object(sent.arguments.unwrap_or_default()).to_string();
@@ -42,13 +46,20 @@ pub(super) async fn answer(
         fingerprint(&[run.id().scope(), &sent.name, canonical_text(&arguments).as_ref().unwrap_or(&arguments)]);
     let running = match &sent.request_state {
         None => {
+            // A call of no tool runs nothing, so it need wait for no read.
+            let overlaps = run.offered().resolve(&sent.name, true).is_none_or(|found| found.tool.is_concurrent());
             let call = Call::new(sent.name, arguments).with_id(request.id.to_string());
-            Running::start(calls, run, call, identity, approval::can_ask(request)).await?
+            Running::start(calls, run, call, Place::new(arrival, overlaps), identity, approval::can_ask(request))
+                .await?
         }
-        Some(state) => match calls.suspended.resume(state, &identity, sent.input_responses.as_ref())? {
-            Resumed::Answered(running) => running,
-            Resumed::AskAgain(question) => return Ok(question.into()),
-        },
+        Some(state) => {
+            // The call has a place of its own, and this ticket would hold up the stream.
+            drop(arrival);
+            match calls.suspended.resume(state, &identity, sent.input_responses.as_ref())? {
+                Resumed::Answered(running) => running,
+                Resumed::AskAgain(question) => return Ok(question.into()),
+            }
+        }
     };
     running.follow(calls, request).await
 }
@@ -58,6 +69,7 @@ impl Running {
         calls: &Arc<Calls>,
         run: RunBuilder,
         call: Call,
+        place: Place,
         identity: String,
         can_ask: bool,
     ) -> Result<Self, ErrorData> {
@@ -68,13 +80,15 @@ impl Running {
         let (asker, questions) = mpsc::unbounded_channel();
         // The host's approver comes first, or a client could go around it by answering itself.
         let run = if can_ask && !run.has_approver() { approval::asking(run, asker) } else { run };
-        let run = run.never_waiting().open().await.map_err(|error| internal("the call could not be started", error))?;
+        let run = place.left_while_asking(run).never_waiting();
+        let run = run.open().await.map_err(|error| internal("the call could not be started", error))?;
         let (events, calls, own) = (run.events(), Arc::clone(calls), run.clone());
+        let (_wanted, given_up) = oneshot::channel();
         let task = tokio::spawn(async move {
             let _running = running;
-            make(own, call, &calls).await
+            make(own, call, place, given_up, &calls).await
         });
-        Ok(Self { run, identity, events, questions, task })
+        Ok(Self { run, identity, events, questions, task, _wanted })
     }
 
     pub fn identity(&self) -> &str {
@@ -125,7 +139,14 @@ impl Drop for Running {
     }
 }
 
-async fn make(run: Run, call: Call, calls: &Calls) -> Option<Record> {
+async fn make(run: Run, call: Call, place: Place, given_up: oneshot::Receiver<()>, calls: &Calls) -> Option<Record> {
+    // A call that is cancelled while it waits is still dispatched, to be recorded as such.
+    tokio::select! {
+        biased;
+        () = calls.stop.raised() => run.cancel(),
+        _ = given_up => run.cancel(),
+        () = place.take() => {}
+    }
     let dispatched = {
         let mut dispatching = pin!(run.dispatch([call]));
         match unless(Some(&calls.stop), &mut dispatching).await {
@@ -136,6 +157,7 @@ async fn make(run: Run, call: Call, calls: &Calls) -> Option<Record> {
             }
         }
     };
+    place.leave();
     let log = |error: &RunError| tracing::error!(target: "toolwright", %error, "the run of an MCP call failed");
     let mut records = match dispatched {
         Ok(dispatched) => dispatched.into_records().unwrap_or_default(),

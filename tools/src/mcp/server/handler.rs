@@ -13,10 +13,12 @@ use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use serde_json::{Map, json};
 
-use super::{Server, list};
+use super::order::{Arrival, Queue};
+use super::{Server, bearer, list};
 use crate::RunBuilder;
+use crate::json::fingerprint;
 use crate::mcp::client::Changes;
-use crate::mcp::{Client, OwnedTask};
+use crate::mcp::{Client, OwnedTask, is_stateless};
 use crate::record::Secrets;
 use crate::sync::{Signal, unless};
 use crate::tool::unique_token;
@@ -26,6 +28,7 @@ pub(super) type Request = RequestContext<RoleServer>;
 /// Serves one connection, or one request that belongs to none.
 pub(super) struct Handler {
     server: Arc<Server>,
+    queue: Queue,
     hung_up: Arc<Signal>,
     /// Taken before the client is told that it will hear of changes, so that it misses none.
     changes: Option<Changes>,
@@ -41,7 +44,7 @@ pub(super) fn internal(what: &'static str, cause: impl Display) -> ErrorData {
 impl Handler {
     pub fn new(server: Arc<Server>) -> Self {
         let changes = server.upstream.as_ref().map(Client::changes);
-        Self { server, changes, hung_up: Arc::default(), announcer: OnceLock::new() }
+        Self { server, changes, queue: Queue::default(), hung_up: Arc::default(), announcer: OnceLock::new() }
     }
 
     /// To be raised when the client will send no more.
@@ -50,12 +53,25 @@ impl Handler {
     }
 
     fn describe_run(&self, request: &Request) -> Result<RunBuilder, ErrorData> {
+        self.server.check().map_err(|fault| internal("the server is not set up correctly", fault))?;
         let run = self.server.runtime.run(format!("mcp-{}", unique_token(24))).runtime_tools(self.server.tools());
         let (of_a_stream, ()) = http::Request::new(()).into_parts();
         let head = request.extensions.get::<Parts>().unwrap_or(&of_a_stream);
         catch_unwind(AssertUnwindSafe(|| self.server.per_request.iter().try_fold(run, |run, adapt| adapt(run, head))))
             .map_err(|_| internal("the request could not be checked", "the `per_request` hook panicked"))?
             .map_err(|refusal| ErrorData::invalid_request(Secrets::default().scrub(refusal.to_string()), None))
+    }
+
+    /// A client is its stream or its session. Without one it is its scope, else its token, else everyone.
+    fn queue_of(&self, run: &RunBuilder, request: &Request) -> Queue {
+        let Some(head) = request.extensions.get::<Parts>() else { return self.queue.clone() };
+        if head.headers.contains_key("mcp-session-id") && !request.protocol_version().as_ref().is_some_and(is_stateless)
+        {
+            return self.queue.clone();
+        }
+        let scope = run.id().scope();
+        let token = bearer::presented(&head.headers).filter(|_| scope.is_empty());
+        self.server.calls.queues.of(fingerprint(&[scope, token.unwrap_or_default()]))
     }
 
     fn check_capabilities(&self, run: &RunBuilder, name: &str, request: &Request) -> Result<(), ErrorData> {
@@ -109,10 +125,16 @@ impl ServerHandler for Handler {
         Some(rmcp::model::Tool::new(name.to_owned(), "", schema))
     }
 
-    async fn call_tool(&self, call: CallToolRequestParams, request: Request) -> Result<CallToolResponse, ErrorData> {
+    async fn call_tool(
+        &self,
+        call: CallToolRequestParams,
+        mut request: Request,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let ticket = request.extensions.remove();
         let run = self.describe_run(&request)?;
         self.check_capabilities(&run, &call.name, &request)?;
-        super::call::answer(&self.server.calls, run, call, &request).await
+        let arrival = Arrival { queue: self.queue_of(&run, &request), ticket };
+        super::call::answer(&self.server.calls, run, call, arrival, &request).await
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {

@@ -34,6 +34,7 @@ impl Server {
     /// refused without a [`bearer_token`](Self::bearer_token) or
     /// [`allow_unauthenticated`](Self::allow_unauthenticated).
     pub async fn serve_listener(&self, listener: TcpListener) -> io::Result<()> {
+        self.check()?;
         let address = listener.local_addr()?;
         if self.tokens.has_unusable() {
             let why = "a bearer token is one or more visible ASCII characters, without spaces";

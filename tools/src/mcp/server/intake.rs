@@ -42,16 +42,19 @@ fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<&'de str, D::Er
 /// The message as the protocol layer should see it and, if it is a call, its arguments.
 pub(super) fn split(message: &[u8], argument_bytes: usize) -> (Cow<'_, [u8]>, Option<WrittenArguments>) {
     let call = serde_json::from_slice::<Message<'_>>(message).ok().filter(|message| message.method == "tools/call");
-    let written = call.map(|call| call.params.arguments).filter(|text| text.starts_with('{') || *text == "null");
-    let Some(text) = written else { return (message.into(), None) };
+    let Some(text) = call.map(|call| call.params.arguments) else { return (message.into(), None) };
+    let with_stand_in = |stand_in: &[u8]| {
+        let (before, rest) = message.split_at(text.as_ptr().addr() - message.as_ptr().addr());
+        Cow::from([before, stand_in, &rest[text.len()..]].concat())
+    };
+    if !text.starts_with('{') && text != "null" {
+        // The protocol layer refuses what is no object, and would quote it, secrets and all.
+        return (with_stand_in(b"[]"), None);
+    }
     let arguments = Some(WrittenArguments(if text == "null" { "{}" } else { text }.into()));
 
     // The brackets stand for the two levels that the message adds.
     let is_harmless = text.len() <= argument_bytes
         && serde_json::from_str::<Value>(&format!("[[{text}]]")).is_ok_and(|nested| nested[0][0].is_object());
-    if is_harmless {
-        return (message.into(), arguments);
-    }
-    let (before, rest) = message.split_at(text.as_ptr().addr() - message.as_ptr().addr());
-    ([before, b"{}", &rest[text.len()..]].concat().into(), arguments)
+    (if is_harmless { message.into() } else { with_stand_in(b"{}") }, arguments)
 }

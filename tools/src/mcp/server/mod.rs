@@ -7,11 +7,13 @@ mod handler;
 mod http;
 mod intake;
 mod list;
+mod order;
 mod progress;
+mod standard;
 mod stdio;
 
-use std::fmt;
 use std::sync::Arc;
+use std::{fmt, io};
 
 use ::http::request::Parts;
 use rmcp::transport::StreamableHttpServerConfig;
@@ -20,9 +22,10 @@ use tokio::sync::RwLock;
 use self::approval::Suspended;
 use self::bearer::Tokens;
 pub use self::http::{HttpBody, HttpService};
+use self::order::Queues;
 use super::Client;
 use crate::sync::Signal;
-use crate::{RunBuilder, Runtime, ToolError, ToolSet};
+use crate::{BuildError, RunBuilder, Runtime, ToolError, ToolSet};
 
 /// Room in a message for what surrounds the arguments.
 const ENVELOPE_BYTES: usize = 64 * 1024;
@@ -33,6 +36,7 @@ type PerRequest = Arc<dyn Fn(RunBuilder, &Parts) -> Result<RunBuilder, ToolError
 ///
 /// Each call is a run of its own, named `mcp-…`, and passes every stage of the runtime. A call that
 /// needs approval goes to the runtime's approver or, if it has none, to the client's user.
+/// A client's calls are ordered as those of a turn are, so its writes never overlap.
 ///
 /// ```no_run
 /// # async fn serve(runtime: toolwright::Runtime) -> std::io::Result<()> {
@@ -47,6 +51,8 @@ pub struct Server {
     version: String,
     instructions: Option<String>,
     upstream: Option<Client>,
+    /// What `build()` would have said, had it known the forwarded tools.
+    fault: Option<BuildError>,
     per_request: Vec<PerRequest>,
     /// Pairs of a tool and a capability that its callers must declare.
     requirements: Vec<(String, String)>,
@@ -64,6 +70,7 @@ struct Calls {
     /// Each call holds this for reading until it is recorded.
     running: Arc<RwLock<()>>,
     suspended: Suspended,
+    queues: Queues,
     /// The settings that every HTTP service starts from. Their token ends all sessions.
     http: StreamableHttpServerConfig,
 }
@@ -77,6 +84,7 @@ impl Server {
             version: env!("CARGO_PKG_VERSION").to_owned(),
             instructions: None,
             upstream: None,
+            fault: None,
             per_request: Vec::new(),
             requirements: Vec::new(),
             hosts: Vec::new(),
@@ -105,8 +113,13 @@ impl Server {
     /// Also offers the tools of other servers, under this runtime's policy and journal, and tells
     /// clients when they change. A tool of the runtime hides one of the same name, and a runtime that
     /// requires effects leaves out those that declare none.
+    ///
+    /// If a restriction fits none of the tools, the server refuses to serve. See also [`Client::vouch_for`].
     pub fn forwarding(self, client: Client) -> Self {
-        Self { upstream: Some(client), ..self }
+        let policy = client.vouch_for(self.runtime.config.policy.clone());
+        let server = Self { upstream: Some(client), ..self };
+        let tools = server.tools();
+        Self { fault: tools.check_with(policy.faults(&tools), |_| Vec::new()).err(), ..server }
     }
 
     /// Adapts the run behind each request that lists or calls tools: its scope, state, tools or
@@ -177,6 +190,10 @@ impl Server {
             return upstream;
         }
         own.with(upstream.iter().filter(|tool| own.get(tool.name()).is_none()).cloned())
+    }
+
+    fn check(&self) -> io::Result<()> {
+        self.fault.clone().map_or(Ok(()), |fault| Err(io::Error::new(io::ErrorKind::InvalidInput, fault)))
     }
 
     fn longest_message(&self) -> usize {

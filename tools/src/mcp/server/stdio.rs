@@ -4,44 +4,32 @@ use std::io;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use rmcp::model::{ClientJsonRpcMessage, ErrorCode, GetExtensions, RequestId, ServerJsonRpcMessage};
+use rmcp::model::{ClientJsonRpcMessage, ClientRequest, ErrorCode, RequestId, ServerJsonRpcMessage};
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::Transport;
 use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::{ErrorData, RoleServer};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, BufReader, DuplexStream, Empty};
+use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, BufReader, Empty};
 use tokio::task::JoinHandle;
 
 use super::handler::Handler;
-use super::{Server, intake};
+use super::order::Turnstile;
+use super::{Server, intake, standard};
 use crate::sync::{BoxFuture, Signal, unless};
 
 type Input = Box<dyn AsyncRead + Send + Unpin>;
 type Output = Box<dyn AsyncWrite + Send + Unpin>;
 
-/// Not tokio's `stdin`: a runtime waits for that read when it shuts down, so a server that was told
-/// to stop would live on until its client wrote or left.
-fn detached_stdin() -> io::Result<DuplexStream> {
-    const PIECE_BYTES: usize = 64 * 1024;
-    let (mut writer, reader) = tokio::io::duplex(PIECE_BYTES);
-    let runtime = tokio::runtime::Handle::current();
-    std::thread::Builder::new().name("toolwright-stdin".into()).spawn(move || {
-        let mut piece = vec![0; PIECE_BYTES];
-        while let Ok(length @ 1..) = io::Read::read(&mut io::stdin(), &mut piece)
-            && runtime.block_on(writer.write_all(&piece[..length])).is_ok()
-        {}
-    })?;
-    Ok(reader)
-}
-
 impl Server {
     /// Serves the client that started this process, until its input ends and every call is recorded.
     ///
-    /// Standard output belongs to the protocol: a tool that prints there corrupts it.
+    /// Standard output belongs to the protocol. On Unix, whatever else is printed meanwhile goes to
+    /// standard error; elsewhere it corrupts a message.
     pub async fn serve_stdio(&self) -> io::Result<()> {
-        self.serve_streams(detached_stdin()?, tokio::io::stdout()).await
+        let (output, _diverted) = standard::output()?;
+        self.serve_streams(standard::input()?, output).await
     }
 
     /// Serves one client over any pair of streams, as [`serve_stdio`](Self::serve_stdio) does.
@@ -50,6 +38,7 @@ impl Server {
         input: impl AsyncRead + Send + Unpin + 'static,
         output: impl AsyncWrite + Send + Unpin + 'static,
     ) -> io::Result<()> {
+        self.check()?;
         // This client's calls end with its input, whatever else the server's clones are serving.
         let own = Self { calls: Arc::default(), ..self.clone() };
         let _running = self.calls.running.read().await;
@@ -69,6 +58,7 @@ impl Server {
             longest: limits.response_bytes.max(self.longest_message()),
             argument_bytes: limits.argument_bytes,
             refusal: None,
+            turnstile: Turnstile::default(),
             ended: handler.hang_up(),
         };
         // Boxed out here, because inside an async block the compiler cannot prove that it is `Send`.
@@ -92,6 +82,7 @@ struct Lines {
     longest: usize,
     argument_bytes: usize,
     refusal: Option<JoinHandle<io::Result<()>>>,
+    turnstile: Turnstile,
     ended: Arc<Signal>,
 }
 
@@ -127,8 +118,13 @@ impl Lines {
             self.refuse_unreadable(line);
             return None;
         };
-        if let (ClientJsonRpcMessage::Request(request), Some(arguments)) = (&mut message, arguments) {
-            request.request.extensions_mut().insert(arguments);
+        if let ClientJsonRpcMessage::Request(request) = &mut message
+            && let ClientRequest::CallToolRequest(call) = &mut request.request
+        {
+            call.extensions.insert(self.turnstile.ticket());
+            if let Some(arguments) = arguments {
+                call.extensions.insert(arguments);
+            }
         }
         Some(message)
     }
