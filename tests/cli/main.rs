@@ -8,6 +8,7 @@ mod files;
 mod recorded;
 mod runs;
 mod schema;
+mod secrets;
 mod servers;
 #[cfg(target_os = "linux")]
 mod terminal;

@@ -93,6 +93,9 @@ async fn linger(#[context] ctx: &Context) -> Result<(), ToolError> {
 
 #[tokio::main]
 async fn main() -> ExitCode {
+    if std::env::var_os("SHOP_IS_VAULT").is_some() {
+        return toolwright::cli::run(toolwright_tests::vault::builder()).await;
+    }
     let tools = [add_tool(), echo_tool(), reserve_tool(), charge_tool(), ship_tool(), mail_tool(), linger_tool()];
     let mut builder = Runtime::builder().tools(tools).state(Effects("effects.log".into()));
     if let Ok(Ok(millis)) = std::env::var("SHOP_EXPIRY_MILLIS").map(|text| text.parse()) {

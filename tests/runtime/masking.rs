@@ -82,6 +82,36 @@ async fn a_secret_is_found_however_it_is_percent_encoded() {
 }
 
 #[tokio::test]
+async fn a_secret_is_found_however_often_it_is_quoted() {
+    for key in ["say \"sesame\"\n", r"back\slash\", "plain-text"] {
+        let (mut quoted, mut masked) = (key.to_owned(), "[secret]".to_owned());
+        for _ in 0..4 {
+            let seen = shown(json!({ "key": key }), json!(quoted)).await;
+            assert_eq!(seen.as_str().unwrap().replace('\\', ""), masked.replace('\\', ""));
+            assert!(key != "plain-text" || seen == masked, "{seen}");
+            (quoted, masked) = (json!([quoted]).to_string(), json!([masked]).to_string());
+        }
+    }
+}
+
+proptest::proptest! {
+    #![proptest_config(toolwright_tests::seeded(200))]
+
+    #[test]
+    fn no_mixture_of_escapes_hides_a_secret_or_breaks_the_masking(
+        key in "k[a%+\\\\\"é€ 4]{5,9}",
+        around in proptest::array::uniform2("([%+\\\\é€4&?=@: ]|://|%C3|%5c){0,8}"),
+    ) {
+        let text = format!("{}{key}{}", around[0], around[1]);
+        let tokio = tokio::runtime::Builder::new_current_thread().enable_time().build().unwrap();
+        for outcome in [Ok(json!(text)), Err((ErrorKind::Unclassified, text.clone()))] {
+            let record = tokio.block_on(call(json!({ "key": key }), outcome));
+            assert!(record.text().contains("[secret]") && !record.text().contains('k'), "{record:?}");
+        }
+    }
+}
+
+#[tokio::test]
 async fn a_short_secret_leaves_an_ordinary_result_whole() {
     let card = json!({ "card": { "number": "4111222233334444", "month": 12, "year": "2026" }, "amount": 12 });
     let ordinary = json!({ "amount": 12, "date": "2026-12-29", "note": "12 eggs in 2026", "items": [12, "12"] });

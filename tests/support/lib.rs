@@ -1,5 +1,7 @@
 //! What the test binaries share.
 
+pub mod vault;
+
 use std::path::PathBuf;
 
 use proptest::test_runner::{Config, RngSeed};

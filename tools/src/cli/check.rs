@@ -13,7 +13,7 @@ use super::outcome::{Outcome, Verdict};
 use super::setup::Described;
 use crate::json::{Tape, lexemes};
 use crate::schema::{Problem, Repair};
-use crate::{Call, Dialect, Preview, Runtime, RuntimeBuilder};
+use crate::{Call, Dialect, Preview, Runtime, RuntimeBuilder, Tool};
 
 #[derive(Args)]
 #[command(after_help = r#"Prints a line for each call, and exits 1 if any is not ok:
@@ -75,7 +75,10 @@ impl Check {
 /// What the tool would get or, where no schema looked at it, what was sent. It goes from text to
 /// text, so that numbers keep every digit.
 fn arguments(call: &Call, preview: &Preview, runtime: &Runtime) -> Option<Box<RawValue>> {
-    let may_hold_secret = runtime.tools().get(preview.name()).is_some_and(|tool| tool.schemas().has_secrets());
+    let has_secrets = |tool: &Tool| tool.schemas().has_secrets();
+    // A misspelt name may have been meant for any tool.
+    let tools = runtime.tools();
+    let may_hold_secret = tools.get(preview.name()).map_or_else(|| tools.iter().any(has_secrets), has_secrets);
     let sent = Some(call.arguments()).filter(|sent| !may_hold_secret && sent.len() <= runtime.limits().argument_bytes);
     let text = preview.arguments_text().or(sent).filter(|text| Tape::validate(text).is_ok())?;
     let plainly = |lexeme: &str| serde_json::from_str::<String>(lexeme).map(|text| Value::from(text).to_string());

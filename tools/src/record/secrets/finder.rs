@@ -14,9 +14,13 @@ const LABEL_BYTES: usize = 80;
 /// A value as it is, inside JSON, in `Debug` output, and as [`decoded`] leaves it.
 pub(super) fn spellings(value: String) -> Vec<String> {
     let unquoted = |quoted: String| quoted[1..quoted.len() - 1].to_owned();
-    let as_decoded = String::from_utf8_lossy(&Vec::from_iter(decoded(&value).map(|(_, byte)| byte))).into_owned();
-    let (in_json, in_debug) = (unquoted(Value::from(&*value).to_string()), unquoted(format!("{value:?}")));
-    let mut whole = vec![in_json, in_debug, as_decoded, value.replace('+', " "), value];
+    let as_decoded = |text: &str| String::from_utf8_lossy(&Vec::from_iter(decoded(text).map(|it| it.1))).into_owned();
+    let written = [unquoted(Value::from(&*value).to_string()), unquoted(format!("{value:?}")), value.clone()];
+    let mut whole = Vec::from(written.each_ref().map(|text| as_decoded(text)));
+    // Encoded once, a `%` of its own comes back as it was.
+    whole.push(value.replace('+', " ").replace('\\', ""));
+    whole.extend(written);
+    whole.sort_unstable();
     whole.dedup();
     let mut pieces = Vec::new();
     for mut rest in whole.iter().map(String::as_str) {
@@ -30,20 +34,23 @@ pub(super) fn spellings(value: String) -> Vec<String> {
     pieces
 }
 
-/// The bytes that a URL's text stands for, each with its offset. Encoders differ in what they
-/// escape and in the case of their digits, so the text is decoded rather than the secret encoded.
+/// The bytes of a text with their offsets, percent escapes read and backslashes dropped. Encoders
+/// differ in what they escape, and quoted text is quoted again, so the text is decoded rather than
+/// the secret encoded.
 fn decoded(text: &str) -> impl Iterator<Item = (usize, u8)> {
     let (bytes, mut next) = (text.as_bytes(), 0);
     let digit = |at: usize| char::from(*bytes.get(at)?).to_digit(16);
     std::iter::from_fn(move || {
-        let at = next;
-        let (byte, length) = match (*bytes.get(at)?, digit(at + 1), digit(at + 2)) {
+        let start = next;
+        let at = start + bytes[start..].iter().position(|byte| *byte != b'\\')?;
+        let (byte, length) = match (bytes[at], digit(at + 1), digit(at + 2)) {
             (b'%', Some(high), Some(low)) => ((high * 16 + low) as u8, 3),
             (byte, ..) => (byte, 1),
         };
-        next += length;
-        Some((at, if byte == b'+' { b' ' } else { byte }))
+        next = at + length;
+        Some((start, if byte == b'+' { b' ' } else { byte }))
     })
+    .filter(|(_, byte)| *byte != b'\\')
 }
 
 #[derive(Default)]
@@ -77,7 +84,7 @@ impl Finder {
             return Vec::from_iter((!self.is_empty()).then(|| found(0..text.len(), 0)));
         };
         let mut all: Vec<_> = index.find_iter(text).map(|hit| found(hit.range(), hit.pattern().as_usize())).collect();
-        if text.contains(['%', '+']) {
+        if text.contains(['%', '+', '\\']) {
             let plain: Vec<u8> = decoded(text).map(|(_, byte)| byte).collect();
             let mut offsets = decoded(text).map(|(at, _)| at).enumerate().peekable();
             let mut offset = |position: usize| {
@@ -85,7 +92,9 @@ impl Finder {
                 offsets.peek().map_or(text.len(), |(_, at)| *at)
             };
             let hits = index.find_iter(&plain);
-            all.extend(hits.map(|hit| found(offset(hit.start())..offset(hit.end()), hit.pattern().as_usize())));
+            let hits = hits.map(|hit| found(offset(hit.start())..offset(hit.end()), hit.pattern().as_usize()));
+            // What stands there as it is was found above, without the backslashes around it.
+            all.extend(hits.filter(|hit| text[hit.at.clone()].trim_matches('\\') != hit.spelling));
         }
         all
     }
