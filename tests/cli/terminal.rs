@@ -1,4 +1,4 @@
-//! Questions on a real terminal.
+//! What a person sees, and questions on a real terminal.
 
 use std::fs::File;
 use std::io::{BufRead, BufReader, Write};
@@ -60,4 +60,15 @@ fn the_question_after_one_that_expired_is_shown_and_answered() {
     terminal.shows("second");
     terminal.types("y\n");
     assert_eq!((terminal.child.wait().unwrap().code(), desk.effects()), (Some(1), vec!["mail second".to_owned()]));
+}
+
+#[test]
+fn a_run_is_shown_as_written_with_nothing_hidden() {
+    let (desk, ordinary, unseen) =
+        (Desk::new(), "می\u{200c}خواهم 👩\u{200d}💻", "\u{fe00}\u{ad}\u{180e}\u{34f}\u{3164}");
+    desk.turn("r", &[("echo", json!({ "text": format!("{ordinary} a{unseen}") }))]).exits(0);
+    for line in ["show r", "show r --json", "show r --html"] {
+        let shown = desk.runs(line).exits(0).prints(ordinary).prints("fe00");
+        assert!(!shown.stdout.contains(|character| unseen.contains(character)), "{line}");
+    }
 }

@@ -29,16 +29,21 @@ async fn send(address: SocketAddr, headers: &[&str], mut params: Value) -> TcpSt
     params["_meta"] = request_meta(&json!({ "elicitation": {} }));
     params["_meta"]["progressToken"] = json!(1);
     let method = if params["name"].is_null() { "tools/list" } else { "tools/call" };
-    let body = json!({ "jsonrpc": "2.0", "id": 1, "method": method, "params": params }).to_string();
+    let mut head = vec![format!("MCP-Protocol-Version: {NEW}"), format!("Mcp-Method: {method}")];
+    head.extend(params["name"].as_str().map(|name| format!("Mcp-Name: {name}")));
+    let headers = Vec::from_iter(head.iter().map(String::as_str).chain(headers.iter().copied()));
+    send_message(address, &headers, json!({ "id": 1, "method": method, "params": params })).await
+}
+
+pub async fn send_message(address: SocketAddr, headers: &[&str], mut message: Value) -> TcpStream {
+    message["jsonrpc"] = json!("2.0");
+    let body = message.to_string();
     let mut head = vec![
         "POST /mcp HTTP/1.0".to_owned(),
         "Accept: application/json, text/event-stream".to_owned(),
         "Content-Type: application/json".to_owned(),
         format!("Content-Length: {}", body.len()),
-        format!("MCP-Protocol-Version: {NEW}"),
-        format!("Mcp-Method: {method}"),
     ];
-    head.extend(params["name"].as_str().map(|name| format!("Mcp-Name: {name}")));
     head.extend(headers.iter().all(|header| !header.starts_with("Host")).then(|| format!("Host: {address}")));
     head.extend(headers.iter().map(ToString::to_string));
     let mut stream = TcpStream::connect(address).await.unwrap();

@@ -5,12 +5,13 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde_json::json;
+use tokio::io::AsyncReadExt;
 use tokio::sync::{Barrier, Notify};
 use toolwright::mcp::Server;
 use toolwright::sink::Memory;
 use toolwright::{Context, Decision, Runtime, RuntimeBuilder, Status, ToolError, tool};
 
-use crate::http::{listen, post};
+use crate::http::{listen, post, send_message};
 use crate::wire::{NEW, OLD, Wire, text};
 
 struct Bank {
@@ -162,4 +163,32 @@ async fn without_a_session_a_client_is_its_scope_or_token_or_else_everyone() {
         let (first, second) = tokio::join!(meet(&first), meet(&second));
         assert_eq!([text(&first.1), text(&second.1)], ["met"; 2]);
     }
+}
+
+#[tokio::test]
+async fn each_http_session_is_a_client() {
+    let (builder, bank) = bank();
+    let address = listen(Server::new(builder.build().unwrap())).await;
+    let exchange = async |headers: &[&str], message| {
+        let mut response = String::new();
+        send_message(address, headers, message).await.read_to_string(&mut response).await.unwrap();
+        response
+    };
+    let session = async || {
+        let hello =
+            json!({ "protocolVersion": OLD, "capabilities": {}, "clientInfo": { "name": "a", "version": "1" } });
+        let response = exchange(&[], json!({ "id": 0, "method": "initialize", "params": hello })).await;
+        let header = response.lines().find(|line| line.starts_with("mcp-session-id")).unwrap().to_owned();
+        exchange(&[&header], json!({ "method": "notifications/initialized" })).await;
+        header
+    };
+    let call = async |session: &str, id: u32, name: &str, arguments| {
+        let params = json!({ "name": name, "arguments": arguments });
+        exchange(&[session], json!({ "id": id, "method": "tools/call", "params": params })).await
+    };
+    let (one, two, thirty) = (session().await, session().await, || json!({ "amount": 30 }));
+    tokio::join!(call(&one, 1, "withdraw", thirty()), call(&one, 2, "withdraw", thirty()));
+    assert_eq!(bank.balance.load(SeqCst), 40);
+    let (first, second) = tokio::join!(call(&one, 3, "meet", json!({})), call(&two, 3, "meet", json!({})));
+    assert!(first.contains(r#""met""#) && second.contains(r#""met""#), "{first} {second}");
 }

@@ -25,7 +25,7 @@ async fn a_server_that_dies_leaves_its_call_in_doubt_and_is_started_again() {
 #[cfg(unix)]
 #[tokio::test]
 async fn what_a_tool_prints_stays_out_of_the_protocol() {
-    let record = runtime_of(&Client::connect([fixture()]).await).call("process_id", "{}").await;
+    let record = runtime_of(&Client::connect([fixture().env("TALKATIVE", "yes")]).await).call("process_id", "{}").await;
     assert!(record.text().parse::<u32>().is_ok(), "{record:?}");
 }
 

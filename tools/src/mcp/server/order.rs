@@ -117,3 +117,17 @@ impl Place {
         })
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn clients_that_have_left_take_no_room() {
+        let queues = Queues::default();
+        let busy = queues.of("busy".into());
+        (0..10_000).for_each(|client| drop(queues.of(client.to_string())));
+        assert!(lock(&queues.0).capacity() < 16);
+        assert!(Arc::ptr_eq(&busy.0, &queues.of("busy".into()).0));
+    }
+}
