@@ -57,7 +57,7 @@ async def make_calls(client: Client) -> None:
     assert "py__grown" in await names(client)
 
     lost = await client.call_tool("py__hang", progress_callback=kill_server)
-    assert lost.is_error and "may or may not have taken effect" in text(lost), lost
+    assert lost.is_error and "check that before you repeat" in text(lost), lost
     after = await client.call_tool("py__add", {"a": 1, "b": 1})
     assert text(after) == ("Error: the MCP server `py` is not available" if url else "2"), after
 
