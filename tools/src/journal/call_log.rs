@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use super::entry::{Answer, Contract, Phase};
-use crate::record::{Ending, Failure, Impact, Question, ResolvedCall, Timestamp};
+use crate::record::{Ending, Failure, Impact, Question, RecordDraft, ResolvedCall, Timestamp};
 use crate::{Call, Decision, Limits, Record, RunId, Slot, Status};
 
 #[derive(Clone)]
@@ -13,7 +13,7 @@ pub(crate) struct CallLog {
     pub slot: Slot,
     pub call: Call,
     pub received_at: Timestamp,
-    pub resolved: Option<ResolvedCall>,
+    pub resolved: Option<Box<ResolvedCall>>,
     pub contract: Option<Contract>,
     pub approval: Option<Box<ApprovalLog>>,
     pub forward: PhaseLog,
@@ -145,7 +145,7 @@ impl CallLog {
 
     pub fn resolved(&self) -> ResolvedCall {
         let unresolved = || ResolvedCall::unresolved(self.call.name(), Limits::default().output_chars);
-        let mut resolved = self.resolved.clone().unwrap_or_else(unresolved);
+        let mut resolved = self.resolved.as_deref().cloned().unwrap_or_else(unresolved);
         // An undo gets the output, and may quote it.
         let output = self.forward.ending.as_ref().and_then(|ending| ending.output.as_ref());
         let marked = output.filter(|output| !output.secrets().is_empty());
@@ -167,8 +167,9 @@ impl CallLog {
     }
 
     pub fn record_of(&self, ending: Ending, phase: Phase, id: Option<&str>) -> Record {
-        Record::new(id.map(str::to_owned), self.slot, self.resolved(), ending)
-            .in_run(Some(Arc::clone(&self.run)), phase == Phase::Undo)
+        let mut draft = RecordDraft::new(id, self.slot, self.resolved()).with(ending);
+        (draft.run, draft.is_undo) = (Some(Arc::clone(&self.run)), phase == Phase::Undo);
+        Record::new(draft)
     }
 
     /// Whether a policy's cap counts it: it was admitted, and has not been refused since.
@@ -190,6 +191,7 @@ impl CallLog {
         }
     }
 
+    #[inline]
     pub(super) fn standing(&self) -> Standing {
         match (self.forward.impact(), self.undo().impact()) {
             (None, _) if self.open_question().is_some() => Standing::Waiting,

@@ -36,7 +36,7 @@ pub(crate) enum Fact {
     Screened {
         slot: Slot,
         #[serde(rename = "subject")]
-        resolved: ResolvedCall,
+        resolved: Box<ResolvedCall>,
         contract: Option<Contract>,
     },
     Asked {
@@ -115,6 +115,12 @@ pub(crate) enum Phase {
     Undo,
 }
 
+impl Phase {
+    pub fn of(is_undo: bool) -> Self {
+        if is_undo { Self::Undo } else { Self::Call }
+    }
+}
+
 /// The settings on which it was decided whether a call is safe to repeat or undo.
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct Contract {
@@ -136,6 +142,7 @@ impl Contract {
         }
     }
 
+    #[inline]
     pub fn is_read_only(&self) -> bool {
         Effect::are_read_only(&self.effects)
     }

@@ -79,7 +79,9 @@ impl History {
             Fact::Step { key, json } => drop(self.steps.entry(key).or_insert(StepLog { at, json })),
             Fact::Screened { slot, resolved, contract } => {
                 // The tool may be another now, so the call leaves one count before it joins the next.
-                self.update(slot, |log| log.contract = None)?;
+                if self.call_mut(slot)?.contract.is_some() {
+                    self.update(slot, |log| log.contract = None)?;
+                }
                 self.update(slot, |log| (log.resolved, log.contract) = (Some(resolved), contract))?;
             }
             Fact::Asked { slot, question } => {
@@ -166,8 +168,10 @@ impl History {
             self.standing_effects -= usize::from(stood == Standing::EffectStands);
         }
         if let Some(resolved) = log.resolved.as_ref().filter(|_| log.is_counted() != was_counted) {
-            let count = self.counted.entry(resolved.tool.clone()).or_default();
-            *count = if was_counted { count.saturating_sub(1) } else { *count + 1 };
+            match self.counted.get_mut(&*resolved.tool) {
+                Some(count) => *count = if was_counted { count.saturating_sub(1) } else { *count + 1 },
+                None => drop(self.counted.insert(resolved.tool.clone(), 1)),
+            }
         }
         Ok(changed)
     }

@@ -152,6 +152,7 @@ pub(crate) struct Ending {
 
 impl Ending {
     /// The times are filled in when the call is closed.
+    #[inline]
     pub fn new(impact: Impact, output: Option<Payload>, failure: Option<Box<Failure>>) -> Self {
         let (started_at, duration) = Default::default();
         Self {

@@ -39,15 +39,33 @@ const ALREADY_MADE: &str = "The call did take effect, so do not simply repeat it
 /// `startedAt`, `endedAt`, `status`, `inDoubt`, `attempts`, `repairs`, `cacheHit`, `toolVersion`
 /// and, only if it is true, `unstored`.
 #[derive(Clone)]
-pub struct Record {
-    id: Option<String>,
-    slot: Slot,
-    resolved: ResolvedCall,
-    ending: Ending,
+pub struct Record(Box<RecordDraft>);
+
+/// A record in the making, with its values whole. It stays in one box from a call's admission to its end.
+#[derive(Clone)]
+pub(crate) struct RecordDraft {
+    pub id: Option<String>,
+    pub slot: Slot,
+    pub run: Option<Arc<RunId>>,
+    pub is_undo: bool,
+    pub resolved: ResolvedCall,
+    pub ending: Ending,
+    pub is_unstored: bool,
     replacement: Option<Box<Output>>,
-    run: Option<Arc<RunId>>,
-    is_undo: bool,
-    is_unstored: bool,
+}
+
+impl RecordDraft {
+    /// Of a call outside any run that has come to nothing yet.
+    #[inline]
+    pub fn new(id: Option<&str>, slot: Slot, resolved: ResolvedCall) -> Box<Self> {
+        let (id, ending) = (id.map(str::to_owned), Ending::new(Impact::None, None, None));
+        Box::new(Self { id, slot, run: None, is_undo: false, resolved, ending, is_unstored: false, replacement: None })
+    }
+
+    pub fn with(mut self: Box<Self>, ending: Ending) -> Box<Self> {
+        self.ending = ending;
+        self
+    }
 }
 
 /// The tool and arguments that a call turned out to mean, with values whole.
@@ -129,8 +147,7 @@ impl ResolvedCall {
 }
 
 /// Masks secrets, and tells the model what a failed call may have left behind.
-fn prepared_for_readers(mut record: Record) -> Record {
-    let Record { resolved, ending, .. } = &mut record;
+fn prepare_for_readers(RecordDraft { resolved, ending, .. }: &mut RecordDraft) {
     let secrets = resolved.secrets_with(ending.output.as_ref());
     if !resolved.secrets.is_empty() {
         resolved.input = Some(mask_places(resolved.input(), &resolved.secrets));
@@ -151,101 +168,96 @@ fn prepared_for_readers(mut record: Record) -> Record {
             Impact::InDoubt => failure.message.extend(["\n", CHECK_FIRST]),
         }
     }
-    record
 }
 
 impl Record {
     /// The one way to make a record, so that none escapes masking.
     #[inline]
-    pub(crate) fn new(id: Option<String>, slot: Slot, resolved: ResolvedCall, ending: Ending) -> Self {
-        let is_plain = |output: &Payload| output.secrets().is_empty();
-        let is_fit_to_read =
-            !resolved.has_secrets() && ending.failure.is_none() && ending.output.as_ref().is_none_or(is_plain);
-        let record =
-            Self { id, slot, resolved, ending, replacement: None, run: None, is_undo: false, is_unstored: false };
-        if is_fit_to_read { record } else { prepared_for_readers(record) }
-    }
-
-    pub(crate) fn in_run(self, run: Option<Arc<RunId>>, is_undo: bool) -> Self {
-        Self { run, is_undo, ..self }
+    pub(crate) fn new(mut draft: Box<RecordDraft>) -> Self {
+        let RecordDraft { resolved, ending, .. } = &*draft;
+        let has_secret_output = ending.output.as_ref().is_some_and(|output| !output.secrets().is_empty());
+        if resolved.has_secrets() || has_secret_output || ending.failure.is_some() {
+            prepare_for_readers(&mut draft);
+        }
+        Self(draft)
     }
 
     pub(crate) fn mark_unstored(&mut self) {
-        self.is_unstored = true;
+        self.0.is_unstored = true;
     }
 
     /// Whether the journal failed to store this result. The result itself is true, but whoever
     /// reopens the run will not find it.
     pub fn is_unstored(&self) -> bool {
-        self.is_unstored
+        self.0.is_unstored
     }
 
     /// The run that holds the call, if one does.
     pub fn run_id(&self) -> Option<&RunId> {
-        self.run.as_deref()
+        self.0.run.as_deref()
     }
 
     /// Whether this is the record of an undo, under the name, slot and input of the call that it undoes.
     /// Only a [sink](crate::sink) and [`RunReport::undos`](crate::journal::RunReport::undos) have such records.
     pub fn is_undo(&self) -> bool {
-        self.is_undo
+        self.0.is_undo
     }
 
     /// The provider's id for the call, if it gave one.
     pub fn id(&self) -> Option<&str> {
-        self.id.as_deref()
+        self.0.id.as_deref()
     }
 
     /// Where the call stands in its run.
     pub fn slot(&self) -> Slot {
-        self.slot
+        self.0.slot
     }
 
     /// The tool's own name or, if there is no such tool, the name that was sent.
     pub fn name(&self) -> &str {
-        &self.resolved.tool
+        &self.0.resolved.tool
     }
 
     /// The tool's version at the time.
     pub fn tool_version(&self) -> Option<&str> {
-        self.resolved.version.as_deref()
+        self.0.resolved.version.as_deref()
     }
 
     /// How the call ended.
     pub fn status(&self) -> Status {
-        self.ending.status()
+        self.0.ending.status()
     }
 
     /// Whether the status is [`Status::Success`].
     pub fn is_success(&self) -> bool {
-        self.ending.failure.is_none()
+        self.0.ending.failure.is_none()
     }
 
     /// Whether the effect may or may not have happened.
     pub fn is_in_doubt(&self) -> bool {
-        self.ending.impact == Impact::InDoubt
+        self.0.ending.impact == Impact::InDoubt
     }
 
     /// Whether the call is known to have changed nothing, so that it is safe to make again.
     pub fn had_no_effect(&self) -> bool {
-        self.ending.impact == Impact::None
+        self.0.ending.impact == Impact::None
     }
 
     /// Whether this is the success of a tool that ends the agent loop.
     pub fn ends_run(&self) -> bool {
-        self.resolved.ends_run && self.is_success()
+        self.0.resolved.ends_run && self.is_success()
     }
 
     /// The arguments after repair. Null if they did not parse, the tool is unknown, or they are
     /// invalid and may hold a secret. A number that a `Value` would round, such as an integer beyond
     /// 64 bits, is a string of its digits.
     pub fn input(&self) -> Value {
-        Exact(self.resolved.input()).to_value()
+        Exact(self.0.resolved.input()).to_value()
     }
 
     /// The input as JSON text, in which numbers have all their digits.
     pub(crate) fn input_text(&self) -> Option<&str> {
-        self.resolved.input.as_deref()
+        self.0.resolved.input.as_deref()
     }
 
     /// The whole output of a successful call, as JSON. An [`Output`] is `{"parts", "details"}`.
@@ -261,7 +273,8 @@ impl Record {
 
     /// The output of a successful call whose tool returns [`Output`].
     pub(crate) fn parts_output(&self) -> Option<Output> {
-        self.ending
+        self.0
+            .ending
             .output
             .as_ref()
             .filter(|output| output.has_parts && self.is_success())
@@ -269,104 +282,104 @@ impl Record {
     }
 
     pub(crate) fn output_json(&self) -> Option<&str> {
-        self.ending.output.as_ref().filter(|_| self.is_success()).map(|output| output.json.as_str())
+        self.0.ending.output.as_ref().filter(|_| self.is_success()).map(|output| output.json.as_str())
     }
 
     /// Why the call did not succeed, in words for the model.
     pub fn error(&self) -> Option<&str> {
-        self.ending.failure.as_ref().map(|failure| failure.message.as_str())
+        self.0.ending.failure.as_ref().map(|failure| failure.message.as_str())
     }
 
     /// Each bad place in the arguments, or in the output.
     pub fn problems(&self) -> &[Problem] {
-        self.ending.failure.as_ref().map_or(&[], |failure| &failure.problems)
+        self.0.ending.failure.as_ref().map_or(&[], |failure| &failure.problems)
     }
 
     /// Underlying errors and panic text. They are for the operator: never shown or serialised.
     /// If the error quoted a URL with a password or a query, the first is its text with these unmasked.
     pub fn causes(&self) -> &[String] {
-        self.ending.failure.as_ref().map_or(&[], |failure| &failure.causes)
+        self.0.ending.failure.as_ref().map_or(&[], |failure| &failure.causes)
     }
 
     /// What was changed in the name and arguments to make them fit.
     pub fn repairs(&self) -> &[Repair] {
-        &self.resolved.repairs
+        &self.0.resolved.repairs
     }
 
     /// How many times the tool was started.
     pub fn attempts(&self) -> u32 {
-        self.ending.attempts
+        self.0.ending.attempts
     }
 
     /// Whether the result came from the cache.
     pub fn is_cache_hit(&self) -> bool {
-        self.ending.cache_hit
+        self.0.ending.cache_hit
     }
 
     /// When the call began, after any wait for approval.
     pub fn started_at(&self) -> SystemTime {
-        self.ending.started_at.to_system_time()
+        self.0.ending.started_at.to_system_time()
     }
 
     /// When the call ended.
     pub fn ended_at(&self) -> SystemTime {
-        self.ending.started_at.after(self.duration()).to_system_time()
+        self.0.ending.started_at.after(self.duration()).to_system_time()
     }
 
     /// How long all attempts and the waits between them took.
     pub fn duration(&self) -> Duration {
-        self.ending.duration
+        self.0.ending.duration
     }
 
     /// What the model should read, as text: the output or the error, cut to the limit.
     pub fn text(&self) -> Cow<'_, str> {
-        let text = match (&self.replacement, self.error(), &self.ending.output) {
+        let text = match (&self.0.replacement, self.error(), &self.0.ending.output) {
             (Some(replacement), ..) => join(replacement.parts()).into(),
             (None, Some(error), _) => format!("Error: {error}").into(),
             (None, None, Some(output)) => output.to_text(),
             (None, None, None) => "".into(),
         };
-        cut(text, self.resolved.shown_chars)
+        cut(text, self.0.resolved.shown_chars)
     }
 
     /// What the model should see, part by part, cut to the limit.
     pub fn shown(&self) -> Vec<Part> {
         let is_rounded =
             |output: &Payload| !output.has_parts && Exact(&output.json).unholdable_numbers().next().is_some();
-        let parts = match (&self.replacement, &self.ending.output) {
+        let parts = match (&self.0.replacement, &self.0.ending.output) {
             (Some(replacement), _) => replacement.parts().to_vec(),
             (None, Some(output)) if self.is_success() && !is_rounded(output) => output.to_output().parts().to_vec(),
             _ => return vec![Part::Text(self.text().into_owned())],
         };
-        cut_parts(parts, self.resolved.shown_chars)
+        cut_parts(parts, self.0.resolved.shown_chars)
     }
 
     /// The data that an output schema describes, uncut, unless the host replaced the result.
     #[cfg(feature = "mcp")]
     pub(crate) fn structured(&self) -> Option<Value> {
-        match &self.replacement {
+        match &self.0.replacement {
             Some(replacement) => replacement.first_json().cloned(),
-            None => self.ending.output.as_ref()?.to_output().first_json().cloned(),
+            None => self.0.ending.output.as_ref()?.to_output().first_json().cloned(),
         }
     }
 
     pub(crate) fn show_instead(&mut self, replacement: Output) {
-        self.replacement = Some(Box::new(replacement));
+        self.0.replacement = Some(Box::new(replacement));
     }
 }
 
 impl Serialize for Record {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Slot { iteration, position } = self.slot;
+        let Slot { iteration, position } = self.0.slot;
         let mut map = serializer.serialize_map(None)?;
-        map.serialize_entry("id", &self.id.clone().unwrap_or_else(|| format!("call_{iteration}_{position}")))?;
+        map.serialize_entry("id", &self.0.id.clone().unwrap_or_else(|| format!("call_{iteration}_{position}")))?;
         map.serialize_entry("name", self.name())?;
-        map.serialize_entry("input", &Exact(self.resolved.input()))?;
+        map.serialize_entry("input", &Exact(self.0.resolved.input()))?;
         map.serialize_entry("output", &self.output_json().map(Exact))?;
         if let Some(error) = self.error() {
             map.serialize_entry("error", error)?;
         }
-        let (started_at, ended_at) = (self.ending.started_at, self.ending.started_at.after(self.duration()));
+        let (started_at, ended_at) = (self.0.ending.started_at, self.0.ending.started_at.after(self.duration()));
         map.serialize_entry("durationMs", &(ended_at.millis() - started_at.millis()))?;
         map.serialize_entry("startedAt", &started_at.to_string())?;
         map.serialize_entry("endedAt", &ended_at.to_string())?;
@@ -376,7 +389,7 @@ impl Serialize for Record {
         map.serialize_entry("repairs", self.repairs())?;
         map.serialize_entry("cacheHit", &self.is_cache_hit())?;
         map.serialize_entry("toolVersion", &self.tool_version())?;
-        if self.is_unstored {
+        if self.0.is_unstored {
             map.serialize_entry("unstored", &true)?;
         }
         map.end()
@@ -386,13 +399,13 @@ impl Serialize for Record {
 impl fmt::Debug for Record {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Record")
-            .field("slot", &format_args!("{}", self.slot))
+            .field("slot", &format_args!("{}", self.0.slot))
             .field("name", &self.name())
             .field("status", &self.status())
             .field("in_doubt", &self.is_in_doubt())
-            .field("unstored", &self.is_unstored)
+            .field("unstored", &self.0.is_unstored)
             .field("attempts", &self.attempts())
-            .field("input", &self.resolved.input)
+            .field("input", &self.0.resolved.input)
             .field("output", &self.output_json())
             .field("error", &self.error())
             .field("causes", &self.causes())

@@ -1,3 +1,4 @@
+use std::any::TypeId;
 use std::borrow::Cow;
 use std::fmt;
 use std::marker::PhantomData;
@@ -95,6 +96,13 @@ impl Draft {
     }
 }
 
+fn is_scalar(output: TypeId) -> bool {
+    macro_rules! ids {
+        ($($scalar:ty),*) => { [$(TypeId::of::<$scalar>()),*] };
+    }
+    ids!(String, bool, (), i8, i16, i32, i64, isize, u8, u16, u32, u64, usize).contains(&output)
+}
+
 impl<A, O> ToolBuilder<A, O> {
     pub(crate) fn new<F>(
         name: Cow<'static, str>,
@@ -111,7 +119,8 @@ impl<A, O> ToolBuilder<A, O> {
         let decoder = Arc::new(decoder);
         let run = hooks::on_input(decoder.clone(), run, move |output| hooks::encode(output, reads_back));
         let hooks = hooks::Hooks::new(run, decoder);
-        let draft = Draft::new(name, description, hooks, input_schema, O::schema());
+        let mut draft = Draft::new(name, description, hooks, input_schema, O::schema());
+        draft.settings.output_always_fits = is_scalar(TypeId::of::<O>());
         Self { draft, reads_back, types: PhantomData }
     }
 
@@ -141,6 +150,7 @@ impl<A, O> ToolBuilder<A, O> {
     /// Uses this JSON Schema in place of the one derived from `O`.
     pub fn output_schema(mut self, schema: Value) -> Self {
         (self.draft.output_schema, self.draft.is_output_derived) = (Some(schema), false);
+        self.draft.settings.output_always_fits = false;
         self
     }
 

@@ -84,6 +84,8 @@ pub(crate) struct Settings {
     pub approval: bool,
     pub cache_ttl: Option<Duration>,
     pub ends_run: bool,
+    /// The output is text, a truth value or a whole number under its own schema, so checking it could find nothing.
+    pub output_always_fits: bool,
     pub concurrent: bool,
     pub max_concurrency: Option<usize>,
     pub max_output: Option<usize>,
@@ -296,6 +298,7 @@ impl Tool {
         let mut definition =
             Definition { hooks, identity: Identity::Instance(unique_serial()), ..Definition::clone(&self.0) };
         definition.settings.requires.clear();
+        definition.settings.output_always_fits = false;
         definition.settings.origin = Some(origin);
         Self(Arc::new(definition))
     }

@@ -3,38 +3,39 @@
 use std::sync::Arc;
 
 use super::attempts::abandoned;
-use super::job::{Header, Job, Refused, Work};
+use super::job::{Job, Work, refused};
 use super::request::{Aim, Request};
 use super::site::Site;
 use crate::journal::{CallLog, Contract, Fact, History};
 use crate::policy::Permission;
-use crate::record::{Failure, ResolvedCall};
+use crate::record::{Failure, RecordDraft, ResolvedCall};
 use crate::schema::{Problem, Repair, RepairKind};
 use crate::{Slot, Status, Tool};
 
 /// How many real names an unknown one is answered with.
 const SUGGESTIONS: usize = 20;
 
+/// A call that is not admitted comes back with its ending.
 #[inline]
-pub(super) fn admit(site: &Arc<Site>, request: Request<'_>, past: Option<&CallLog>) -> Result<Job, Box<Refused>> {
-    match (request.aim, past) {
-        (Aim::Call, None) => from_text(site, request, None),
-        (Aim::Call, Some(past)) if !past.is_write_under_way() => from_text(site, request, Some(past)),
+pub(super) fn admit(site: &Arc<Site>, request: Request<'_>, past: Option<&CallLog>) -> Result<Job, Box<RecordDraft>> {
+    match request.aim {
+        Aim::Call | Aim::AskAhead if !past.is_some_and(CallLog::is_write_under_way) => from_text(site, request, past),
         _ => from_history(site, request, past),
     }
 }
 
 #[inline]
-fn from_text(site: &Arc<Site>, request: Request<'_>, past: Option<&CallLog>) -> Result<Job, Box<Refused>> {
+fn from_text(site: &Arc<Site>, request: Request<'_>, past: Option<&CallLog>) -> Result<Job, Box<RecordDraft>> {
     let (config, slot) = (&site.config, request.slot);
     let Some(found) = site.resolve(request.name) else {
         let resolved = ResolvedCall::unresolved(request.name, config.limits.output_chars);
         let message = refusal(request).map_or_else(|| unknown_name(site, &resolved.tool), str::to_owned);
-        return Err(refuse(site, request, past, resolved, Failure::new(Status::Invalid, message)));
+        return Err(refuse(site, request, past, request.draft(site, resolved), Failure::new(Status::Invalid, message)));
     };
     let tool = found.tool;
-    let mut resolved = ResolvedCall::of(tool, config.limits.output_chars);
-    let invalid = read_arguments(site, tool, request, &mut resolved).err();
+    let mut draft = request.draft(site, ResolvedCall::of(tool, config.limits.output_chars));
+    let resolved = &mut draft.resolved;
+    let invalid = read_arguments(site, tool, request, resolved).err();
     if found.repaired {
         resolved.repairs.insert(0, Repair::new("", RepairKind::Name));
     }
@@ -42,17 +43,17 @@ fn from_text(site: &Arc<Site>, request: Request<'_>, past: Option<&CallLog>) -> 
     let failure = match (&permission, invalid) {
         (Err(objection), _) => Some(Failure::denied(objection)),
         (_, Some(invalid)) => Some(invalid),
-        (Ok(_), None) => past_cap(site, slot, tool).or_else(|| changed_meanwhile(past?, tool, &resolved)),
+        (Ok(_), None) => past_cap(site, slot, tool).or_else(|| changed_meanwhile(past?, tool, resolved)),
     };
     if let Some(failure) = failure {
-        return Err(refuse(site, request, past, resolved, failure));
+        return Err(refuse(site, request, past, draft, failure));
     }
     let is_noted =
-        |past: &CallLog| past.resolved.as_ref() == Some(&resolved) && past.contract == Some(Contract::of(tool));
+        |past: &CallLog| past.resolved.as_deref() == Some(resolved) && past.contract == Some(Contract::of(tool));
     if !past.is_some_and(is_noted) {
-        site.note(|| Fact::Screened { slot, resolved: resolved.clone(), contract: Some(Contract::of(tool)) });
+        site.note(|| Fact::Screened { slot, resolved: Box::new(resolved.clone()), contract: Some(Contract::of(tool)) });
     }
-    Ok(Job::new(site, request, found.position, resolved, Work::Call { policy_asks: permission == Ok(Permission::Ask) }))
+    Ok(Job::new(site, request, found.position, draft, Work::Call { policy_asks: permission == Ok(Permission::Ask) }))
 }
 
 #[cold]
@@ -60,14 +61,14 @@ fn refuse(
     site: &Site,
     request: Request<'_>,
     past: Option<&CallLog>,
-    resolved: ResolvedCall,
+    draft: Box<RecordDraft>,
     failure: Box<Failure>,
-) -> Box<Refused> {
+) -> Box<RecordDraft> {
     // A refused retry leaves the earlier try's arguments and contract in place, for its undo.
-    if past.is_none_or(|past| past.forward.reopened_from.is_none()) {
-        site.note(|| Fact::Screened { slot: request.slot, resolved: resolved.clone(), contract: None });
+    if matches!(request.aim, Aim::Call) && past.is_none_or(|past| past.forward.reopened_from.is_none()) {
+        site.note(|| Fact::Screened { slot: request.slot, resolved: Box::new(draft.resolved.clone()), contract: None });
     }
-    Refused::new(site, Header::new(request, resolved), failure)
+    refused(site, draft, failure)
 }
 
 fn refusal(request: Request<'_>) -> Option<&str> {
@@ -150,15 +151,15 @@ fn changed_meanwhile(past: &CallLog, tool: &Tool, resolved: &ResolvedCall) -> Op
 
 /// Takes up a call as it was admitted before, since its effect was made with those arguments.
 #[cold]
-fn from_history(site: &Arc<Site>, request: Request<'_>, past: Option<&CallLog>) -> Result<Job, Box<Refused>> {
+fn from_history(site: &Arc<Site>, request: Request<'_>, past: Option<&CallLog>) -> Result<Job, Box<RecordDraft>> {
     let unresolved = || ResolvedCall::unresolved(request.name, site.config.limits.output_chars);
-    let header = || Header::new(request, past.map_or_else(unresolved, CallLog::resolved));
-    let refuse = |failure| Err(Refused::new(site, header(), failure));
+    let draft = || request.draft(site, past.map_or_else(unresolved, CallLog::resolved));
+    let refuse = |failure| Err(refused(site, draft(), failure));
     let (past, work) = match (request.aim, past) {
         (Aim::Refuse(failure), _) => return refuse(Box::new(failure.clone())),
         (Aim::Reconcile, Some(past)) => (past, Ok(Work::Reconcile)),
         (Aim::Undo, Some(past)) => (past, undo_of(past)),
-        (Aim::Call, Some(past)) => (past, Ok(Work::TakeOver { may_repeat: true })),
+        (Aim::Call | Aim::AskAhead, Some(past)) => (past, Ok(Work::TakeOver { may_repeat: true })),
         (_, Some(past)) if past.is_write_under_way() => (past, Ok(Work::TakeOver { may_repeat: false })),
         (Aim::WindUp(why), Some(past)) if past.forward.is_under_way() => {
             return refuse(Failure::new(Status::Cancelled, format!("cancelled while running: {why}")));
@@ -167,9 +168,7 @@ fn from_history(site: &Arc<Site>, request: Request<'_>, past: Option<&CallLog>) 
         (_, None) => return refuse(Failure::never_started(Status::Failed, "the run does not know it")),
     };
     work.and_then(|work| revive(site, request, past, work)).or_else(|why| match past.of(request.phase()) {
-        tries if tries.is_under_way() => {
-            Err(Box::new(Refused { header: header(), ending: abandoned(site, tries, why) }))
-        }
+        tries if tries.is_under_way() => Err(draft().with(abandoned(site, tries, why))),
         _ => refuse(Failure::new(Status::Failed, why)),
     })
 }
@@ -201,5 +200,5 @@ pub(super) fn revive(
     if let Work::TakeOver { may_repeat } = &mut work {
         *may_repeat &= site.config.permission(found.tool, &site.environment).is_ok();
     }
-    Ok(Job::new(site, request, found.position, resolved, work))
+    Ok(Job::new(site, request, found.position, request.draft(site, resolved), work))
 }

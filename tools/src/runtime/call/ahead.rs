@@ -4,11 +4,10 @@ use std::sync::Arc;
 
 use super::admit::{admit, revive};
 use super::authorize::{announce, checks, note_question};
-use super::job::{Header, Job, Work};
+use super::job::{Job, Work, refused};
 use super::request::{Aim, Request};
 use super::site::Site;
 use crate::journal::CallLog;
-use crate::record::{Ending, Impact};
 use crate::{Approval, Record};
 
 /// Asks now about a call that an earlier one holds back, so that a person can answer all at once.
@@ -28,12 +27,11 @@ pub(crate) async fn ask(site: &Arc<Site>, request: Request<'_>) -> Option<Box<Ap
 
 /// The record that the call would have when its tool starts, and whether it would need a yes first.
 pub(crate) async fn preview(site: &Arc<Site>, request: Request<'_>) -> (Record, bool) {
-    let record = |Header { id, slot, resolved, .. }, ending| Record::new(id, slot, resolved, ending);
     match admit(site, request, None) {
-        Err(refused) => (record(refused.header, refused.ending), false),
+        Err(draft) => (Record::new(draft), false),
         Ok(job) => match checks(&job).await {
-            Ok(ask) => (record(job.header, Ending::new(Impact::None, None, None)), ask.is_some()),
-            Err(failure) => (record(job.header, Ending::without_effect(failure)), false),
+            Ok(ask) => (Record::new(job.draft), ask.is_some()),
+            Err(failure) => (Record::new(refused(site, job.draft, failure)), false),
         },
     }
 }

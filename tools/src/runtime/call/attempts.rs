@@ -9,6 +9,7 @@ use super::job::{Job, Work};
 use super::reconcile::Doubt;
 use super::site::Site;
 use crate::journal::{CallLog, PhaseLog};
+use crate::output::Payload;
 use crate::record::{Ending, Failure, Impact, Timestamp};
 use crate::tool::FunctionError;
 
@@ -60,7 +61,7 @@ impl Attempts {
             resumed_at: now,
         };
         if let Some(past) = past {
-            attempts.go_on_from(job, past.of(job.header.phase));
+            attempts.go_on_from(job, past.of(job.phase()));
         }
         attempts
     }
@@ -98,14 +99,25 @@ impl Attempts {
         }
     }
 
-    /// Completes the ending with the attempts and their times.
+    /// Fills in the job's ending: from an output and the fault that was found in it, or as given.
     #[inline]
-    pub fn stamp(&self, job: &Job, ending: &mut Ending) {
+    pub fn conclude(&self, job: &mut Job, outcome: Result<(Payload, Option<Box<Failure>>), Box<Ending>>) {
         // A second look at a call adds nothing to the time that it took.
         let here = if matches!(job.work, Work::Reconcile) { Duration::ZERO } else { self.resumed_at.elapsed() };
+        match outcome {
+            Ok((output, failure)) => {
+                let ending = &mut job.draft.ending;
+                ending.impact = if job.writes { Impact::Made } else { Impact::None };
+                (ending.output, ending.failure) = (Some(output), failure);
+            }
+            Err(ending) => {
+                let undeclared = ending.impact == Impact::InDoubt && job.tool().effects().is_empty();
+                job.draft.ending = Ending { undeclared, ..*ending };
+            }
+        }
+        let ending = &mut job.draft.ending;
         (ending.attempts, ending.started_at, ending.duration) =
             (self.made, self.started_at, self.spent.saturating_add(here));
-        ending.undeclared = ending.impact == Impact::InDoubt && job.tool().effects().is_empty();
     }
 }
 

@@ -77,7 +77,7 @@ pub(super) async fn checks(job: &Job) -> Result<Option<Ask>, Box<Failure>> {
         _ => tool.settings().approval.then_some(Ask { reason: None }),
     };
     for hook in &config.before_call {
-        let call = CheckedCall::new(tool.clone(), job.header.resolved.clone());
+        let call = CheckedCall::new(tool.clone(), job.draft.resolved.clone());
         let verdict = job.hook(1, OnCancel::Stop, |context| Box::pin(hook(call, context).map(Ok))).await;
         match verdict.map_err(|error| check_failed(Status::Denied, "the host's check", &error))? {
             Verdict::Allow => {}
@@ -126,7 +126,7 @@ fn approver(job: &Job) -> Option<&Approver> {
 }
 
 pub(super) fn note_question(job: &Job, ask: Ask) -> Question {
-    let (slot, site) = (job.header.slot, &job.site);
+    let (slot, site) = (job.draft.slot, &job.site);
     let question = Question {
         id: format!("{slot}-{}", unique_token(8)),
         reason: ask.reason,
@@ -140,7 +140,7 @@ pub(super) fn note_question(job: &Job, ask: Ask) -> Question {
 
 pub(super) fn announce(job: &Job, question: &Question) -> Box<Approval> {
     let run = job.site.run.as_ref().map_or_else(|| RunId::new(""), |run| RunId::clone(&run.id));
-    let approval = Box::new(Approval::new(run, job.header.slot, &job.header.resolved, question.clone()));
+    let approval = Box::new(Approval::new(run, job.draft.slot, &job.draft.resolved, question.clone()));
     job.site.announce(|| Event::AwaitingApproval(approval.clone()));
     approval
 }
@@ -167,7 +167,7 @@ async fn consult(job: &Job, approver: &Approver, approval: Approval, question: &
     };
     if let Some(ledger) = job.site.ledger() {
         // Someone elsewhere may have answered first.
-        let standing = ledger.answer(job.header.slot, &question.id, decision).await;
+        let standing = ledger.answer(job.draft.slot, &question.id, decision).await;
         decision = standing.map_err(|_| Halt::Unrecorded.before_start())?;
     }
     refusal(&decision).map_err(|failure| Box::new(Failure { causes, ..*failure }))

@@ -62,7 +62,7 @@ pub(super) async fn execute(job: &Job, attempts: &mut Attempts) -> Outcome {
 }
 
 async fn attempt(job: &Job, attempts: &mut Attempts) -> Result<Payload, Box<Setback>> {
-    let (site, slot, phase) = (&job.site, job.header.slot, job.header.phase);
+    let (site, slot, phase) = (&job.site, job.draft.slot, job.phase());
     if attempts.permit.is_none() && job.tool().permits().is_some() {
         let queued_at = Instant::now();
         attempts.permit = job.permit().await;
@@ -204,7 +204,7 @@ async fn after_error(
         return give_up(job, failure, known, attempts).await;
     }
 
-    let (slot, phase, attempt) = (job.header.slot, job.header.phase, attempts.made);
+    let (slot, phase, attempt) = (job.draft.slot, job.phase(), attempts.made);
     site.note(|| Fact::Retrying { slot, phase, failure: failure.clone(), in_doubt: attempts.doubt.is_some() });
     if job.writes {
         // Or a crash during the wait would turn a known failure into doubt.

@@ -4,51 +4,53 @@ use std::sync::Arc;
 
 use tracing::Span;
 
-use super::job::Header;
 use super::site::Site;
 use super::trace;
 use crate::Record;
 use crate::journal::{Fact, History, Phase};
-use crate::record::{Ending, Impact};
+use crate::record::{Impact, RecordDraft};
 use crate::runtime::guard::{catching, caught};
 use crate::runtime::run::events::Event;
 use crate::sync::{run_on, unless};
 
 /// `span` is that of the attempts, if there were any.
 #[inline]
-pub(super) async fn finish(site: &Arc<Site>, header: Header, mut ending: Ending, span: Option<Span>) -> Record {
+pub(super) async fn finish(site: &Arc<Site>, mut draft: Box<RecordDraft>, span: Option<Span>) -> Record {
     let has_sinks = !site.config.sinks.is_empty();
     if let Some(ledger) = site.ledger() {
-        if !ledger.read(|history| is_news(history, &header, &mut ending)) {
-            return record(site, header, ending);
+        if !ledger.read(|history| is_news(history, &mut draft)) {
+            return Record::new(draft);
         }
-        let (slot, phase) = (header.slot, header.phase);
-        ledger.note(Fact::Ended { slot, phase, ending: ending.clone(), undelivered: has_sinks && ledger.is_durable() });
+        let (slot, phase) = (draft.slot, Phase::of(draft.is_undo));
+        ledger.note(Fact::Ended {
+            slot,
+            phase,
+            ending: draft.ending.clone(),
+            undelivered: has_sinks && ledger.is_durable(),
+        });
     }
     // Before anyone hears of the write, so that whatever they read next is fresh.
-    if ending.attempts > 0 {
-        site.config.cache.after_call_of(&header.resolved.tool, &site.tools, &site.environment.scope);
+    if draft.ending.attempts > 0 {
+        site.config.cache.after_call_of(&draft.resolved.tool, &site.tools, &site.environment.scope);
     }
-    if ending.undeclared {
-        advise_declaring(site, &header);
+    if draft.ending.undeclared {
+        advise_declaring(site, &draft);
     }
-    let span = span.unwrap_or_else(|| trace::span(site, &header, site.tools.get(&header.resolved.tool)));
+    let span = span.unwrap_or_else(|| trace::span(site, &draft, site.tools.get(&draft.resolved.tool)));
     // A call that never ran is stored with whatever is stored next.
-    let must_store = ending.attempts > 0 && site.is_durable();
+    let must_store = draft.ending.attempts > 0 && site.is_durable();
     if !must_store && !has_sinks {
-        return publish(site, record(site, header, ending), span);
+        return publish(site, Record::new(draft), span);
     }
     // Once noted, an ending is only ever replayed, so the rest must happen even if the caller leaves now.
     let site = Arc::clone(site);
     run_on(async move {
-        let is_stored = !must_store || site.flush().await;
-        let mut record = record(&site, header, ending);
-        if !is_stored {
-            record.mark_unstored();
-            let (tool, slot) = (record.name(), record.slot());
+        if must_store && !site.flush().await {
+            draft.is_unstored = true;
+            let (tool, slot) = (&*draft.resolved.tool, draft.slot);
             tracing::error!(target: "toolwright", tool, %slot, "the journal could not store a call's result");
         }
-        let record = publish(&site, record, span);
+        let record = publish(&site, Record::new(draft), span);
         deliver(&site, &record).await;
         record
     })
@@ -56,8 +58,8 @@ pub(super) async fn finish(site: &Arc<Site>, header: Header, mut ending: Ending,
 }
 
 /// Whether the ending adds to what the run knows. It never takes back what an earlier try may have done.
-fn is_news(history: &History, header: &Header, ending: &mut Ending) -> bool {
-    let Some(tries) = history.call(header.slot).map(|log| log.of(header.phase)) else { return true };
+fn is_news(history: &History, RecordDraft { slot, is_undo, ending, .. }: &mut RecordDraft) -> bool {
+    let Some(tries) = history.call(*slot).map(|log| log.of(Phase::of(*is_undo))) else { return true };
     if tries.ending.is_some() {
         // A second look at a call in doubt.
         return ending.impact != Impact::InDoubt;
@@ -66,12 +68,6 @@ fn is_news(history: &History, header: &Header, ending: &mut Ending) -> bool {
         (ending.impact, ending.output) = (earlier.impact, earlier.output.clone());
     }
     true
-}
-
-#[inline]
-fn record(site: &Site, Header { slot, phase, id, resolved }: Header, ending: Ending) -> Record {
-    let run = site.run.as_ref().map(|run| Arc::clone(&run.id));
-    Record::new(id, slot, resolved, ending).in_run(run, phase == Phase::Undo)
 }
 
 #[inline]
@@ -99,7 +95,7 @@ pub(crate) async fn deliver(site: &Site, record: &Record) {
         }
         is_delivered = false;
     }
-    let (slot, phase) = (record.slot(), if record.is_undo() { Phase::Undo } else { Phase::Call });
+    let (slot, phase) = (record.slot(), Phase::of(record.is_undo()));
     let is_awaited = |history: &History| history.undelivered.contains(&(slot, phase));
     if is_delivered && site.ledger().is_some_and(|ledger| ledger.read(is_awaited)) {
         site.note(|| Fact::Delivered { slot, phase });
@@ -108,8 +104,8 @@ pub(crate) async fn deliver(site: &Site, record: &Record) {
 
 /// Many tools that declare nothing only read, and their authors can spare them the doubt.
 #[cold]
-fn advise_declaring(site: &Site, header: &Header) {
-    if let Some(tool) = site.tools.get(&header.resolved.tool).filter(|tool| tool.take_first_advice()) {
+fn advise_declaring(site: &Site, draft: &RecordDraft) {
+    if let Some(tool) = site.tools.get(&draft.resolved.tool).filter(|tool| tool.take_first_advice()) {
         tracing::warn!(
             target: "toolwright",
             tool = tool.name(),

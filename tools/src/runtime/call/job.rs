@@ -11,30 +11,16 @@ use super::site::{Purpose, Site};
 use crate::journal::{Fact, Phase};
 use crate::json::fingerprint;
 use crate::output::Payload;
-use crate::record::{Ending, Failure, ResolvedCall};
+use crate::record::{Ending, Failure, RecordDraft};
 use crate::runtime::guard::{Bounds, after_grace, guarded};
 use crate::runtime::run::events::Event;
 use crate::sync::unless;
 use crate::tool::{Attempt, FunctionError, KeySeed, Pending, Progress};
-use crate::{Context, Slot, Tool};
-
-/// Which call an ending belongs to.
-pub(crate) struct Header {
-    pub slot: Slot,
-    pub phase: Phase,
-    pub id: Option<String>,
-    pub resolved: ResolvedCall,
-}
-
-/// A call that ends without another attempt.
-pub(crate) struct Refused {
-    pub header: Header,
-    pub ending: Ending,
-}
+use crate::{Context, Tool};
 
 pub(crate) struct Job {
     pub site: Arc<Site>,
-    pub header: Header,
+    pub draft: Box<RecordDraft>,
     /// The tool's place in the site's set.
     position: usize,
     pub timeout: Option<Duration>,
@@ -66,26 +52,19 @@ pub(crate) enum OnCancel {
     AllowGrace,
 }
 
-impl Header {
-    #[inline]
-    pub fn new(request: Request<'_>, resolved: ResolvedCall) -> Self {
-        Self { slot: request.slot, phase: request.phase(), id: request.id().map(str::to_owned), resolved }
-    }
-}
-
-impl Refused {
-    pub fn new(site: &Site, header: Header, failure: Box<Failure>) -> Box<Self> {
-        Box::new(Self { header, ending: Ending { started_at: site.now(), ..Ending::without_effect(failure) } })
-    }
+/// The record of a call that ends here, without an attempt.
+#[cold]
+pub(super) fn refused(site: &Site, draft: Box<RecordDraft>, failure: Box<Failure>) -> Box<RecordDraft> {
+    draft.with(Ending { started_at: site.now(), ..Ending::without_effect(failure) })
 }
 
 impl Job {
     #[inline]
-    pub fn new(site: &Arc<Site>, request: Request<'_>, position: usize, resolved: ResolvedCall, work: Work) -> Self {
-        let (tool, header) = (site.tools.at(position), Header::new(request, resolved));
+    pub fn new(site: &Arc<Site>, request: Request<'_>, position: usize, draft: Box<RecordDraft>, work: Work) -> Self {
+        let (tool, phase) = (site.tools.at(position), request.phase());
         let key = match (&site.run, request.call) {
             (Some(run), Some(call)) => {
-                let (run, call, slot, phase) = (Arc::clone(&run.id), call.clone(), header.slot, header.phase);
+                let (run, call, slot) = (Arc::clone(&run.id), call.clone(), request.slot);
                 // Stored format: services and `reconcile` know a lost call by this key.
                 KeySeed::Derived(Arc::new(move || {
                     let key = fingerprint(&[run.scope(), run.id(), &slot.to_string(), &call.fingerprint()]);
@@ -94,8 +73,8 @@ impl Job {
             }
             _ => KeySeed::unique(),
         };
-        let timeout = request.timeout().filter(|_| header.phase == Phase::Call).or(tool.timeout());
-        Self { site: Arc::clone(site), header, position, timeout, key, writes: !tool.is_read_only(), work }
+        let timeout = request.timeout().filter(|_| phase == Phase::Call).or(tool.timeout());
+        Self { site: Arc::clone(site), draft, position, timeout, key, writes: !tool.is_read_only(), work }
     }
 
     #[inline]
@@ -104,23 +83,23 @@ impl Job {
     }
 
     pub fn input(&self) -> &str {
-        self.header.resolved.input()
+        self.draft.resolved.input()
     }
 
-    pub fn refused(self, failure: Box<Failure>) -> Box<Refused> {
-        Refused::new(&self.site, self.header, failure)
+    pub fn phase(&self) -> Phase {
+        Phase::of(self.draft.is_undo)
     }
 
     /// A text of the call as it may be shown outside its record.
     pub fn masked(&self, text: String) -> String {
-        self.header.resolved.secrets().scrub(text)
+        self.draft.resolved.secrets().scrub(text)
     }
 
     #[inline]
     pub fn context(&self, attempt: u32, now: Instant) -> Context {
         Context::new(Attempt {
             environment: Arc::clone(&self.site.environment),
-            iteration: self.header.slot.iteration,
+            iteration: self.draft.slot.iteration,
             number: attempt,
             deadline: self.timeout.and_then(|limit| now.checked_add(limit)),
             key: self.key.clone(),
@@ -132,7 +111,7 @@ impl Job {
     fn progress(&self) -> Option<Progress> {
         // Weak, so that a context which the tool keeps does not keep the run open.
         let run = Arc::downgrade(self.site.run.as_ref()?);
-        let (slot, resolved) = (self.header.slot, &self.header.resolved);
+        let (slot, resolved) = (self.draft.slot, &self.draft.resolved);
         let secrets = resolved.has_secrets().then(|| Box::new(resolved.secrets()));
         Some(Arc::new(move |mut update| {
             let Some(run) = run.upgrade() else { return };
@@ -172,7 +151,7 @@ impl Job {
     pub fn abort_if_fatal(&self, error: &FunctionError) {
         if error.is_fatal() && self.site.purpose != Purpose::Rollback {
             let reason = || self.masked(format!("`{}` failed: {error}", self.tool().name()));
-            self.site.note(|| Fact::Aborted { slot: self.header.slot, reason: reason() });
+            self.site.note(|| Fact::Aborted { slot: self.draft.slot, reason: reason() });
         }
     }
 

@@ -19,15 +19,15 @@ mod table;
 mod trace;
 pub(super) mod verify;
 
+use std::pin::pin;
 use std::sync::Arc;
-
-use tracing::Instrument;
 
 use self::admit::admit;
 use self::attempts::Attempts;
 use self::authorize::{Authorized, authorize};
 use self::execute::execute;
 use self::finish::finish;
+use self::job::{Work, refused};
 use self::request::{Aim, Request};
 use self::reuse::Cached;
 use self::review::review;
@@ -36,7 +36,6 @@ use self::verify::verify;
 use crate::sync::run_on_if;
 use crate::{Approval, Record};
 
-#[expect(clippy::large_enum_variant, reason = "nearly every call ends, and a box would cost each an allocation")]
 pub(super) enum Progress {
     Ended(Record),
     Waiting(Box<Approval>),
@@ -44,62 +43,63 @@ pub(super) enum Progress {
 
 pub(super) async fn process(site: &Arc<Site>, request: Request<'_>) -> Progress {
     let past = site.past(request.slot);
-    let past = past.as_deref();
 
     let mut record = 'ended: {
         // 1. Replay. What has ended is never made again, whatever the tools look like today.
-        if let Some(record) = past.and_then(|past| request.replayed_from(past)) {
+        if let Some(record) = past.as_ref().and_then(|past| request.replayed_from(past)) {
             break 'ended record;
         }
 
         // 2. Admit: the name, the policy and the arguments. No user code has run yet.
-        let job = match admit(site, request, past) {
+        let mut job = match admit(site, request, past.as_deref()) {
             Ok(job) => job,
-            Err(refused) => break 'ended Box::pin(finish(site, refused.header, refused.ending, None)).await,
+            Err(draft) => break 'ended finish(site, draft, None).await,
         };
 
         // 3. Authorize: `validate`, the host's `before_call`, and approval.
-        if authorize::is_needed(&job, past) {
-            match Box::pin(authorize(&job, past)).await {
+        if authorize::is_needed(&job, past.as_deref()) {
+            match Box::pin(authorize(&job, past.as_deref())).await {
                 Ok(Authorized::Now) => {}
                 Ok(Authorized::Later(approval)) => return Progress::Waiting(approval),
-                Err(failure) => {
-                    let refused = job.refused(failure);
-                    break 'ended Box::pin(finish(site, refused.header, refused.ending, None)).await;
-                }
+                Err(failure) => break 'ended finish(site, refused(site, job.draft, failure), None).await,
             }
         }
 
-        // A write queues under `max_concurrency` here, where a caller who leaves still takes it along.
-        let permit = if job.writes && job.tool().permits().is_some() { job.permit().await } else { None };
-        let mut attempts = Attempts::new(&job, past, permit);
+        // A new write queues under `max_concurrency` here, where a caller who leaves still takes it along.
+        let must_queue = job.writes && job.tool().permits().is_some() && matches!(job.work, Work::Call { .. });
+        let permit = if must_queue { job.permit().await } else { None };
 
         // From here on a write runs on without its caller, since its effect must not go unrecorded.
         run_on_if(job.writes, async move {
-            let span = trace::span(&job.site, &job.header, Some(job.tool()));
-            let mut ending = 'executed: {
+            let span = trace::span(&job.site, &job.draft, Some(job.tool()));
+            let mut attempts = Attempts::new(&job, past.as_deref(), permit);
+            let outcome = 'outcome: {
                 // 4. Reuse a result from the cache, or wait for an equal call that is making one.
                 let vacancy = match job.tool().cache_ttl() {
                     None => None,
                     Some(ttl) => match Box::pin(reuse::look_up(&job, ttl, &mut attempts)).await {
-                        Cached::Ended(ending) => break 'executed *ending,
+                        Cached::Ended(ending) => break 'outcome Err(ending),
                         Cached::Missing(vacancy) => vacancy,
                     },
                 };
 
                 // 5. Execute: store "started", make the attempts, and reconcile any whose outcome is lost.
-                let ending = match execute(&job, &mut attempts).instrument(span.clone()).await {
-                    // 6. Verify the output. Whatever is found, the effect has been made.
-                    Ok(output) => verify(&job, output, attempts.made, &span).await,
-                    Err(ending) => *ending,
+                let output = match trace::within(&span, pin!(execute(&job, &mut attempts))).await {
+                    Ok(output) => output,
+                    Err(ending) => break 'outcome Err(ending),
                 };
-                reuse::keep(vacancy, &ending);
-                ending
+
+                // 6. Verify the output. Whatever is found, the effect has been made.
+                let failure = verify(&job, &output, attempts.made, &span).await.err();
+                if let Some(vacancy) = vacancy.filter(|_| failure.is_none()) {
+                    vacancy.fill(output.clone());
+                }
+                Ok((output, failure))
             };
-            attempts.stamp(&job, &mut ending);
+            attempts.conclude(&mut job, outcome);
 
             // 7. Finish: store the ending, drop stale cache entries, close the span, tell the sinks.
-            finish(&job.site, job.header, ending, Some(span)).await
+            finish(&job.site, job.draft, Some(span)).await
         })
         .await
     };

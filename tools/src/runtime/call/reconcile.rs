@@ -84,7 +84,7 @@ pub(super) async fn reconcile(
 }
 
 async fn look_up(job: &Job, attempt: u32) -> Result<Reconciled<Payload>, FunctionError> {
-    match job.tool().hooks().reconcile.as_ref().filter(|_| job.header.phase == Phase::Call) {
+    match job.tool().hooks().reconcile.as_ref().filter(|_| job.phase() == Phase::Call) {
         Some(hook) => job.hook(attempt, OnCancel::AllowGrace, |context| hook(job.input(), context)).await,
         None => Ok(Reconciled::Pending),
     }

@@ -1,9 +1,11 @@
 //! What the call path is asked to do.
 
+use std::sync::Arc;
 use std::time::Duration;
 
+use super::site::Site;
 use crate::journal::{CallLog, Phase};
-use crate::record::Failure;
+use crate::record::{Failure, RecordDraft, ResolvedCall};
 use crate::{Call, Record, Slot};
 
 #[derive(Clone, Copy)]
@@ -20,6 +22,8 @@ pub(crate) struct Request<'a> {
 pub(crate) enum Aim<'a> {
     /// Make the call, go on with it, or replay it.
     Call,
+    /// Only find out whether the call, which an earlier one holds back, needs a yes.
+    AskAhead,
     /// Ask `reconcile` again about a call that ended in doubt.
     Reconcile,
     /// End a call that has not ended, for this reason, and start nothing.
@@ -48,7 +52,14 @@ impl<'a> Request<'a> {
     }
 
     pub fn phase(&self) -> Phase {
-        if matches!(self.aim, Aim::Undo) { Phase::Undo } else { Phase::Call }
+        Phase::of(matches!(self.aim, Aim::Undo))
+    }
+
+    #[inline(always)] // Lets the record be built in its box.
+    pub fn draft(&self, site: &Site, resolved: ResolvedCall) -> Box<RecordDraft> {
+        let mut draft = RecordDraft::new(self.id(), self.slot, resolved);
+        (draft.run, draft.is_undo) = (site.run.as_ref().map(|run| Arc::clone(&run.id)), self.phase() == Phase::Undo);
+        draft
     }
 
     /// The stored record, if that is the answer to this request.

@@ -37,10 +37,3 @@ pub(super) async fn look_up<'a>(job: &'a Job, ttl: Duration, attempts: &mut Atte
         Some(missing) => Cached::Missing(missing.and_then(Result::err).map(Box::new)),
     }
 }
-
-#[inline]
-pub(super) fn keep(vacancy: Option<Box<Vacancy<'_>>>, ending: &Ending) {
-    if let (Some(vacancy), Some(output), None) = (vacancy, &ending.output, &ending.failure) {
-        vacancy.fill(output.clone());
-    }
-}

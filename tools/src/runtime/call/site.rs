@@ -55,7 +55,7 @@ impl Site {
         Arc::new(Self { config, tools, environment, run, purpose, _turn: turn, _apart: [0; 64] })
     }
 
-    #[inline]
+    #[inline(always)]
     pub fn resolve(&self, name: &str) -> Option<Resolved<'_>> {
         self.tools.resolve(name, self.config.repair)
     }

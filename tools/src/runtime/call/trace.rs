@@ -1,15 +1,18 @@
 //! A span per call, after OpenTelemetry's `execute_tool` convention. All its keys are here.
 
+use std::future::poll_fn;
+use std::pin::Pin;
+
 use tracing::Span;
 use tracing::field::Empty;
 
-use super::job::Header;
 use super::site::Site;
+use crate::record::RecordDraft;
 use crate::{Record, Tool};
 
 /// A name that matched no tool is the model's text, and stays out of the span's name.
 #[inline]
-pub(super) fn span(site: &Site, header: &Header, tool: Option<&Tool>) -> Span {
+pub(super) fn span(site: &Site, draft: &RecordDraft, tool: Option<&Tool>) -> Span {
     let name = || tool.map_or("unknown", Tool::name);
     tracing::info_span!(
         target: "toolwright",
@@ -21,7 +24,7 @@ pub(super) fn span(site: &Site, header: &Header, tool: Option<&Tool>) -> Span {
         gen_ai.tool.name = name(),
         "gen_ai.tool.type" = "function",
         gen_ai.tool.description = tool.map(Tool::description),
-        gen_ai.tool.call.id = header.id.as_deref(),
+        gen_ai.tool.call.id = draft.id.as_deref(),
         gen_ai.agent.name = site.environment.agent_id.as_deref(),
         gen_ai.conversation.id = site.environment.conversation_id.as_deref(),
         gen_ai.tool.call.arguments = Empty,
@@ -31,6 +34,12 @@ pub(super) fn span(site: &Site, header: &Header, tool: Option<&Tool>) -> Span {
         toolwright.in_doubt = Empty,
         toolwright.undo = Empty,
     )
+}
+
+/// As `Instrument`, but it neither moves the work nor enters the span once more to drop it.
+#[inline]
+pub(super) fn within<'a, F: Future>(span: &'a Span, mut work: Pin<&'a mut F>) -> impl Future<Output = F::Output> {
+    poll_fn(move |cx| span.in_scope(|| work.as_mut().poll(cx)))
 }
 
 #[inline]

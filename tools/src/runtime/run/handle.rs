@@ -215,7 +215,7 @@ impl Run {
         let ending = log.forward.ending.as_ref().filter(|ending| ending.settled)?;
         let fault = match (self.0.check_equipped(), ahead::revived(&site, &log)) {
             (Ok(()), Ok(job)) => {
-                verify(&job, ending.output.clone()?, ending.attempts, &Span::current()).await.failure?.message
+                verify(&job, ending.output.as_ref()?, ending.attempts, &Span::current()).await.err()?.message
             }
             (Ok(()), Err(why)) => why.to_owned(),
             (Err(missing), _) => missing.to_string(),

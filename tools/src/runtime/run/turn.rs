@@ -6,7 +6,7 @@ use futures_util::{FutureExt, StreamExt, stream};
 
 use super::state::{Cursor, RunState};
 use crate::journal::{CallLog, Fact, History, Phase};
-use crate::record::{Ending, Impact, ResolvedCall};
+use crate::record::{Ending, Impact, RecordDraft, ResolvedCall};
 use crate::runtime::call::attempts::abandoned;
 use crate::runtime::call::request::{Aim, Request};
 use crate::runtime::call::review::withhold;
@@ -232,8 +232,9 @@ async fn process_turn(site: &Arc<Site>, turn: &[(Slot, Call)]) -> (Vec<Record>, 
         }
     }
     for (slot, call) in rest {
-        approvals
-            .extend(Box::pin(ahead::ask(site, Request::new(Aim::Call, *slot, call))).await.map(|approval| *approval));
+        approvals.extend(
+            Box::pin(ahead::ask(site, Request::new(Aim::AskAhead, *slot, call))).await.map(|approval| *approval),
+        );
     }
     (records, approvals)
 }
@@ -268,7 +269,7 @@ fn undispatched(run: &RunState, site: &Site, turn: &[(Slot, Call)], error: RunEr
     let unseen = |slot: Slot, call: &Call| {
         let resolved = ResolvedCall::unresolved(call.name(), run.config.limits.output_chars);
         let ending = Ending { started_at: site.now(), ..Ending::without_effect(error.to_failure()) };
-        Record::new(call.id().map(str::to_owned), slot, resolved, ending)
+        Record::new(RecordDraft::new(call.id(), slot, resolved).with(ending))
     };
     let records = turn.iter().map(|(slot, call)| known(*slot, call).unwrap_or_else(|| unseen(*slot, call))).collect();
     DispatchError { error, records }
