@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use tokio::runtime::Runtime;
 
 use crate::contenders::{Contender, Floor, Ours, Rig, Rmcp};
+use crate::paths;
 use crate::timing::{least_of, one_thread, time_calls};
 use crate::workload::{ADD, SEARCH, Workload};
 
@@ -20,6 +21,7 @@ struct Figures {
 pub struct Results {
     add: Figures,
     search: Figures,
+    paths: Vec<(&'static str, f64)>,
 }
 
 /// Counts a call's allocations, once its result is seen to be the floor's.
@@ -53,23 +55,29 @@ pub fn measure() -> anyhow::Result<Results> {
             )?,
         })
     };
-    Ok(Results { add: figures(&ADD, 2000)?, search: figures(&SEARCH, 400)? })
+    Ok(Results { add: figures(&ADD, 2000)?, search: figures(&SEARCH, 400)?, paths: paths::measure()? })
 }
 
-/// Makes only our calls, for a profiler.
+/// Makes only our calls, for a profiler. `run` is `add` in runs.
 pub fn spin(tool: &str, calls: u32) -> anyhow::Result<()> {
-    let workload = [ADD, SEARCH].into_iter().find(|workload| workload.tool == tool).context("no such workload")?;
-    println!("{:.0} ns", time_calls(&one_thread()?, &Ours::with_tools(2)?, &workload, calls)?);
+    let (tokio, ours) = (one_thread()?, Ours::with_tools(2)?);
+    let nanoseconds = match [ADD, SEARCH].into_iter().find(|workload| workload.tool == tool) {
+        Some(workload) => time_calls(&tokio, &ours, &workload, calls)?,
+        None if tool == "run" => paths::time_in_runs(&tokio, &ours, calls)?,
+        None => anyhow::bail!("the workloads are add, search and run"),
+    };
+    println!("{nanoseconds:.0} ns");
     Ok(())
 }
 
 impl Results {
     fn ratios(&self) -> impl Iterator<Item = (String, f64)> {
-        [("add", &self.add), ("search", &self.search)].into_iter().flat_map(|(workload, figures)| {
+        let by_workload = [("add", &self.add), ("search", &self.search)].into_iter().flat_map(|(workload, figures)| {
             let [ours, ..] = figures.nanoseconds;
             let others = NAMES.into_iter().zip(figures.nanoseconds).skip(1);
             others.map(move |(name, theirs)| (format!("{workload}_vs_{name}"), ours / theirs))
-        })
+        });
+        by_workload.chain(self.paths.iter().map(|(path, ratio)| (format!("{path}_vs_rmcp"), *ratio)))
     }
 
     pub fn to_json(&self) -> Value {
@@ -78,12 +86,12 @@ impl Results {
 
     pub fn print_table(&self) {
         println!("{:<12}{:>8}{:>13}{:>11}{:>13}", "", "add ns", "allocations", "search ns", "allocations");
-        let Self { add, search } = self;
+        let Self { add, search, .. } = self;
         for (at, name) in NAMES.into_iter().enumerate() {
             print!("{name:<12}{:>8.0}{:>13}", add.nanoseconds[at], add.allocations[at]);
             println!("{:>11.0}{:>13}", search.nanoseconds[at], search.allocations[at]);
         }
         println!();
-        self.ratios().for_each(|(name, ratio)| println!("{name:<16}{ratio:>6.2}"));
+        self.ratios().for_each(|(name, ratio)| println!("{name:<24}{ratio:>6.2}"));
     }
 }

@@ -5,6 +5,8 @@ mod contenders;
 mod dispatch;
 #[cfg(feature = "durable")]
 mod durable;
+mod linear;
+mod paths;
 mod scale;
 mod timing;
 mod workload;
@@ -15,6 +17,7 @@ fn main() -> anyhow::Result<()> {
         [] => dispatch::measure().map(|results| results.print_table()),
         ["--json"] => dispatch::measure().map(|results| println!("{}", results.to_json())),
         ["spin", workload, calls] => dispatch::spin(workload, calls.parse()?),
+        ["linear"] => linear::report(),
         ["scale"] => scale::report(),
         ["builds"] => builds::report(),
         #[cfg(feature = "durable")]
@@ -24,7 +27,7 @@ fn main() -> anyhow::Result<()> {
         #[cfg(feature = "durable")]
         ["dbos"] => durable::dbos::report(),
         _ => anyhow::bail!(
-            "give nothing, --json, scale, builds or spin WORKLOAD CALLS; with the feature `durable`, rate, growth or dbos"
+            "give nothing, --json, linear, scale, builds or spin WORKLOAD CALLS; with the feature `durable`, rate, growth or dbos"
         ),
     }
 }

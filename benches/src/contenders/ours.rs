@@ -21,7 +21,7 @@ async fn search(
 }
 
 /// Default settings: both schemas checked, a timeout, a panic guard and a record.
-pub struct Ours(Runtime);
+pub struct Ours(pub Runtime);
 
 impl Ours {
     pub fn with_tools(count: usize) -> anyhow::Result<Self> {
