@@ -13,16 +13,16 @@ const UNDOS: [(&str, &str); 3] = [("reserve", "release"), ("charge", "refund"), 
 
 /// What the journal has for the calls of some orders.
 #[derive(Default)]
-pub struct Tally {
+pub struct Counts {
     pub orders: usize,
     pub made: usize,
     pub undone: usize,
     pub in_doubt: usize,
 }
 
-impl std::iter::Sum for Tally {
-    fn sum<I: Iterator<Item = Self>>(tallies: I) -> Self {
-        tallies.fold(Self::default(), |a, b| Self {
+impl std::iter::Sum for Counts {
+    fn sum<I: Iterator<Item = Self>>(all_counts: I) -> Self {
+        all_counts.fold(Self::default(), |a, b| Self {
             orders: a.orders + b.orders,
             made: a.made + b.made,
             undone: a.undone + b.undone,
@@ -31,14 +31,14 @@ impl std::iter::Sum for Tally {
     }
 }
 
-impl fmt::Display for Tally {
+impl fmt::Display for Counts {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let Self { orders, made, undone, in_doubt } = self;
         write!(f, "{orders} orders, {made} calls made, {undone} undone, {in_doubt} in doubt, none twice")
     }
 }
 
-pub fn audit(report: &RunReport, effects: &[Effect], is_rolled_back: bool) -> anyhow::Result<Tally> {
+pub fn audit(report: &RunReport, effects: &[Effect], is_rolled_back: bool) -> anyhow::Result<Counts> {
     let (calls, undos) = (report.records(), report.undos());
     let count = |action: &str| effects.iter().filter(|effect| effect.action == action).count();
     for step in STEPS {
@@ -53,7 +53,7 @@ pub fn audit(report: &RunReport, effects: &[Effect], is_rolled_back: bool) -> an
         );
     }
 
-    let tally = Tally {
+    let counts = Counts {
         orders: 1,
         made: calls.iter().filter(|call| call.is_success()).count(),
         undone: undos.iter().filter(|undo| undo.is_success()).count(),
@@ -63,12 +63,16 @@ pub fn audit(report: &RunReport, effects: &[Effect], is_rolled_back: bool) -> an
     ensure!(!named(&calls, "charge").is_some_and(Record::is_in_doubt), "`charge` is in doubt despite `reconcile`");
     if !is_rolled_back {
         ensure!(named(&calls, "reserve").is_some_and(Record::is_success), "the idempotent `reserve` did not succeed");
-        ensure!(tally.made == STEPS.len() || tally.in_doubt == 1, "the order stopped short for no reason");
+        ensure!(counts.made == STEPS.len() || counts.in_doubt == 1, "the order stopped short for no reason");
     }
-    let ended = if is_rolled_back { RunStatus::RolledBack } else { RunStatus::Settled };
-    let expected = if tally.in_doubt > 0 { RunStatus::InDoubt } else { ended };
+    let ended = match (is_rolled_back, counts.made > counts.undone) {
+        (false, _) => RunStatus::Settled,
+        (true, true) => RunStatus::EffectsStand,
+        (true, false) => RunStatus::RolledBack,
+    };
+    let expected = if counts.in_doubt > 0 { RunStatus::InDoubt } else { ended };
     ensure!(report.status() == expected, "the run is {}, not {expected}", report.status());
-    Ok(tally)
+    Ok(counts)
 }
 
 fn named<'a>(records: &'a [Record], tool: &str) -> Option<&'a Record> {

@@ -11,7 +11,7 @@ use anyhow::{Context, ensure};
 use futures_util::{StreamExt, TryStreamExt, stream};
 use toolwright::Journal;
 
-use self::audit::Tally;
+use self::audit::Counts;
 use self::order::Direction::{self, Back, Forward};
 use self::order::{Order, Stalled};
 use self::process::Process;
@@ -59,7 +59,7 @@ pub async fn test(options: Options) -> anyhow::Result<()> {
     let boundaries = |direction| if direction == Forward { forward.boundaries } else { back.boundaries };
 
     for (killed, then) in ROUTES {
-        let tally = harness.trials(1..=boundaries(killed), async |order, &boundary| {
+        let counts = harness.trials(1..=boundaries(killed), async |order, &boundary| {
             if killed == Back {
                 order.finish(Forward).await?;
             }
@@ -67,7 +67,7 @@ pub async fn test(options: Options) -> anyhow::Result<()> {
             order.finish(then).await?;
             order.audit(journal, then).await
         });
-        println!("SIGKILL at every boundary going {killed:?}, then {then:?}: {}", tally.await?);
+        println!("SIGKILL at every boundary going {killed:?}, then {then:?}: {}", counts.await?);
     }
 
     let mut random = fastrand::Rng::with_seed(harness.options.seed);
@@ -78,28 +78,28 @@ pub async fn test(options: Options) -> anyhow::Result<()> {
         // Up to the last entry's write: after it, there is little left to interrupt.
         (killed, then, random.u32(1..boundaries(killed) - 2), step.mul_f64(random.f64()))
     });
-    let tally = harness.trials(moments, async |order, &(killed, then, boundary, delay)| {
+    let counts = harness.trials(moments, async |order, &(killed, then, boundary, delay)| {
         if killed == Back {
             order.finish(Forward).await?;
         }
         let hit = order.kill_after(killed, boundary, delay, boundaries(killed)).await;
         order.finish(then).await?;
-        let tally = order.audit(journal, then).await?;
-        hit.map(|()| tally)
+        let counts = order.audit(journal, then).await?;
+        hit.map(|()| counts)
     });
-    println!("SIGKILL at random moments: {}", tally.await?);
+    println!("SIGKILL at random moments: {}", counts.await?);
 
     // From holding the lease up to the last entry. One at a time: a process that is paused inside
     // a SQLite transaction would lock the others out.
-    let mut tallies = Vec::new();
+    let mut all_counts = Vec::new();
     for boundary in 2..boundaries(Forward) - 2 {
         let pause = async |order: Order<'_>, &boundary: &u32| {
             order.pause_at(journal, boundary).await?;
             order.audit(journal, Forward).await
         };
-        tallies.push(harness.trials([boundary], pause).await?);
+        all_counts.push(harness.trials([boundary], pause).await?);
     }
-    println!("SIGSTOP past the lease, then woken: {}", tallies.into_iter().sum::<Tally>());
+    println!("SIGSTOP past the lease, then woken: {}", all_counts.into_iter().sum::<Counts>());
     Ok(())
 }
 
@@ -114,14 +114,14 @@ impl Harness {
         for order in &orders {
             order.race().await?;
         }
-        let (journal, mut tallies) = (crate::connect(&self.options.journal).await?, Vec::new());
+        let (journal, mut all_counts) = (crate::connect(&self.options.journal).await?, Vec::new());
         for order in &orders {
             let records = journal.report(&order.id).await?.records();
             let once = records.iter().filter(|record| record.is_success() && record.attempts() == 1).count();
             ensure!(once == STEPS.len(), "racing processes did not make each call once: {records:?}");
-            tallies.push(order.audit(&journal, Forward).await?);
+            all_counts.push(order.audit(&journal, Forward).await?);
         }
-        println!("Eight processes racing for each order: {}", tallies.into_iter().sum::<Tally>());
+        println!("Eight processes racing for each order: {}", all_counts.into_iter().sum::<Counts>());
         Ok(journal)
     }
 
@@ -129,9 +129,9 @@ impl Harness {
     async fn trials<C: std::fmt::Debug>(
         &self,
         cases: impl IntoIterator<Item = C>,
-        trial: impl AsyncFn(Order<'_>, &C) -> anyhow::Result<Tally>,
-    ) -> anyhow::Result<Tally> {
-        let tallies = stream::iter(cases).map(async |case| {
+        trial: impl AsyncFn(Order<'_>, &C) -> anyhow::Result<Counts>,
+    ) -> anyhow::Result<Counts> {
+        let all_counts = stream::iter(cases).map(async |case| {
             let mut chances = 0..20;
             loop {
                 match trial(self.order(), &case).await {
@@ -140,6 +140,6 @@ impl Harness {
                 }
             }
         });
-        Ok(tallies.buffer_unordered(AT_ONCE).try_collect::<Vec<_>>().await?.into_iter().sum())
+        Ok(all_counts.buffer_unordered(AT_ONCE).try_collect::<Vec<_>>().await?.into_iter().sum())
     }
 }

@@ -9,7 +9,7 @@ use serde_json::json;
 use toolwright::Journal;
 
 use super::Harness;
-use super::audit::{Tally, audit};
+use super::audit::{Counts, audit};
 use super::process::{Exit, Process};
 
 #[derive(Debug, Clone, Copy, PartialEq)]
@@ -104,7 +104,7 @@ impl Order<'_> {
         Ok(())
     }
 
-    pub async fn audit(&self, journal: &Journal, last: Direction) -> anyhow::Result<Tally> {
+    pub async fn audit(&self, journal: &Journal, last: Direction) -> anyhow::Result<Counts> {
         let (report, effects) = (journal.report(&self.id).await?, self.harness.services.effects(&self.id).await?);
         audit(&report, &effects, last == Direction::Back).with_context(|| format!("order {}", self.id))
     }
