@@ -29,3 +29,8 @@ pub fn data_lines(file: &str) -> Vec<serde_json::Value> {
     let parse = |line| serde_json::from_str(line).unwrap_or_else(|error| panic!("{file}: {error}"));
     data(file).lines().map(parse).collect()
 }
+
+/// Whether serde_json was built with `arbitrary_precision`, so that a `Value` rounds no number.
+pub fn values_keep_digits() -> bool {
+    serde_json::from_str::<serde_json::Value>("1e999").is_ok()
+}

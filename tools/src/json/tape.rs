@@ -3,7 +3,7 @@
 use super::{Decimal, lexemes, pointer_step};
 use serde::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
-use std::{borrow::Cow, collections::BTreeMap, fmt};
+use std::{borrow::Cow, collections::BTreeMap, fmt, sync::LazyLock};
 
 /// The deepest nesting that serde_json reads.
 pub(crate) const MAX_NESTING: usize = 127;
@@ -52,7 +52,13 @@ impl<'t> Tape<'t> {
         if u32::try_from(text.len()).is_err() {
             return Err(Error::custom("the text is larger than 4 GiB"));
         }
-        serde_json::from_str::<Anything>(text).map(drop)
+        serde_json::from_str::<Anything>(text)?;
+        // With `arbitrary_precision` serde_json takes a number of any size, and no verdict may depend on a feature.
+        static TAKES_ANY_SIZE: LazyLock<bool> = LazyLock::new(|| serde_json::from_str::<Anything>("1e999").is_ok());
+        if *TAKES_ANY_SIZE && lexemes(text).any(|(_, lexeme)| lexeme.parse().is_ok_and(f64::is_infinite)) {
+            return Err(Error::custom("number out of range"));
+        }
+        Ok(())
     }
 
     /// Indexes text that serde_json has read or written.

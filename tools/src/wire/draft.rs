@@ -6,6 +6,7 @@ use serde_json::{Map, Value};
 use super::error::{ReadError, quote};
 use super::sequence::Sequence;
 use crate::json;
+use crate::json::Tape;
 
 /// Deeper arguments are not echoed: inside a message they would pass serde_json's own limit,
 /// and the turn could not be read back once stored.
@@ -137,6 +138,7 @@ impl SentCall {
     }
 
     fn parsed(&self) -> Option<Value> {
+        Tape::validate(&self.arguments).ok()?;
         let value = serde_json::from_str::<Value>(&self.arguments).ok();
         value.filter(|value| value.is_object() && nests_within(value, ECHOED_NESTING))
     }
