@@ -78,3 +78,14 @@ fn an_output_with_a_secret_promises_no_schema() {
     assert_eq!(export.tools()[0].get("outputSchema"), None);
     assert!(export.warnings()[0].message().contains("a masked secret"));
 }
+
+#[test]
+fn an_adapted_tool_still_masks_the_default_of_a_secret() {
+    #[toolwright::tool(description = "Log in.")]
+    async fn enter(#[arg(secret, default = "hunter2")] password: String) -> Result<(), String> {
+        Err(format!("{password} is wrong"))
+    }
+    let adapted = enter_tool().to_builder().build();
+    assert!(!adapted.input_schema().to_string().contains("hunter2"));
+    assert!(call(&adapted, "{}").text().contains("[secret] is wrong"));
+}
