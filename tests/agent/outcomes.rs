@@ -96,3 +96,22 @@ async fn a_rollback_on_failure_is_finished_after_a_crash_anywhere() {
     })
     .await;
 }
+
+#[tokio::test]
+async fn arguments_past_their_limit_are_neither_stored_with_the_turn_nor_sent_back() {
+    let (shop, mut limits) = (Shop::new(), toolwright::Limits::default());
+    limits.argument_bytes = 1000;
+    let input = serde_json::json!({ "item": "tea".repeat(10_000) }).to_string();
+    let call =
+        serde_json::json!({ "id": "c", "type": "function", "function": { "name": "order", "arguments": input } });
+    let body =
+        serde_json::json!({ "choices": [{ "message": { "tool_calls": [call] }, "finish_reason": "tool_calls" }] });
+    let turn = Turn::read(Dialect::OpenAiChat, body.to_string().as_bytes(), &limits).unwrap();
+    let model = Script::new([turn, says("Sorry")]);
+    let _ = Agent::new(&model).run(&shop.open().await, "Tea").await.unwrap();
+
+    assert!(model.last_told().contains("30011 bytes, and the limit `argument_bytes` is 1000"), "{}", model.last_told());
+    let stored = shop.runtime.journal().unwrap().report("visit").await.unwrap().unmasked_step("agent/turn/1").unwrap();
+    assert!(stored.to_string().len() < 1000 && serde_json::json!(model.asked()).to_string().len() < 1000);
+    assert!(shop.till.log().is_empty());
+}

@@ -5,8 +5,8 @@ use serde_json::{Map, Value};
 
 use super::error::{ReadError, quote};
 use super::sequence::Sequence;
-use crate::json;
 use crate::json::Tape;
+use crate::{Call, Limits, json};
 
 /// Deeper arguments are not echoed: inside a message they would pass serde_json's own limit,
 /// and the turn could not be read back once stored.
@@ -21,7 +21,7 @@ pub(super) struct Draft {
     pub sequence: Sequence,
     ending: Option<Ending>,
     calls_opened: usize,
-    max_calls: usize,
+    limits: Limits,
 }
 
 /// A call as the model sent it.
@@ -35,6 +35,9 @@ pub(super) struct SentCall {
     pub stand_in_id: Option<String>,
     pub name: String,
     pub arguments: String,
+    /// Stands for arguments past their limit, which are neither kept nor echoed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub too_long: Option<Call>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,7 +55,7 @@ pub(super) enum Ending {
 }
 
 impl Draft {
-    pub fn new(max_calls: usize) -> Self {
+    pub fn new(limits: Limits) -> Self {
         Self {
             text: String::new(),
             calls: Vec::new(),
@@ -62,7 +65,7 @@ impl Draft {
             sequence: Sequence::default(),
             ending: None,
             calls_opened: 0,
-            max_calls,
+            limits,
         }
     }
 
@@ -73,23 +76,28 @@ impl Draft {
     }
 
     pub fn allow_calls(&self, count: usize) -> Result<(), ReadError> {
-        if count > self.max_calls {
-            return Err(ReadError::limit("calls", "calls_per_turn", self.max_calls));
+        if count > self.limits.calls_per_turn {
+            return Err(ReadError::limit("calls", "calls_per_turn", self.limits.calls_per_turn));
         }
         Ok(())
     }
 
-    pub fn add_call(&mut self, id: Option<String>, name: Option<String>, arguments: String) -> SentCall {
+    fn sent_call(&self, id: Option<String>, name: Option<String>, mut arguments: String) -> SentCall {
         let name = name.unwrap_or_default();
-        let call = SentCall { id, stand_in_id: None, name, arguments };
+        let is_too_long = self.limits.check_arguments(&arguments).is_err();
+        let too_long = is_too_long.then(|| Call::new(&*name, std::mem::take(&mut arguments)).within(&self.limits));
+        SentCall { id, stand_in_id: None, name, arguments, too_long }
+    }
+
+    pub fn add_call(&mut self, id: Option<String>, name: Option<String>, arguments: String) -> SentCall {
+        let call = self.sent_call(id, name, arguments);
         self.calls.push(call.clone());
         call
     }
 
     /// As [`add_call`](Self::add_call), for the APIs that refuse a result without an id.
     pub fn add_paired_call(&mut self, id: Option<String>, name: Option<String>, arguments: String) -> SentCall {
-        let name = name.unwrap_or_default();
-        let mut call = SentCall { id, stand_in_id: None, name, arguments };
+        let mut call = self.sent_call(id, name, arguments);
         if call.id.is_none() {
             let response: String = self.response_id.iter().flat_map(|id| id.chars()).take(256).collect();
             call.stand_in(&response, self.calls.len());

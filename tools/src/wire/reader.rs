@@ -54,7 +54,7 @@ impl StreamReader {
             assembly: Assembly {
                 dialect,
                 assembler: dialect.format().assembler(),
-                draft: Draft::new(limits.calls_per_turn),
+                draft: Draft::new(*limits),
                 has_begun: false,
             },
             head: Vec::new(),

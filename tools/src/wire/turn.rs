@@ -61,6 +61,7 @@ impl Turn {
                 stand_in_id: None,
                 name: call.name().to_owned(),
                 arguments: call.arguments().to_owned(),
+                too_long: call.why_omitted().is_some().then(|| call.clone()),
             };
             match sent.id.clone() {
                 Some(id) if format.accepts_id(&id) => {}
@@ -102,7 +103,7 @@ impl Turn {
     pub fn calls(&self) -> Vec<Call> {
         let refusal = self.cut_off_reason();
         let calls = self.calls.iter().map(|sent| {
-            let mut call = Call::new(sent.name.as_str(), sent.arguments.as_str());
+            let mut call = sent.too_long.clone().unwrap_or_else(|| Call::new(&*sent.name, &*sent.arguments));
             if let Some(id) = &sent.id {
                 call = call.with_id(id.as_str());
             }
@@ -145,8 +146,8 @@ impl Turn {
 
     /// The assistant's turn, as it must stand in the history.
     ///
-    /// It differs from what was sent only where the API would refuse that: arguments that are no
-    /// JSON object become `{}`, a missing id is made up, and empty or half-made blocks are left out.
+    /// It differs from what was sent only where the API would refuse that: arguments that are no JSON
+    /// object, or are past `argument_bytes`, become `{}`, a missing id is made up, and empty or half-made blocks are left out.
     pub fn echo(&self) -> &[Value] {
         &self.echo
     }
