@@ -18,6 +18,9 @@ pub fn statements(tool: &Definition) -> TokenStream {
         let closure = call::hook(tool, shape, HookKind::OnOutput, value);
         statements.extend(quote_at!(key.span() => let __builder = __toolwright::#key(__builder, #closure);));
     }
+    if tool.function.signature.asyncness.is_none() {
+        statements.extend(quote_at!(Span::call_site() => let __builder = __toolwright::on_a_thread(__builder);));
+    }
     for parameter in &tool.parameters {
         let Role::State(ty) = &parameter.role else { continue };
         let conditions = &parameter.conditions;

@@ -51,6 +51,11 @@ pub fn text(text: &str) -> String {
     text.to_owned()
 }
 
+pub fn on_a_thread<A, O>(mut builder: ToolBuilder<A, O>) -> ToolBuilder<A, O> {
+    builder.settings_mut().blocks = true;
+    builder
+}
+
 pub fn unchecked<O>(_: &O) -> bool {
     true
 }

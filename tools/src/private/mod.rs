@@ -10,7 +10,7 @@ mod probe;
 mod property;
 mod read_back;
 
-pub use self::call::{Input, blocking, builder, classified, hook_result, settled, text, unchecked};
+pub use self::call::{Input, blocking, builder, classified, hook_result, on_a_thread, settled, text, unchecked};
 pub use self::decode::{Arguments, FromText, Parameter, decode, next_field};
 pub use self::docs::{doc, document};
 pub use self::hooks::{Approval, Compensate, Reconcile, Validate, Verify, compensate, verify};

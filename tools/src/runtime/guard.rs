@@ -67,11 +67,15 @@ impl<T> Drop for Work<'_, T> {
 }
 
 /// Runs `work` until it ends or, after a cancellation, the grace period does.
-pub(super) async fn after_grace<T>(bounds: Bounds<'_>, work: impl Future<Output = T>) -> Option<T> {
+pub(super) async fn after_grace<T>(
+    cancel: Option<&Signal>,
+    grace: Duration,
+    work: impl Future<Output = T>,
+) -> Option<T> {
     let mut work = pin!(work);
-    match unless(bounds.cancel, &mut work).await {
+    match unless(cancel, &mut work).await {
         Some(done) => Some(done),
-        None => timeout(bounds.grace, work).await.ok(),
+        None => timeout(grace, work).await.ok(),
     }
 }
 

@@ -243,7 +243,6 @@ impl<A, O> ToolBuilder<A, O> {
         self
     }
 
-    #[allow(dead_code, reason = "for settings that a file can also switch off")]
     pub(crate) fn settings_mut(&mut self) -> &mut Settings {
         &mut self.draft.settings
     }

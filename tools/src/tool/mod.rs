@@ -84,6 +84,8 @@ pub(crate) struct Settings {
     pub approval: bool,
     pub cache_ttl: Option<Duration>,
     pub ends_run: bool,
+    /// It is a plain `fn`, so an attempt that is given up may run on.
+    pub blocks: bool,
     /// The output is text, a truth value or a whole number under its own schema, so checking it could find nothing.
     pub output_always_fits: bool,
     pub concurrent: bool,

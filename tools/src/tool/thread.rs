@@ -119,6 +119,9 @@ impl Thread {
 }
 
 impl ThreadName {
+    /// A thread of a worker, which no caller can see.
+    pub const REMOTE: Self = Self { process: 0, thread: 0 };
+
     /// How long ago the thread returned. `None` if it has not, or is another process's, of which nobody here can tell.
     pub fn returned_for(self) -> Option<Duration> {
         let outliving = (self.process == *PROCESS).then(|| lock(&OUTLIVING))?;

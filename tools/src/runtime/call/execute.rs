@@ -19,7 +19,7 @@ use crate::runtime::guard::guarded;
 use crate::runtime::halt::Halt;
 use crate::runtime::run::events::Event;
 use crate::sync::unless;
-use crate::tool::{FunctionError, Pending, ThreadFate};
+use crate::tool::{FunctionError, Pending, ThreadFate, ThreadName};
 use crate::{Context, ToolError};
 
 /// Breaks with the outcome, or goes on to another attempt with the failure of the last.
@@ -78,7 +78,8 @@ async fn attempt(job: &Job, attempts: &mut Attempts) -> Result<Payload, Box<Setb
 
     site.halt().map(halted).map_or(Ok(()), Err)?;
     if let Some(ledger) = site.ledger() {
-        let deadline = context.deadline().filter(|_| job.writes).map(|deadline| ledger.deadline(deadline));
+        let deadline =
+            context.deadline().filter(|_| job.writes || ledger.is_durable()).map(|deadline| ledger.deadline(deadline));
         ledger.note(Fact::Started { slot, phase, attempt: number, deadline });
     }
     if job.writes && site.is_durable() {
@@ -171,6 +172,9 @@ async fn after_error(
     attempts: &mut Attempts,
 ) -> Next {
     let (site, mut failure) = (&job.site, Failure::of(&error));
+    let is_remote_thread = job.tool().settings().blocks && job.tool().hooks().attach.is_some();
+    let was_given_up = matches!(error, FunctionError::Timeout(_) | FunctionError::Cancelled);
+    let thread = if is_remote_thread && was_given_up { ThreadFate::RunsOn(ThreadName::REMOTE) } else { thread };
     let verdict = match thread {
         // It may still act at any moment, so neither `reconcile` nor another attempt can be trusted.
         ThreadFate::RunsOn(thread) if job.writes => {

@@ -9,9 +9,9 @@ use super::trace;
 use crate::Record;
 use crate::journal::{Fact, History, Phase};
 use crate::record::{Impact, RecordDraft};
-use crate::runtime::guard::{catching, caught};
+use crate::runtime::guard::{after_grace, catching, caught};
 use crate::runtime::run::events::Event;
-use crate::sync::{run_on, unless};
+use crate::sync::run_on;
 
 /// `span` is that of the attempts, if there were any.
 #[inline]
@@ -84,7 +84,7 @@ pub(crate) async fn deliver(site: &Site, record: &Record) {
     let mut is_delivered = true;
     for sink in &site.config.sinks {
         let taken = match caught(|| sink.record(record)) {
-            Ok(Ok(())) => unless(site.cancel(), catching(|| sink.flush())).await,
+            Ok(Ok(())) => after_grace(site.cancel(), site.config.grace, catching(|| sink.flush())).await,
             failed => Some(failed),
         };
         match &taken {

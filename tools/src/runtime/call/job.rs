@@ -141,7 +141,7 @@ impl Job {
             OnCancel::Stop => guarded(start, &context, bounds).await,
             OnCancel::AllowGrace => {
                 let work = guarded(start, &context, Bounds { cancel: None, ..bounds });
-                after_grace(bounds, work).await.unwrap_or(Err(FunctionError::Cancelled))
+                after_grace(bounds.cancel, bounds.grace, work).await.unwrap_or(Err(FunctionError::Cancelled))
             }
         };
         result.inspect_err(|error| self.abort_if_fatal(error))

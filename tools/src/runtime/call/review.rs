@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use super::site::Site;
-use crate::runtime::guard::{Bounds, after_grace, catching};
+use crate::runtime::guard::{after_grace, catching};
 use crate::tool::DEFAULT_TIMEOUT;
 use crate::{Record, Tool};
 
@@ -11,9 +11,14 @@ use crate::{Record, Tool};
 pub(super) async fn review(site: &Site, record: &mut Record, own_timeout: Option<Duration>) {
     let limit =
         own_timeout.or_else(|| site.tools.get(record.name()).and_then(Tool::timeout)).unwrap_or(DEFAULT_TIMEOUT);
-    let bounds = Bounds { timeout: Some(limit), cancel: site.cancel(), grace: site.config.grace };
     for hook in &site.config.after_call {
-        match after_grace(bounds, tokio::time::timeout(limit, catching(|| hook(record.clone())))).await {
+        match after_grace(
+            site.cancel(),
+            site.config.grace,
+            tokio::time::timeout(limit, catching(|| hook(record.clone()))),
+        )
+        .await
+        {
             Some(Ok(Ok(None))) => {}
             Some(Ok(Ok(Some(replacement)))) => record.show_instead(replacement),
             _ => {

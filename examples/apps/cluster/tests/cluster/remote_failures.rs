@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::json;
 use toolwright::temporal::TaskQueue;
-use toolwright::{Record, Runtime, Status, Tool, ToolError, tool};
+use toolwright::{Context, Reconciled, Record, Runtime, Status, Tool, ToolError, tool};
 
 use crate::support::Temporal;
 
@@ -15,6 +15,8 @@ async fn fail(how: &str) -> Result<(), ToolError> {
         "permanent" => ToolError::permanent("no").with_cause("the card has expired"),
         "transient" => ToolError::transient("not now"),
         "later" => ToolError::transient("not today").retry_after(Duration::from_hours(24)),
+        "failed" => ToolError::failed("exit 2"),
+        "fatal" => ToolError::transient("no quota").fatal(),
         "unknown" => ToolError::unknown("who knows"),
         "missing" => std::io::Error::from(std::io::ErrorKind::NotFound).into(),
         "panic" => panic!("on purpose"),
@@ -40,12 +42,35 @@ async fn a_tool_fails_on_a_worker_just_as_it_does_at_home() {
     let local = Runtime::builder().tools(tools).build().unwrap();
 
     for name in ["fail", "fail_again"] {
-        for how in ["permanent", "transient", "later", "unknown", "missing", "panic", "unclassified"] {
+        for how in ["permanent", "transient", "later", "failed", "fatal", "unknown", "missing", "panic", "unclassified"]
+        {
             let arguments = json!({ "how": how }).to_string();
             let (far, near) = (remote.call(name, &arguments).await, local.call(name, &arguments).await);
             assert_eq!(essence(&far), essence(&near), "{name} {how}");
         }
     }
+}
+
+/// Pay, and take longer than allowed.
+#[tool(effects(write), timeout = "3s", reconcile = never_found, retry(base_delay = "1ms"))]
+fn pay_slowly() {
+    std::thread::sleep(Duration::from_secs(5));
+}
+
+async fn never_found(_: &PaySlowlyArgs, _: &Context) -> Result<Reconciled<()>, ToolError> {
+    Ok(Reconciled::Absent)
+}
+
+#[tokio::test]
+async fn a_write_whose_thread_may_still_run_on_a_worker_is_not_made_again() {
+    let temporal = Temporal::start().await;
+    let runtime = temporal.both_sides(&[pay_slowly_tool()]).await.settling_time(Duration::ZERO).build().unwrap();
+    // A worker that is slow to start takes no call in time, and such a call has no effect.
+    let mut record = runtime.call("pay_slowly", "{}").await;
+    if record.status() != Status::Timeout {
+        record = runtime.call("pay_slowly", "{}").await;
+    }
+    assert_eq!((record.status(), record.is_in_doubt()), (Status::Timeout, true), "{record:?}");
 }
 
 #[tokio::test]
