@@ -89,7 +89,7 @@ async fn pages_are_followed_and_each_bad_tool_is_skipped_with_its_reason() {
     let skipped: Vec<_> = client.skipped().iter().map(ToString::to_string).collect();
     let expected = [
         ("bare", "inputSchema"),
-        ("#2", "integer"),
+        ("#2", "invalid type"),
         ("dangling", "nowhere"),
         ("first", "taken"),
         (r"bell\u{7}", "control"),
@@ -169,6 +169,9 @@ async fn a_long_integer_is_rounded_in_neither_direction() {
     let server = Scripted::listing([definition("send")]);
     let reply = |_: &Value| Reply::Result(with(said(DATA), "structuredContent", serde_json::from_str(DATA).unwrap()));
     let runtime = runtime_of(&Client::connect([server.start(reply).await]).await);
+    if toolwright_tests::values_keep_digits() {
+        return assert_eq!(runtime.call("far__send", DATA).await.text(), DATA);
+    }
     let refused = runtime.call("far__send", DATA).await;
     assert!(refused.had_no_effect() && refused.text().contains("64 bits") && server.calls().is_empty(), "{refused:?}");
     assert_eq!(runtime.call("far__send", r#"{"wei":1e30}"#).await.text(), DATA);

@@ -35,7 +35,7 @@ async fn a_long_integer_is_exact_wherever_it_is_shown_or_serialised() {
         }
         let line = serde_json::to_string(&record).unwrap();
         assert!(line.contains(&format!(r#""wei":{WEI}"#)) && line.contains(&format!(r#""output":[{WEI}]"#)), "{line}");
-        assert_eq!(record.shown(), [Part::Text(format!("[{WEI}]"))]);
+        assert_eq!(record.shown().iter().map(Part::to_text).collect::<Vec<_>>(), [format!("[{WEI}]")]);
         assert_eq!(record.output_as::<Vec<u128>>().unwrap(), [WEI]);
     }
 }
@@ -45,10 +45,11 @@ async fn only_a_number_that_would_be_rounded_becomes_a_string() {
     let runtime = with([Log::new().reader("any", [Act::Succeed])]).build().unwrap();
     let sent =
         r#"{"a":[18446744073709551615,-9223372036854775808,0.30000000000000004,1e300,1.50,0.12345678901234567891]}"#;
-    assert_eq!(
-        runtime.call("any", sent).await.input()["a"],
-        json!([u64::MAX, i64::MIN, 0.1 + 0.2, 1e300, 1.5, "0.12345678901234567891"])
-    );
+    let expected = match toolwright_tests::values_keep_digits() {
+        true => serde_json::from_str(sent).unwrap(),
+        false => json!({ "a": [u64::MAX, i64::MIN, 0.1 + 0.2, 1e300, 1.5, "0.12345678901234567891"] }),
+    };
+    assert_eq!(runtime.call("any", sent).await.input(), expected);
 }
 
 #[tokio::test]
