@@ -115,3 +115,16 @@ async fn arguments_past_their_limit_are_neither_stored_with_the_turn_nor_sent_ba
     assert!(stored.to_string().len() < 1000 && serde_json::json!(model.asked()).to_string().len() < 1000);
     assert!(shop.till.log().is_empty());
 }
+
+#[tokio::test]
+async fn the_model_is_not_asked_while_the_run_lacks_its_own_state() {
+    let shop = Shop::new();
+    let run = shop.runtime.run("visit").state(7u8).open().await.unwrap();
+    Agent::new(Script::new([calls(&[("order", "tea")])])).run(&run, "Tea").await.unwrap_err();
+    run.close().await.unwrap();
+
+    let model = Script::new([says("Done")]);
+    let error = Agent::new(&model).resume(&shop.open().await).await.unwrap_err();
+    assert!(matches!(error.run_error(), Some(RunError::Missing(..))), "{error}");
+    assert!(model.asked().is_empty());
+}

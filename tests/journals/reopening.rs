@@ -52,6 +52,57 @@ async fn a_tool_that_has_vanished_fails_only_its_own_call() {
 }
 
 #[tokio::test]
+async fn a_run_that_began_with_the_runtimes_tools_gets_no_others() {
+    let shop = Shop::default();
+    let but_mail = crate::shop::tools().into_iter().filter(|tool| tool.name() != "mail");
+    let runtime = shop.builder_with(Journal::memory(), but_mail).build().unwrap();
+    approved(&runtime, |run| run).await;
+    assert_eq!(resume(runtime.run(RUN).tools(crate::shop::tools())).await.unwrap(), ["success", "invalid"]);
+}
+
+#[tokio::test]
+async fn a_visit_with_other_settings_takes_nothing_from_the_run() {
+    let runtime = Shop::default().runtime(Journal::memory());
+    approved(&runtime, |run| run.tools(runtime.tools().clone())).await;
+    let visit = runtime.run(RUN).tools(runtime.tools().filter(|tool| tool.name() == "look"));
+    visit.approver(async |_| Ok(Decision::Approve)).open().await.unwrap().close().await.unwrap();
+    assert_eq!(resume(runtime.run(RUN)).await.unwrap(), ["success"; 2]);
+}
+
+#[tokio::test]
+async fn the_calls_of_own_tools_that_were_withdrawn_can_be_undone_after_reopening() {
+    let shop = Shop::default();
+    let runtime = shop.builder_with(Journal::memory(), []).build().unwrap();
+    let open = || runtime.run(RUN).tools(crate::shop::tools()).open();
+    let run = open().await.unwrap();
+    done(run.dispatch(calls(&["reserve"])).await);
+    run.set_tools(run.tools().filter(|tool| tool.name() == "look")).unwrap();
+    run.close().await.unwrap();
+
+    let run = open().await.unwrap();
+    assert!(run.offered().get("reserve").is_none() && run.rollback().await.unwrap().is_complete());
+    assert_eq!(shop.effects(), ["reserve", "release"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_run_that_was_only_opened_leaves_its_id_free_whatever_it_was_given() {
+    let runtime = Shop::default().runtime(Journal::memory());
+    drop(runtime.run(RUN).label("user", "u1").open().await.unwrap());
+    tokio::time::sleep(std::time::Duration::from_secs(1)).await;
+    runtime.run(RUN).label("user", "u2").existing().open().await.unwrap().close().await.unwrap();
+    runtime.run(RUN).request("tea").open().await.unwrap();
+}
+
+#[cfg(feature = "sandbox")]
+#[tokio::test]
+async fn a_run_that_began_in_the_runtimes_sandbox_gets_no_more_than_that() {
+    let sandbox = |tools| toolwright::sandbox::Sandbox::builder().tools([tools]).effects([toolwright::Effect::Write]);
+    let runtime = Shop::default().builder(Journal::memory()).sandbox(sandbox("pay").build().unwrap()).build().unwrap();
+    approved(&runtime, |run| run).await;
+    assert_eq!(resume(runtime.run(RUN).sandbox(sandbox("*").build().unwrap())).await.unwrap(), ["success", "denied"]);
+}
+
+#[tokio::test]
 async fn the_runtimes_tool_does_not_stand_in_for_the_runs_own() {
     let shop = Shop::default();
     let runtime = shop.runtime(Journal::memory());

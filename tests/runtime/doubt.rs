@@ -118,3 +118,22 @@ async fn a_lookup_that_hangs_ends_at_the_tools_timeout() {
     assert_eq!((record.is_in_doubt(), record.duration()), (true, seconds(30)));
     assert!(record.causes()[0].contains("`reconcile` failed: timed out"));
 }
+
+#[tokio::test(start_paused = true)]
+async fn clearing_the_doubt_about_one_attempt_does_not_clear_another_that_failed_partway() {
+    let rejected = || Some(Reconciled::Rejected("no".into()));
+    let answers = || [vec![rejected()], vec![None, Some(Reconciled::Absent)], vec![None, rejected()]];
+    for (script, is_retried) in [([Act::Hang, Act::Failed], false), ([Act::Failed, Act::Hang], true)] {
+        for answers in answers() {
+            let log = Log::new();
+            let run = open(with([reconciling(&log, log.writer("tool", script).idempotent(), answers)])).await;
+            let slot = done(&run, calls(&["tool"])).await[0].slot();
+            if is_retried {
+                let _ = run.retry(slot).await.unwrap();
+            }
+            let (rollback, record) = (run.rollback().await.unwrap(), run.records().remove(0));
+            assert_eq!((record.is_in_doubt(), record.had_no_effect()), (false, false), "{script:?}");
+            assert_eq!((rollback.is_complete(), rollback.skipped.len()), (false, 1), "{script:?}");
+        }
+    }
+}

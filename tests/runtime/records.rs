@@ -134,3 +134,19 @@ async fn a_stalled_log_blocks_no_thread_and_loses_nothing_without_a_flush() {
     drop(log);
     assert_eq!(texts(&reader.join().unwrap()), [&*long; 3]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_sink_that_never_flushes_does_not_hold_the_call_for_ever() {
+    struct Stalled;
+    impl Sink for Stalled {
+        fn record(&self, _: &Record) -> std::io::Result<()> {
+            Ok(())
+        }
+
+        fn flush(&self) -> futures_util::future::BoxFuture<'_, std::io::Result<()>> {
+            Box::pin(std::future::pending())
+        }
+    }
+    let runtime = with([Log::new().writer("tool", [Act::Succeed])]).sink(Stalled).build().unwrap();
+    assert!(tokio::time::timeout(seconds(31), runtime.call("tool", "{}")).await.unwrap().is_success());
+}

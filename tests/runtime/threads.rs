@@ -141,3 +141,49 @@ fn work_that_is_still_queued_when_its_attempt_ends_never_starts() {
         });
     }
 }
+
+#[tokio::test(start_paused = true)]
+#[expect(clippy::await_holding_lock, reason = "the lock is the gate at which the thread waits")]
+async fn a_retry_does_not_wait_for_ever_for_the_permit_of_its_own_thread() {
+    let (bank, tool) = (Bank::new(), look_tool().to_builder().retry(toolwright::Retry::default()).build());
+    let (runtime, _closed) = (bank.runtime(tool).build().unwrap(), bank.gate.write().unwrap());
+    let record = bank.outlast(runtime.call("look", "{}")).await;
+    assert_eq!((record.status(), record.attempts(), bank.started.load(SeqCst)), (Status::Timeout, 3, 1));
+}
+
+#[tokio::test(start_paused = true)]
+#[expect(clippy::await_holding_lock, reason = "the lock is the gate at which the thread waits")]
+async fn an_undo_behind_a_hung_thread_fails_and_can_be_made_later() {
+    let bank = Bank::new();
+    let run = open(bank.runtime(pay_tool().to_builder().max_concurrency(1).build())).await;
+    done(&run, calls(&["pay"])).await;
+    bank.arrived.acquire().await.unwrap().forget();
+    let closed = bank.gate.write().unwrap();
+    bank.outlast(done(&run, calls(&["pay"]))).await;
+
+    let rollback = ticking_after(async {}, run.rollback()).await.unwrap();
+    assert_eq!((rollback.in_doubt.len(), rollback.failed.len(), bank.refunded.load(SeqCst)), (1, 1, 0));
+    drop(closed);
+    threads_returned().await;
+    assert!(run.rollback().await.unwrap().is_complete());
+    assert_eq!(bank.refunded.load(SeqCst), 2);
+}
+
+/// Count the payments.
+#[tool(effects(read), cacheable)]
+async fn payments(#[state] bank: &Bank) -> u32 {
+    bank.paid.load(SeqCst)
+}
+
+#[tokio::test(start_paused = true)]
+#[expect(clippy::await_holding_lock, reason = "the lock is the gate at which the thread waits")]
+async fn a_write_that_lands_late_drops_what_was_cached_meanwhile() {
+    let bank = Bank::new();
+    let runtime = bank.runtime(pay_tool()).tools([payments_tool()]).build().unwrap();
+    let closed = bank.gate.write().unwrap();
+    assert!(bank.outlast(runtime.call("pay", "{}")).await.is_in_doubt());
+    assert_eq!(runtime.call("payments", "{}").await.text(), "0");
+    drop(closed);
+    threads_returned().await;
+    assert_eq!(runtime.call("payments", "{}").await.text(), "1");
+}

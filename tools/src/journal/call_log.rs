@@ -91,6 +91,16 @@ impl PhaseLog {
         self.ending.as_ref().and_then(|ending| ending.thread).is_some_and(|thread| thread.is_running())
     }
 
+    /// Adds to a new ending what no later answer can take back: a failure partway, and a thread that ran on.
+    pub fn carry_into(&self, ending: &mut Ending) {
+        for earlier in self.ending.iter().chain(self.reopened_from.as_deref()) {
+            ending.thread = ending.thread.or(earlier.thread);
+            if earlier.may_stand || earlier.impact == Impact::MayStand {
+                ending.let_stand();
+            }
+        }
+    }
+
     pub(super) fn end(&mut self, ending: Ending, entry: u64) {
         if let (Some(last), Some(failure)) = (self.attempts.last_mut(), &ending.failure) {
             let (at, in_doubt) = (ending.started_at.after(ending.duration), ending.impact == Impact::InDoubt);

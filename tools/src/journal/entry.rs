@@ -22,6 +22,9 @@ pub(crate) enum Fact {
     /// The first entry of a run, with the fingerprint of its request.
     Opened {
         request: Option<String>,
+        /// Not so in format 1, where the lack of a `Given` proves nothing.
+        #[serde(default)]
+        stores_given: bool,
     },
     /// A later one replaces an earlier one.
     Given(Box<Given>),

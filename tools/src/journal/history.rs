@@ -17,7 +17,10 @@ pub(crate) struct History {
     pub run: Arc<RunId>,
     /// How many entries have been folded in.
     pub length: u64,
+    pub is_opened: bool,
     pub request: Option<String>,
+    /// The run began in a format that stores what it was given.
+    pub stores_given: bool,
     pub given: Option<Box<Given>>,
     pub steps: BTreeMap<String, StepLog>,
     /// The call that aborted the run, and why.
@@ -51,7 +54,9 @@ impl History {
         Self {
             run,
             length: 0,
+            is_opened: false,
             request: None,
+            stores_given: false,
             given: None,
             steps: BTreeMap::new(),
             aborted: None,
@@ -73,7 +78,9 @@ impl History {
         self.length += 1;
         let length = self.length;
         match fact {
-            Fact::Opened { request } => self.request = request,
+            Fact::Opened { request, stores_given } => {
+                (self.is_opened, self.request, self.stores_given) = (true, request, stores_given);
+            }
             Fact::Given(given) => self.given = Some(given),
             Fact::Turn { calls } => self.add_turn(calls, at),
             Fact::Step { key, json } => drop(self.steps.entry(key).or_insert(StepLog { at, json })),

@@ -72,7 +72,10 @@ impl Drop for Ledger {
         let mut book = lock(&self.book);
         if !book.is_released {
             // A run that was only opened leaves its id free for any request.
-            let last = book.take_batch().unwrap_or_default().filter(|_| book.history.length > 1);
+            let last = book
+                .take_batch()
+                .unwrap_or_default()
+                .filter(|_| book.history.has_begun() || book.history.rollback_began_at.is_some());
             drop(store.release(claim, last));
         }
     }

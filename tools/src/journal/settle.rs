@@ -58,7 +58,10 @@ impl Settlement {
         (ending.attempts, ending.settled) = (tries.count(), true);
         ending.started_at = tries.attempts.first().map_or(now, |first| first.started_at);
         ending.duration = tries.ending.as_ref().map_or(now.since(ending.started_at), |earlier| earlier.duration);
-        ending.thread = tries.ending.as_ref().and_then(|earlier| earlier.thread);
+        // Of an undo the operator has the last word, or one that failed partway could never be made again.
+        if phase == Phase::Call {
+            tries.carry_into(&mut ending);
+        }
         Fact::Ended { slot: log.slot, phase, ending, undelivered: true }
     }
 }

@@ -143,6 +143,9 @@ pub(crate) struct Ending {
     /// The tool declared no effects, so it may well have none.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub undeclared: bool,
+    /// An attempt failed after it had begun, so clearing the doubt about another does not prove absence.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub may_stand: bool,
     /// Names the thread of the last attempt, if it was still running.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub thread: Option<ThreadName>,
@@ -163,6 +166,7 @@ impl Ending {
             cache_hit: false,
             settled: false,
             undeclared: false,
+            may_stand: false,
             thread: None,
             started_at,
             duration,
@@ -171,6 +175,11 @@ impl Ending {
 
     pub fn without_effect(failure: Box<Failure>) -> Self {
         Self::new(Impact::None, None, Some(failure))
+    }
+
+    /// From here on it never counts as having had no effect.
+    pub fn let_stand(&mut self) {
+        (self.may_stand, self.impact) = (true, self.impact.max(Impact::MayStand));
     }
 
     pub fn status(&self) -> Status {

@@ -280,12 +280,14 @@ impl Environment {
         self.sandbox.as_ref()?.objection(tool.name(), tool.effects())
     }
 
-    /// Narrows the sandbox to the `earlier` grants, and tells what is left. Fails with what it lacks.
-    pub fn confine(&mut self, earlier: Option<&Grants>) -> Result<Option<Grants>, String> {
-        if let (Some(sandbox), Some(earlier)) = (&mut self.sandbox, earlier) {
-            *sandbox = sandbox.within(earlier)?;
-        }
-        Ok(self.sandbox.as_ref().map(Sandbox::grants))
+    pub fn grants(&self) -> Option<Grants> {
+        self.sandbox.as_ref().map(Sandbox::grants)
+    }
+
+    /// Narrows the sandbox to the `earlier` grants. Fails with what it lacks.
+    pub fn confine(&mut self, earlier: &Grants) -> Result<(), String> {
+        self.sandbox = self.sandbox.as_ref().map(|sandbox| sandbox.within(earlier)).transpose()?;
+        Ok(())
     }
 }
 
@@ -295,7 +297,11 @@ impl Environment {
         None
     }
 
-    pub fn confine(&mut self, _: Option<&Grants>) -> Result<Option<Grants>, String> {
-        Ok(None)
+    pub fn grants(&self) -> Option<Grants> {
+        None
+    }
+
+    pub fn confine(&mut self, _: &Grants) -> Result<(), String> {
+        Ok(())
     }
 }

@@ -28,6 +28,8 @@ pub(super) struct Attempts {
     pub counts_from: Option<Instant>,
     /// Part of that time has gone on waiting for an equal call.
     pub has_waited: bool,
+    /// The thread of an attempt has outlived it, and took its permit along.
+    pub left_thread: bool,
     started_at: Timestamp,
     /// The time spent before `resumed_at`, by earlier owners.
     spent: Duration,
@@ -56,6 +58,7 @@ impl Attempts {
             permit,
             counts_from: Some(now),
             has_waited: false,
+            left_thread: false,
             started_at: job.site.time_at(now),
             spent: Duration::ZERO,
             resumed_at: now,

@@ -10,9 +10,10 @@ use tokio::time::Instant;
 use super::attempts::{Attempts, Inherited};
 use super::job::{Job, OnCancel, Work};
 use super::reconcile::{Doubt, Outcome, reconcile};
+use super::reuse::LateWrite;
 use super::site::Purpose;
 use super::table::{Retry, judge, judge_unstarted};
-use crate::journal::{Fact, Phase};
+use crate::journal::{CallLog, Fact, Phase};
 use crate::output::Payload;
 use crate::record::{Ending, Failure, Impact};
 use crate::runtime::guard::guarded;
@@ -63,17 +64,13 @@ pub(super) async fn execute(job: &Job, attempts: &mut Attempts) -> Outcome {
 
 async fn attempt(job: &Job, attempts: &mut Attempts) -> Result<Payload, Box<Setback>> {
     let (site, slot, phase) = (&job.site, job.draft.slot, job.phase());
-    if attempts.permit.is_none() && job.tool().permits().is_some() {
-        let queued_at = Instant::now();
-        attempts.permit = job.permit().await;
-        // Time in the queue does not count against the timeout.
-        attempts.counts_from = attempts.counts_from.map(|from| from + queued_at.elapsed());
-    }
+    let must_queue = attempts.permit.is_none() && job.tool().permits().is_some();
+    let gave_up_after = if must_queue { Box::pin(queue(job, attempts)).await.err() } else { None };
     let number = attempts.made.saturating_add(1);
     let context = job.context(number, attempts.counts_from.take().unwrap_or_else(Instant::now));
     let _permit = Permit(attempts.permit.take(), &context);
     let halted = |halt| Box::new(Setback::Halted(halt));
-    let failed = |error, deadline| Box::new(Setback::Failed { error, deadline, thread: context.thread().fate() });
+    let failed = |error, deadline| Box::new(Setback::Failed { error, deadline, thread: fate(job, &context) });
     let is_late = || context.deadline().is_some_and(|deadline| deadline <= Instant::now());
 
     site.halt().map(halted).map_or(Ok(()), Err)?;
@@ -81,6 +78,11 @@ async fn attempt(job: &Job, attempts: &mut Attempts) -> Result<Payload, Box<Setb
         let deadline =
             context.deadline().filter(|_| job.writes || ledger.is_durable()).map(|deadline| ledger.deadline(deadline));
         ledger.note(Fact::Started { slot, phase, attempt: number, deadline });
+    }
+    if let Some(limit) = gave_up_after {
+        attempts.made = number;
+        let (error, thread) = (FunctionError::Timeout(limit), ThreadFate::NeverStarted);
+        return Err(Box::new(Setback::Failed { error, deadline: None, thread }));
     }
     if job.writes && site.is_durable() {
         // Durable before the effect, or a crash would leave no trace of it.
@@ -107,6 +109,30 @@ async fn attempt(job: &Job, attempts: &mut Attempts) -> Result<Payload, Box<Setb
         FunctionError::Timeout(reported) => failed(timeout(reported), context.deadline()),
         error => failed(error, context.deadline()),
     })
+}
+
+/// Waits for a permit. Behind a thread of its own call or run, which may never return, it waits only for the timeout.
+async fn queue(job: &Job, attempts: &mut Attempts) -> Result<(), Duration> {
+    let has_thread = |log: &CallLog| log.forward.has_running_thread() && log.resolved().tool == job.draft.resolved.tool;
+    let run = job.site.ledger().filter(|_| job.phase() == Phase::Undo);
+    let is_behind_thread = attempts.left_thread || run.is_some_and(|run| run.read(|it| it.in_doubt().any(has_thread)));
+    let queued_at = Instant::now();
+    attempts.permit = match job.timeout.filter(|_| is_behind_thread) {
+        Some(limit) => tokio::time::timeout(limit, job.permit()).await.map_err(|_| limit)?,
+        None => job.permit().await,
+    };
+    // Time in the queue does not count against the timeout.
+    attempts.counts_from = attempts.counts_from.map(|from| from + queued_at.elapsed());
+    Ok(())
+}
+
+/// A write's thread that runs on makes stale whatever is cached until it returns.
+fn fate(job: &Job, context: &Context) -> ThreadFate {
+    let fate = context.thread().fate();
+    if job.writes && matches!(fate, ThreadFate::RunsOn(_)) {
+        context.thread().hold(LateWrite::of(job));
+    }
+    fate
 }
 
 #[inline]
@@ -175,6 +201,7 @@ async fn after_error(
     let is_remote_thread = job.tool().settings().blocks && job.tool().hooks().attach.is_some();
     let was_given_up = matches!(error, FunctionError::Timeout(_) | FunctionError::Cancelled);
     let thread = if is_remote_thread && was_given_up { ThreadFate::RunsOn(ThreadName::REMOTE) } else { thread };
+    attempts.left_thread |= matches!(thread, ThreadFate::RunsOn(_));
     let verdict = match thread {
         // It may still act at any moment, so neither `reconcile` nor another attempt can be trusted.
         ThreadFate::RunsOn(thread) if job.writes => {
@@ -222,9 +249,17 @@ async fn after_error(
 }
 
 /// Ends with the `known` impact, once any doubt that an attempt has left is cleared.
-async fn give_up(job: &Job, mut failure: Box<Failure>, known: Impact, attempts: &mut Attempts) -> Next {
-    if let Some(doubt) = attempts.doubt.take() {
-        failure = reconcile(job, failure, *doubt, attempts.made, true).await?;
+async fn give_up(job: &Job, failure: Box<Failure>, known: Impact, attempts: &mut Attempts) -> Next {
+    let found = match attempts.doubt.take() {
+        Some(doubt) => reconcile(job, failure, *doubt, attempts.made, true).await,
+        None => ControlFlow::Continue(failure),
+    };
+    let mut outcome = match found {
+        ControlFlow::Continue(failure) => Err(Box::new(Ending::without_effect(failure))),
+        ControlFlow::Break(outcome) => outcome,
+    };
+    if let (Err(ending), Impact::MayStand) = (&mut outcome, known) {
+        ending.let_stand();
     }
-    ControlFlow::Break(Err(Box::new(Ending::new(known, None, Some(failure)))))
+    ControlFlow::Break(outcome)
 }

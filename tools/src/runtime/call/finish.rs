@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use tokio::time::timeout;
 use tracing::Span;
 
 use super::site::Site;
@@ -12,6 +13,7 @@ use crate::record::{Impact, RecordDraft};
 use crate::runtime::guard::{after_grace, catching, caught};
 use crate::runtime::run::events::Event;
 use crate::sync::run_on;
+use crate::tool::DEFAULT_TIMEOUT;
 
 /// `span` is that of the attempts, if there were any.
 #[inline]
@@ -60,6 +62,7 @@ pub(super) async fn finish(site: &Arc<Site>, mut draft: Box<RecordDraft>, span: 
 /// Whether the ending adds to what the run knows. It never takes back what an earlier try may have done.
 fn is_news(history: &History, RecordDraft { slot, is_undo, ending, .. }: &mut RecordDraft) -> bool {
     let Some(tries) = history.call(*slot).map(|log| log.of(Phase::of(*is_undo))) else { return true };
+    tries.carry_into(ending);
     if tries.ending.is_some() {
         // A second look at a call in doubt.
         return ending.impact != Impact::InDoubt;
@@ -84,14 +87,17 @@ pub(crate) async fn deliver(site: &Site, record: &Record) {
     let mut is_delivered = true;
     for sink in &site.config.sinks {
         let taken = match caught(|| sink.record(record)) {
-            Ok(Ok(())) => after_grace(site.cancel(), site.config.grace, catching(|| sink.flush())).await,
+            Ok(Ok(())) => {
+                let flushed = timeout(DEFAULT_TIMEOUT, catching(|| sink.flush()));
+                after_grace(site.cancel(), site.config.grace, flushed).await.and_then(Result::ok)
+            }
             failed => Some(failed),
         };
         match &taken {
             Some(Ok(Ok(()))) => continue,
             Some(Ok(Err(error))) => tracing::error!(target: "toolwright", %error, "a sink failed to take a record"),
             Some(Err(_)) => tracing::error!(target: "toolwright", "a sink panicked"),
-            None => {}
+            None => tracing::error!(target: "toolwright", "a sink did not flush in time"),
         }
         is_delivered = false;
     }

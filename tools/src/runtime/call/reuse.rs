@@ -1,13 +1,16 @@
 //! The cache's part in a call.
 
+use std::sync::{Arc, Weak};
 use std::time::Duration;
 
 use super::attempts::Attempts;
 use super::job::Job;
 use crate::cache::Vacancy;
 use crate::record::{Ending, Impact};
+use crate::runtime::config::Config;
 use crate::runtime::halt::Halt;
 use crate::sync::unless;
+use crate::{Tool, ToolSet};
 
 pub(super) enum Cached<'a> {
     Ended(Box<Ending>),
@@ -35,5 +38,27 @@ pub(super) async fn look_up<'a>(job: &'a Job, ttl: Duration, attempts: &mut Atte
             Cached::Ended(Box::new(Ending { cache_hit: true, ..Ending::new(Impact::None, Some(output), None) }))
         }
         Some(missing) => Cached::Missing(missing.and_then(Result::err).map(Box::new)),
+    }
+}
+
+/// Drops what a write outdates, when it is dropped itself. It keeps neither the run nor the runtime alive.
+pub(super) struct LateWrite {
+    config: Weak<Config>,
+    tool: Tool,
+    scope: String,
+}
+
+impl LateWrite {
+    pub fn of(job: &Job) -> Self {
+        let (config, scope) = (Arc::downgrade(&job.site.config), job.site.environment.scope.clone());
+        Self { config, tool: job.tool().clone(), scope }
+    }
+}
+
+impl Drop for LateWrite {
+    fn drop(&mut self) {
+        if let Some(config) = self.config.upgrade() {
+            config.cache.after_call_of(self.tool.name(), &ToolSet::from_iter([self.tool.clone()]), &self.scope);
+        }
     }
 }

@@ -3,9 +3,9 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::state::Tools;
-use crate::ToolSet;
 use crate::journal::Given;
 use crate::tool::Environment;
+use crate::{Tool, ToolSet};
 
 const AGENT_ID: &str = "agent_id";
 const CONVERSATION_ID: &str = "conversation_id";
@@ -21,9 +21,20 @@ pub(super) struct Brought {
     pub approver: bool,
 }
 
+/// How far a stored run binds whoever opens it.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) enum Stage {
+    /// It has no turn and no step, so this opening decides what it is given.
+    New,
+    /// What it was not given of its own, it had from the runtime.
+    Begun,
+    /// Nobody can tell what it was given.
+    BegunInFormat1,
+}
+
 /// What the run goes on with.
 pub(super) struct Granted {
-    /// To be stored: the narrower of what it had and what it has now.
+    /// To be stored.
     pub given: Given,
     pub tools: Tools,
     pub lacking: Vec<String>,
@@ -39,7 +50,13 @@ impl Brought {
     }
 
     /// Narrows `environment` too, and completes it from the labels.
-    pub fn within(self, mut given: Given, environment: &mut Environment, runtimes: &ToolSet) -> Granted {
+    pub fn within(
+        self,
+        mut given: Given,
+        stage: Stage,
+        environment: &mut Environment,
+        (runtimes, runtime_environment): (&ToolSet, &Environment),
+    ) -> Granted {
         given.labels.extend(self.labels);
         for (label, field) in
             [(AGENT_ID, &mut environment.agent_id), (CONVERSATION_ID, &mut environment.conversation_id)]
@@ -59,37 +76,47 @@ impl Brought {
         if given.approver && !self.approver {
             lacking.push("its own approver".to_owned());
         }
-        given.approver |= self.approver;
-        match (&given.sandbox, self.sandbox) {
-            (None, false) => {}
-            (Some(_), false) => lacking.push("its own sandbox".to_owned()),
-            (earlier, true) => match environment.confine(earlier.as_ref()) {
-                Ok(grants) => given.sandbox = grants,
+        given.approver |= self.approver && stage == Stage::New;
+        if self.sandbox {
+            let first =
+                given.sandbox.clone().or_else(|| runtime_environment.grants().filter(|_| stage == Stage::Begun));
+            match first.map_or(Ok(()), |first| environment.confine(&first)) {
+                Ok(()) if stage == Stage::New => given.sandbox = environment.grants(),
+                Ok(()) => {}
                 Err(missing) => lacking.push(missing),
-            },
+            }
+        } else if given.sandbox.is_some() {
+            lacking.push("its own sandbox".to_owned());
         }
 
-        let tools = tools_within(&mut given, self.tools, runtimes);
+        if let Some(tools) = self.tools.as_ref().filter(|_| stage == Stage::New) {
+            set_tools(&mut given, tools, runtimes);
+        }
+        let tools = tools_within(&given, stage, self.tools.as_ref(), runtimes);
         Granted { given, tools, lacking }
     }
 }
 
-fn tools_within(given: &mut Given, brought: Option<ToolSet>, runtimes: &ToolSet) -> Tools {
-    let offered = brought.as_ref().unwrap_or(runtimes);
-    let current = match &given.tools {
-        Some(names) => offered.filter(|tool| names.contains(tool.name())),
-        None => offered.clone(),
+fn tools_within(given: &Given, stage: Stage, brought: Option<&ToolSet>, runtimes: &ToolSet) -> Tools {
+    let current = match (&given.tools, brought) {
+        (Some(names), _) => brought.unwrap_or(runtimes).filter(|tool| names.contains(tool.name())),
+        (None, Some(brought)) if stage == Stage::Begun => brought.filter(|tool| runtimes.get(tool.name()).is_some()),
+        (None, _) => brought.unwrap_or(runtimes).clone(),
     };
-    // A tool that has vanished fails only its own call. Another in its place must not take that call.
-    let is_stand_in = |name: &&String| runtimes.get(name).is_some();
-    let lacking = given.own_tools.iter().filter(|_| brought.is_none()).filter(is_stand_in).cloned().collect();
-    if brought.is_some() {
-        set_tools(given, &current, runtimes);
-    }
     if given.own_tools.is_empty() {
         return Tools::new(current, runtimes);
     }
-    Tools { lacking, ..Tools::new(current, &runtimes.filter(|tool| !given.own_tools.contains(tool.name()))) }
+    let is_own = |tool: &Tool| given.own_tools.contains(tool.name());
+    let earlier = runtimes.filter(|tool| !is_own(tool));
+    match brought {
+        // Those that `set_tools` has since withdrawn may still have calls to undo.
+        Some(brought) => Tools::new(current, &earlier.with(brought.filter(is_own))),
+        // A tool that has vanished fails only its own call. Another in its place must not take that call.
+        None => {
+            let lacking = runtimes.iter().filter(|tool| is_own(tool)).map(|tool| tool.name().to_owned()).collect();
+            Tools { lacking, ..Tools::new(current, &earlier) }
+        }
+    }
 }
 
 pub(super) fn set_tools(given: &mut Given, tools: &ToolSet, runtimes: &ToolSet) {

@@ -188,7 +188,7 @@ impl Run {
         if self.0.ledger.read_sound(|history| history.rollback_began_at.is_some())? {
             return Err(RunError::RolledBack);
         }
-        Ok(())
+        self.0.check_equipped()
     }
 
     /// Notes that an agent or an operation is at work on the run, unless it has its answer already.

@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::given::{Brought, Granted};
+use super::given::{Brought, Granted, Stage};
 use super::handle::Run;
 use super::rollback::{looking_back, revisit_doubts};
 use super::state::RunState;
@@ -165,9 +165,14 @@ impl RunBuilder {
             None if create => Ledger::in_memory(id),
             None => return Err(RunError::NoJournal),
         };
-        let (id, bound_to, earlier, has_begun) = ledger.read(|history| {
-            let (bound_to, has_begun) = ((history.length > 0).then(|| history.request.clone()), history.has_begun());
-            (Arc::clone(&history.run), bound_to, history.given.clone(), has_begun)
+        let (id, bound_to, earlier, stage) = ledger.read(|history| {
+            let bound_to = (history.is_opened || history.has_begun()).then(|| history.request.clone());
+            let stage = match (history.has_begun(), history.stores_given) {
+                (false, _) => Stage::New,
+                (true, true) => Stage::Begun,
+                (true, false) => Stage::BegunInFormat1,
+            };
+            (Arc::clone(&history.run), bound_to, history.given.clone(), stage)
         });
         if request.is_some() && bound_to.as_ref().is_some_and(|stored| *stored != request) {
             ledger.close().await?;
@@ -176,13 +181,11 @@ impl RunBuilder {
         let binds = bound_to.is_none() && request.is_some();
         // If its creator died before the first write, a passer-by must not bind the id to no request.
         if bound_to.is_none() && (create || binds) {
-            ledger.note(Fact::Opened { request });
+            ledger.note(Fact::Opened { request, stores_given: true });
         }
         let earlier = earlier.map(|given| *given).unwrap_or_default();
-        let mut bounds = earlier.clone();
-        // Until the run has stored anything, its tools are not settled yet.
-        bounds.tools.take_if(|_| !has_begun && brought.tools.is_some());
-        let Granted { given, tools, lacking } = brought.within(bounds, &mut environment, &runtime_tools);
+        let runtimes = (&runtime_tools, &config.environment);
+        let Granted { given, tools, lacking } = brought.within(earlier.clone(), stage, &mut environment, runtimes);
         // Noted before any turn, so no call is ever stored without the limits that it was made under.
         if given != earlier && ledger.is_durable() {
             ledger.note(Fact::Given(Box::new(given)));
