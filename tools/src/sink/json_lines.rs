@@ -111,6 +111,13 @@ struct Log {
     maybe_torn: bool,
 }
 
+impl Drop for Log {
+    /// Closing is not enough: a child process that is just starting shares the lock.
+    fn drop(&mut self) {
+        drop(self.file.unlock());
+    }
+}
+
 impl Log {
     fn open(path: &Path) -> io::Result<Self> {
         let mut options = OpenOptions::new();
