@@ -9,7 +9,8 @@ use super::interrupt::cancellable;
 use super::journal::JournalOption;
 use super::outcome::{Outcome, Stop, Verdict};
 use super::setup::Runnable;
-use super::text::{counted, inert};
+use super::text::counted;
+use crate::printable::printable;
 use crate::tool::unique_token;
 use crate::{Call, Dialect, DispatchError, Dispatched, Record, Run, RunError, Runtime, RuntimeBuilder};
 
@@ -151,8 +152,8 @@ pub(super) async fn conclude<T: Serialize>(
     console.print_json(&answer(&records))?;
     for record in records.iter().filter(|record| !record.is_success()) {
         let words: Vec<_> = record.error().into_iter().chain(record.causes().iter().map(String::as_str)).collect();
-        let lines: Vec<_> = words.iter().flat_map(|words| words.lines()).map(inert).collect();
-        console.tell(format_args!("{} ({}): {}", inert(record.name()), record.status(), lines.join("\n  ")));
+        let lines: Vec<_> = words.iter().flat_map(|words| words.lines()).map(printable).collect();
+        console.tell(format_args!("{} ({}): {}", printable(record.name()), record.status(), lines.join("\n  ")));
     }
     stop.map_or(Ok(Verdict::fine_if(records.iter().all(Record::is_success))), Err)
 }

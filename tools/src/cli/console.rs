@@ -11,7 +11,7 @@ use futures_util::future::join_all;
 use serde::Serialize;
 
 use super::outcome::{Outcome, Stop, Verdict};
-use super::text;
+use crate::printable::{printable_json, printable_lines};
 use crate::sync::{BoxFuture, lock};
 
 pub(super) struct Console {
@@ -64,11 +64,11 @@ impl Console {
     }
 
     pub fn print_json_line(&self, value: &impl Serialize) -> Result<(), Stop> {
-        self.print(text::inert_json(&serde_json::to_string(value)?))
+        self.print(printable_json(&serde_json::to_string(value)?))
     }
 
     pub fn print_json(&self, value: &impl Serialize) -> Result<(), Stop> {
-        self.print(text::inert_json(&serde_json::to_string_pretty(value)?))
+        self.print(printable_json(&serde_json::to_string_pretty(value)?))
     }
 
     /// Writes to standard error, which has nowhere to report its own failure.
@@ -77,7 +77,7 @@ impl Console {
             message.replace(private, "[hidden]").replace(&private.escape_debug().to_string(), "[hidden]")
         };
         let message = self.private_arguments.iter().fold(message.to_string(), hide);
-        writeln!(io::stderr(), "{}", text::inert_lines(message.trim_end())).ok();
+        writeln!(io::stderr(), "{}", printable_lines(message.trim_end())).ok();
     }
 
     pub fn warn(&self, message: impl Display) {

@@ -8,7 +8,8 @@ use super::definitions::{compare, read};
 use super::input::Input;
 use super::outcome::{Outcome, Verdict};
 use super::setup::Described;
-use super::text::{counted, inert};
+use super::text::counted;
+use crate::printable::printable;
 use crate::{Dialect, Export, ExportOptions, Limits, RuntimeBuilder};
 
 #[derive(Args)]
@@ -38,7 +39,7 @@ impl Schema {
         let options = ExportOptions::new(self.dialect).strict(self.strict).output_schemas(self.output_schemas);
         let export = Export::new(&runtime.offered(), options)?;
         for warning in export.warnings() {
-            console.warn(inert(&warning.to_string()));
+            console.warn(printable(&warning.to_string()));
         }
         match &self.check {
             Some(file) => self.compare(file, &export.tools(), console, runtime.limits()),
@@ -62,7 +63,7 @@ impl Schema {
             console.warn("an ollama export does not show whether an object is closed: compare an mcp one for that");
         }
         for change in &changes {
-            console.print(inert(&change.to_string()))?;
+            console.print(printable(&change.to_string()))?;
         }
         let breaking = changes.iter().filter(|change| change.breaking).count();
         match changes.len() {

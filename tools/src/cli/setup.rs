@@ -6,8 +6,8 @@ use super::console::Console;
 use super::definitions;
 use super::input::Input;
 use super::outcome::Stop;
-use super::text::inert;
 use crate::mcp::{Client, Endpoint};
+use crate::printable::printable;
 use crate::{BuildError, Limits, Runtime, RuntimeBuilder};
 
 /// For commands that run nothing, so that definitions are enough.
@@ -139,7 +139,7 @@ impl Common {
         console.at_exit(async move { closing.close().await });
         let skipped = client.skipped();
         for skipped in &skipped {
-            console.warn(inert(&skipped.to_string()));
+            console.warn(printable(&skipped.to_string()));
         }
         let is_any_down = skipped.iter().any(|skipped| skipped.tool().is_none());
         if is_any_down && client.tools().is_empty() && builder.tools.is_empty() {

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use comfy_table::{Table, presets};
 
-pub(super) use crate::printable::{printable as inert, printable_json as inert_json, printable_lines as inert_lines};
+use crate::printable::printable;
 
 /// At most `limit` characters, the last an ellipsis if some are missing.
 pub(super) fn shortened(text: &str, limit: usize) -> String {
@@ -40,7 +40,7 @@ pub(super) fn table<const N: usize>(headings: [&str; N], rows: impl IntoIterator
     let mut table = Table::new();
     table.load_preset(presets::NOTHING).set_header(columns.iter().map(|column| headings[*column]));
     for row in &rows {
-        table.add_row(columns.iter().map(|column| inert(&shortened(&row[*column], WIDEST_CELL))));
+        table.add_row(columns.iter().map(|column| printable(&shortened(&row[*column], WIDEST_CELL))));
     }
     for column in table.column_iter_mut() {
         column.set_padding((0, 2));

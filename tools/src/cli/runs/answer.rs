@@ -7,8 +7,9 @@ use super::{Target, explain};
 use crate::cli::console::Console;
 use crate::cli::input::Input;
 use crate::cli::outcome::{Outcome, Stop, Verdict};
-use crate::cli::text::{inert, shortened};
+use crate::cli::text::shortened;
 use crate::journal::{JournalError, RunReport, Settlement};
+use crate::printable::printable;
 use crate::{Approval, Decision, RuntimeBuilder, Slot};
 
 #[derive(Args)]
@@ -109,7 +110,7 @@ impl Approve {
 
 fn describe(approval: &Approval) -> String {
     let arguments = shortened(&approval.arguments().to_string(), 200);
-    inert(&format!("{} {} {arguments}", approval.slot(), approval.tool()))
+    printable(&format!("{} {} {arguments}", approval.slot(), approval.tool()))
 }
 
 #[derive(Args)]

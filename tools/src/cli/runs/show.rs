@@ -7,8 +7,9 @@ use super::{Target, explain, list, page};
 use crate::RuntimeBuilder;
 use crate::cli::console::Console;
 use crate::cli::outcome::{Outcome, Verdict};
-use crate::cli::text::{self, inert, inert_json, shortened};
+use crate::cli::text::{self, shortened};
 use crate::journal::RunOutcome;
+use crate::printable::{printable, printable_json};
 
 #[derive(Args)]
 #[command(after_help = "Example:\n  toolwright runs show --journal runs.db order-1042 --html > timeline.html")]
@@ -50,23 +51,23 @@ fn sections(run: &RunView) -> impl Iterator<Item = String> {
     let approvals = run.approvals.iter().map(|approval| {
         let reason = approval.reason().map(|reason| format!(" ({reason})")).unwrap_or_default();
         let heading = format!("Call {} of {} waits for approval{reason}:", approval.slot(), approval.tool());
-        format!("{}\n{}", inert(&heading), inert_json(&format!("{:#}", approval.arguments())))
+        format!("{}\n{}", printable(&heading), printable_json(&format!("{:#}", approval.arguments())))
     });
     let failed_undos = run.calls.iter().filter_map(|call| {
         let error = call.undo.as_ref()?.record.as_ref()?.error()?;
-        Some(inert(&format!("The undo of call {}: {error}", call.slot)))
+        Some(printable(&format!("The undo of call {}: {error}", call.slot)))
     });
     let sent = run.calls.iter().filter_map(|call| {
-        Some(format!("Call {} was sent as:\n{}", call.slot, inert(call.unmasked_arguments.as_ref()?)))
+        Some(format!("Call {} was sent as:\n{}", call.slot, printable(call.unmasked_arguments.as_ref()?)))
     });
     let results = run.steps.iter().filter_map(|step| {
-        let result = inert_json(&step.unmasked_result.as_ref()?.to_string());
-        Some(format!("Step {} stored:\n{result}", inert(&step.key)))
+        let result = printable_json(&step.unmasked_result.as_ref()?.to_string());
+        Some(format!("Step {} stored:\n{result}", printable(&step.key)))
     });
     let labels = run.labels.iter().map(|(key, value)| [key.clone(), value.clone()]);
     let labels = (!run.labels.is_empty()).then(|| text::table(["LABEL", "VALUE"], labels));
     let failure = match &run.outcome {
-        Some(RunOutcome::Failed(error)) => Some(inert(&format!("The run failed: {error}"))),
+        Some(RunOutcome::Failed(error)) => Some(printable(&format!("The run failed: {error}"))),
         _ => None,
     };
     let summary = labels.into_iter().chain(failure);

@@ -6,7 +6,8 @@ use serde_json::Value;
 use super::rows::{About, tone, words};
 use super::{badge, clock};
 use crate::cli::runs::view::{ApprovalView, CallView, PhaseView};
-use crate::cli::text::{duration, inert, inert_json, inert_lines, shortened};
+use crate::cli::text::{duration, shortened};
+use crate::printable::{printable, printable_json, printable_lines};
 
 /// The most characters of one value that the page holds.
 const LONGEST_VALUE: usize = 20_000;
@@ -44,7 +45,7 @@ fn block(title: &str, text: &str) -> Markup {
     html! {
         section {
             h3 { (title) }
-            pre { (inert_lines(&shown.replace("\r\n", "\n").replace('\t', "    "))) }
+            pre { (printable_lines(&shown.replace("\r\n", "\n").replace('\t', "    "))) }
             @if shown != text { p.facts { "Cut short here. " code { "--json" } " has all of it." } }
         }
     }
@@ -53,7 +54,7 @@ fn block(title: &str, text: &str) -> Markup {
 fn json(title: &str, value: &Value) -> Markup {
     match value {
         Value::String(text) => block(title, text),
-        _ => block(title, &inert_json(&format!("{value:#}"))),
+        _ => block(title, &printable_json(&format!("{value:#}"))),
     }
 }
 
@@ -89,10 +90,10 @@ fn asked(approval: &ApprovalView) -> Markup {
             h3 { "Approval" }
             p {
                 "Asked at " (clock(approval.asked_at))
-                @if let Some(reason) = &approval.reason { " because " q { (inert(reason)) } }
+                @if let Some(reason) = &approval.reason { " because " q { (printable(reason)) } }
                 "; " strong { (approval.state) }
                 @if let Some(at) = approval.closed_at { " after " (duration(at.0.since(approval.asked_at.0))) }
-                @if let Some(answer) = &approval.answer { ": " q { (inert(answer)) } }
+                @if let Some(answer) = &approval.answer { ": " q { (printable(answer)) } }
             }
         }
     }
@@ -113,7 +114,7 @@ fn attempts(tries: &PhaseView, is_undo: bool) -> Markup {
                             td { (badge(tone(attempt.state, is_undo), &words(attempt.state.as_str()))) }
                             td.why {
                                 @for why in attempt.error.iter().chain(&attempt.causes) {
-                                    div { (inert(&shortened(why, 500))) }
+                                    div { (printable(&shortened(why, 500))) }
                                 }
                             }
                         }
@@ -137,5 +138,5 @@ fn facts(tries: &PhaseView) -> Markup {
         record.is_cache_hit().then(|| "from the cache".into()),
     ];
     let facts: Vec<_> = facts.into_iter().flatten().chain(repairs).collect();
-    html! { p.facts { (inert(&shortened(&facts.join(" · "), LONGEST_VALUE))) } }
+    html! { p.facts { (printable(&shortened(&facts.join(" · "), LONGEST_VALUE))) } }
 }

@@ -10,8 +10,9 @@ use self::rows::{About, Row, tone, words};
 use self::scale::Scale;
 use super::view::{RunView, State, Time};
 use crate::Status;
-use crate::cli::text::{counted, duration, inert};
+use crate::cli::text::{counted, duration};
 use crate::journal::{Ownership, RunStatus};
+use crate::printable::printable;
 
 /// The room that a time on the axis needs, in percent.
 const TICK_SPACING: f64 = 16.0;
@@ -37,7 +38,7 @@ pub(super) fn render(run: &RunView) -> String {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
-                title { "Run " (inert(&run.summary.id)) }
+                title { "Run " (printable(&run.summary.id)) }
                 style { (PreEscaped(include_str!("style.css"))) }
             }
             body {
@@ -77,8 +78,8 @@ fn heading(run: &RunView) -> Markup {
     html! {
         header {
             h1 {
-                @if !summary.scope.is_empty() { span.scope { (inert(&summary.scope)) " / " } }
-                (inert(&summary.id)) " "
+                @if !summary.scope.is_empty() { span.scope { (printable(&summary.scope)) " / " } }
+                (printable(&summary.id)) " "
                 (badge(status_tone, &words(summary.status.as_str())))
                 @if summary.ownership == Ownership::Orphaned { " " (badge("bad", "its owner died")) }
             }
@@ -122,7 +123,7 @@ fn row(row: &Row<'_>, scale: &Scale) -> Markup {
         details {
             summary {
                 span.number { (number) }
-                span.name title=(inert(name)) { (inert(name)) }
+                span.name title=(printable(name)) { (printable(name)) }
                 (badge(tone, &words(state)))
                 span.track {
                     @for bar in &row.bars {
