@@ -152,7 +152,11 @@ async fn a_retry_does_not_wait_for_ever_for_the_permit_of_its_own_thread() {
 }
 
 #[tokio::test(start_paused = true)]
-#[expect(clippy::await_holding_lock, reason = "the lock is the gate at which the thread waits")]
+#[expect(
+    clippy::await_holding_lock,
+    clippy::readonly_write_lock,
+    reason = "the lock is the gate at which the thread waits"
+)]
 async fn an_undo_behind_a_hung_thread_fails_and_can_be_made_later() {
     let bank = Bank::new();
     let run = open(bank.runtime(pay_tool().to_builder().max_concurrency(1).build())).await;
@@ -176,7 +180,11 @@ async fn payments(#[state] bank: &Bank) -> u32 {
 }
 
 #[tokio::test(start_paused = true)]
-#[expect(clippy::await_holding_lock, reason = "the lock is the gate at which the thread waits")]
+#[expect(
+    clippy::await_holding_lock,
+    clippy::readonly_write_lock,
+    reason = "the lock is the gate at which the thread waits"
+)]
 async fn a_write_that_lands_late_drops_what_was_cached_meanwhile() {
     let bank = Bank::new();
     let runtime = bank.runtime(pay_tool()).tools([payments_tool()]).build().unwrap();

@@ -43,8 +43,8 @@ async fn tables_that_are_newer_foreign_or_damaged_are_refused() {
     postgres.execute("DELETE FROM toolwright.entries").await;
     assert!(matches!(journal.report("it's'); --").await, Err(JournalError::Unreadable(_))));
 
-    postgres.execute("UPDATE toolwright.journal_format SET version = 2; CREATE TABLE runs (miles int)").await;
-    assert!(refusal(&postgres.url()).await.contains("is in format 2"));
+    postgres.execute("UPDATE toolwright.journal_format SET version = 3; CREATE TABLE runs (miles int)").await;
+    assert!(refusal(&postgres.url()).await.contains("is in format 3"));
     assert!(refusal(&format!("{}?schema=public", postgres.url())).await.contains("not a journal's"));
     assert_eq!(postgres.query("SELECT FROM pg_tables WHERE schemaname = 'public'").await.len(), 1);
 }

@@ -38,7 +38,8 @@ async fn a_declined_refund_is_rolled_back_by_another_replica() {
     let waiting = first.api.request("order", 25_000).await.unwrap();
     second.api.decide("order", &waiting["approvals"][0], false).await;
 
-    second.api.run_when("order", "rolled_back").await;
+    // The acknowledgement was sent, and has no undo.
+    second.api.run_when("order", "effects_stand").await;
     assert_eq!(postgres.effects().await, ["restock by first", "acknowledge by first", "unstock by third"]);
 }
 
