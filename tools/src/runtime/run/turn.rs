@@ -22,7 +22,7 @@ use crate::{Approval, Call, Decision, Record, Slot};
 pub enum Dispatched {
     /// One record for each call, in call order.
     Done(Vec<Record>),
-    /// The turn is suspended. [Decide](crate::Runtime::decide) these, then [resume](Run::resume) the run.
+    /// The turn is suspended. [Decide](crate::Runtime::decide) these, then [resume](crate::Run::resume) the run.
     Waiting(Vec<Approval>),
 }
 
