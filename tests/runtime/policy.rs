@@ -249,3 +249,14 @@ async fn a_runtime_without_tools_checks_its_policy_when_a_run_brings_some() {
     let run = denying("shell").run("task").tools(brought.clone()).open().await.unwrap();
     run.set_tools(brought.filter(|tool| tool.name() != "shell")).unwrap();
 }
+
+#[test]
+fn the_wide_reading_of_a_rule_that_asks_does_not_lift_a_default_of_deny() {
+    let policy = |rule| Policy::new().default_permission(Deny).rule(rule);
+    let shell = Log::new().tool("shell", [Act::Succeed]).effects([Effect::Execute]).build();
+    assert_eq!(policy(Rule::ask().effect(Effect::Write)).permission(&shell), Deny);
+    assert_eq!(permissions(&policy(Rule::ask().effect(Effect::Write))), [Deny, Ask, Ask]);
+
+    let (by_name, prefixed) = (policy(Rule::ask().pattern("sh*")), ToolSet::from_iter([shell.clone()]).prefixed("os_"));
+    assert_eq!([&shell, prefixed.iter().next().unwrap()].map(|tool| by_name.permission(tool)), [Ask, Deny]);
+}

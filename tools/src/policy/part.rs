@@ -39,7 +39,8 @@ impl Part {
         let rules = self.rules.iter().filter(|rule| rule.applies_to(tool));
         let by_rule =
             Ruling::strictest(rules.map(|rule| Ruling { permission: rule.permission, reason: rule.reason.as_deref() }));
-        let unnamed = if own.is_none() && by_rule.is_none() { self.default } else { Permission::Allow };
+        let is_named = own.is_some() || self.rules.iter().any(|rule| rule.replaces_default_of(tool));
+        let unnamed = if is_named { Permission::Allow } else { self.default };
         let permission = by_map.max(unnamed);
         by_rule.filter(|ruling| ruling.permission >= permission).unwrap_or(Ruling { permission, reason: None })
     }

@@ -102,6 +102,15 @@ impl Rule {
         if self.permission == Permission::Allow { self.grants(tool) } else { self.covers(tool) }
     }
 
+    /// Under a default of `Deny` even asking is a permission, so a former name or a graver effect does not count.
+    pub(super) fn replaces_default_of(&self, tool: &Tool) -> bool {
+        let may_have = |effect| tool.effects().is_empty() || tool.effects().contains(&effect);
+        match self.permission {
+            Permission::Allow => self.grants(tool),
+            _ => self.fits_present_name(tool) && self.effect.is_none_or(may_have),
+        }
+    }
+
     /// The wide reading, for whatever restricts: by any name that the tool has had, and any effect that it may have.
     pub(crate) fn covers(&self, tool: &Tool) -> bool {
         let effects = tool.effects();
@@ -120,9 +129,11 @@ impl Rule {
             Effect::Write if tool.effects().contains(&Effect::Execute) => false,
             other => tool.effects().contains(&other),
         };
-        self.pattern.as_ref().is_none_or(|pattern| pattern.matches(tool.name()))
-            && self.tags(tool)
-            && self.effect.is_none_or(is_within)
+        self.fits_present_name(tool) && self.effect.is_none_or(is_within)
+    }
+
+    fn fits_present_name(&self, tool: &Tool) -> bool {
+        self.pattern.as_ref().is_none_or(|pattern| pattern.matches(tool.name())) && self.tags(tool)
     }
 
     /// Whether its pattern and tag fit.
