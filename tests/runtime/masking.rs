@@ -37,6 +37,8 @@ async fn a_relayed_error_loses_the_passwords_and_query_values_of_its_urls() {
     for (message, masked) in [
         ("no route to postgres://app:hunter2@db:5432/shop", "no route to postgres://app:[secret]@db:5432/shop"),
         ("redis://:p@ss@cache, amqp://u:a/b?c@mq/v", "redis://:[secret]@cache, amqp://u:[secret]@mq/v"),
+        ("postgres://app:2024#Winter@db/x a://u:12/b@h", "postgres://app:[secret]@db/x a://u:[secret]@h"),
+        ("postgres://app:p@ss#word@db", "postgres://app:[secret]@db"),
         ("a://u:1x@h,b://u:2x@h", "a://u:[secret]@h,b://u:[secret]@h"),
         ("for url (https://api.test/v1?q=tea&k=abc).", "for url (https://api.test/v1?q=[secret]&k=[secret])."),
         ("'https://ghp_1@git.test/r#access=abc'", "'https://[secret]@git.test/r#access=[secret]'"),

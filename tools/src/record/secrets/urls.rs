@@ -36,14 +36,16 @@ pub(super) fn mask_urls(text: &str, queries: Queries) -> String {
 fn password<'a>(scheme: &str, rest: &'a str) -> Option<&'a str> {
     let authority = rest.split(['/', '?', '#']).next()?;
     let is_port = |text: &str| !text.is_empty() && text.bytes().all(|byte| byte.is_ascii_digit());
+    let is_http = scheme.trim_end_matches('s').ends_with("http");
     let user = match (authority.rsplit_once('@'), authority.rsplit_once(':')) {
+        // People paste any password into a connection string, unescaped. Only on the web is an `@` common in a path.
+        (_, Some(_)) if !is_http && !authority.starts_with('[') => rest.rsplit_once('@')?.0,
         (Some((user, _)), _) => user,
         // A password in which someone left a `/` unescaped.
         (None, Some((_, port))) if !is_port(port) && !authority.starts_with('[') => rest.rsplit_once('@')?.0,
         (None, _) => return None,
     };
     // Over HTTP, a name without a password is a token.
-    let is_http = scheme.trim_end_matches('s').ends_with("http");
     user.split_once(':').map(|(_, password)| password).or(is_http.then_some(user))
 }
 
