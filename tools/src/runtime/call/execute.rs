@@ -114,8 +114,10 @@ async fn attempt(job: &Job, attempts: &mut Attempts) -> Result<Payload, Box<Setb
 /// Waits for a permit. Behind a thread of its own call or run, which may never return, it waits only for the timeout.
 async fn queue(job: &Job, attempts: &mut Attempts) -> Result<(), Duration> {
     let has_thread = |log: &CallLog| log.forward.has_running_thread() && log.resolved().tool == job.draft.resolved.tool;
-    let run = job.site.ledger().filter(|_| job.phase() == Phase::Undo);
-    let is_behind_thread = attempts.left_thread || run.is_some_and(|run| run.read(|it| it.in_doubt().any(has_thread)));
+    let is_full = job.tool().permits().is_some_and(|permits| permits.available_permits() == 0);
+    let run = job.site.ledger().filter(|_| is_full && job.phase() == Phase::Undo);
+    let is_behind_thread =
+        attempts.left_thread || run.is_some_and(|run| run.read(|it| it.calls().iter().any(has_thread)));
     let queued_at = Instant::now();
     attempts.permit = match job.timeout.filter(|_| is_behind_thread) {
         Some(limit) => tokio::time::timeout(limit, job.permit()).await.map_err(|_| limit)?,
