@@ -61,6 +61,16 @@ async fn a_run_that_began_with_the_runtimes_tools_gets_no_others() {
 }
 
 #[tokio::test]
+async fn a_turn_keeps_the_limits_of_the_later_opening_that_made_it() {
+    let runtime = Shop::default().runtime(Journal::memory());
+    let run = runtime.run(RUN).open().await.unwrap();
+    run.step("plan", async || Ok::<_, RunError>(1)).await.unwrap();
+    run.close().await.unwrap();
+    approved(&runtime, |run| run.tools(runtime.tools().filter(|tool| tool.name() != "mail"))).await;
+    assert_eq!(resume(runtime.run(RUN)).await.unwrap(), ["success", "invalid"]);
+}
+
+#[tokio::test]
 async fn a_visit_with_other_settings_takes_nothing_from_the_run() {
     let runtime = Shop::default().runtime(Journal::memory());
     approved(&runtime, |run| run.tools(runtime.tools().clone())).await;

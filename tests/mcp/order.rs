@@ -141,6 +141,18 @@ async fn a_call_that_waits_for_a_person_lets_others_pass_and_is_validated_again(
     assert_eq!(text(&wire.call("withdraw", json!({ "amount": 30 })).await), "70");
 }
 
+#[tokio::test(start_paused = true)]
+async fn a_timely_yes_does_not_expire_while_its_call_waits_for_another() {
+    let builder = bank().0.approval_expiry(Duration::from_millis(30)).approver(async |_| {
+        tokio::time::sleep(Duration::from_millis(10)).await;
+        Ok(Decision::Approve)
+    });
+    let mut wire = Wire::connect(Server::new(builder.build().unwrap()), NEW).await;
+    wire.start_call("withdraw", json!({ "amount": 80 })).await;
+    wire.start_call("withdraw", json!({ "amount": 10 })).await;
+    assert_eq!(answers(&mut wire, 2).await, ["10", "90"]);
+}
+
 #[tokio::test]
 async fn without_a_session_a_client_is_its_scope_or_token_or_else_everyone() {
     let by_user = |run: toolwright::RunBuilder, request: &axum::http::request::Parts| match request.headers.get("user")

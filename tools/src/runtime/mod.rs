@@ -8,7 +8,7 @@ pub(crate) mod config;
 mod error;
 pub(crate) mod guard;
 mod halt;
-mod run;
+pub(crate) mod run;
 
 use std::fmt;
 use std::sync::Arc;

@@ -18,6 +18,7 @@ use super::progress::Meter;
 use super::{Calls, list};
 use crate::json::{canonical_text, fingerprint};
 use crate::mcp::{content, is_stateless};
+use crate::runtime::run::state::InQueue;
 use crate::sync::unless;
 use crate::{Call, Event, Events, Record, Run, RunBuilder, RunError};
 
@@ -80,7 +81,7 @@ impl Running {
         let (asker, questions) = mpsc::unbounded_channel();
         // The host's approver comes first, or a client could go around it by answering itself.
         let run = if can_ask && !run.has_approver() { approval::asking(run, asker) } else { run };
-        let run = place.left_while_asking(run).never_waiting();
+        let run = run.in_queue(place.clone()).never_waiting();
         let run = run.open().await.map_err(|error| internal("the call could not be started", error))?;
         let (events, calls, own) = (run.events(), Arc::clone(calls), run.clone());
         let (_wanted, given_up) = oneshot::channel();

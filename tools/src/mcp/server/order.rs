@@ -9,7 +9,7 @@ use std::sync::{Arc, Mutex, Weak};
 use futures_util::FutureExt;
 use tokio::sync::{OwnedMutexGuard, RwLock};
 
-use crate::RunBuilder;
+use crate::runtime::run::state::InQueue;
 use crate::sync::{BoxFuture, lock};
 
 /// The calls of one client.
@@ -90,31 +90,21 @@ impl Place {
         *lock(&self.held) = Some(held);
     }
 
-    pub fn leave(&self) {
+    fn use_ticket(&self) -> Option<Passing> {
+        lock(&self.ticket.as_ref()?.0).take()
+    }
+}
+
+/// A call that waits for a person holds up nobody, and goes to the back afterwards. `validate`
+/// runs again after a yes, so it sees what the others did meanwhile.
+impl InQueue for Place {
+    fn leave(&self) {
         self.use_ticket();
         lock(&self.held).take();
     }
 
-    fn use_ticket(&self) -> Option<Passing> {
-        lock(&self.ticket.as_ref()?.0).take()
-    }
-
-    /// A call that waits for a person holds up nobody, and goes to the back afterwards. `validate`
-    /// runs again after a yes, so it sees what the others did meanwhile.
-    pub fn left_while_asking(&self, run: RunBuilder) -> RunBuilder {
-        let place = self.clone();
-        run.wrap_approver(|approver| {
-            Arc::new(move |approval| {
-                let (place, approver) = (place.clone(), Arc::clone(&approver));
-                Box::pin(async move {
-                    place.leave();
-                    let decision = approver(approval).await;
-                    // Whatever the decision, since a yes that another process stored first outranks it.
-                    place.take().await;
-                    decision
-                })
-            })
-        })
+    fn rejoin(&self) -> BoxFuture<'_, ()> {
+        Box::pin(self.take())
     }
 }
 

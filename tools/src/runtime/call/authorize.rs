@@ -147,7 +147,10 @@ pub(super) fn announce(job: &Job, question: &Question) -> Box<Approval> {
 
 async fn consult(job: &Job, approver: &Approver, approval: Approval, question: &Question) -> Result<(), Box<Failure>> {
     const FAILED: &str = "the approver failed";
-    let approver = Arc::clone(approver);
+    let (approver, place) = (Arc::clone(approver), job.site.run.as_ref().and_then(|run| run.place.as_ref()));
+    if let Some(place) = place {
+        place.leave();
+    }
     let answer = catching(move || approver(approval));
     let in_time = async {
         match question.expires_at {
@@ -170,5 +173,10 @@ async fn consult(job: &Job, approver: &Approver, approval: Approval, question: &
         let standing = ledger.answer(job.draft.slot, &question.id, decision).await;
         decision = standing.map_err(|_| Halt::Unrecorded.before_start())?;
     }
-    refusal(&decision).map_err(|failure| Box::new(Failure { causes, ..*failure }))
+    refusal(&decision).map_err(|failure| Box::new(Failure { causes, ..*failure }))?;
+    // Only once the yes is stored, so that waiting for others cannot make it expire.
+    if let Some(place) = place {
+        unless(job.site.cancel(), place.rejoin()).await.ok_or_else(|| Halt::Cancelled.before_start())?;
+    }
+    Ok(())
 }

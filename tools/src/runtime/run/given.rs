@@ -34,8 +34,10 @@ pub(super) enum Stage {
 
 /// What the run goes on with.
 pub(super) struct Granted {
-    /// To be stored.
+    /// To be stored now.
     pub given: Given,
+    /// To be stored with this opening's first new turn, so that a mere visit takes nothing from the run.
+    pub narrowed: Option<Box<Given>>,
     pub tools: Tools,
     pub lacking: Vec<String>,
 }
@@ -76,24 +78,28 @@ impl Brought {
         if given.approver && !self.approver {
             lacking.push("its own approver".to_owned());
         }
-        given.approver |= self.approver && stage == Stage::New;
+        let mut narrowed = Given { approver: given.approver || self.approver, ..given.clone() };
         if self.sandbox {
             let first =
                 given.sandbox.clone().or_else(|| runtime_environment.grants().filter(|_| stage == Stage::Begun));
             match first.map_or(Ok(()), |first| environment.confine(&first)) {
-                Ok(()) if stage == Stage::New => given.sandbox = environment.grants(),
-                Ok(()) => {}
+                Ok(()) => narrowed.sandbox = environment.grants(),
                 Err(missing) => lacking.push(missing),
             }
         } else if given.sandbox.is_some() {
             lacking.push("its own sandbox".to_owned());
         }
 
-        if let Some(tools) = self.tools.as_ref().filter(|_| stage == Stage::New) {
-            set_tools(&mut given, tools, runtimes);
-        }
+        given.tools.take_if(|_| stage == Stage::New && self.tools.is_some());
         let tools = tools_within(&given, stage, self.tools.as_ref(), runtimes);
-        Granted { given, tools, lacking }
+        if self.tools.is_some() {
+            set_tools(&mut narrowed, &tools.current, runtimes);
+        }
+        if stage == Stage::New {
+            return Granted { given: narrowed, narrowed: None, tools, lacking };
+        }
+        let narrowed = (narrowed != given).then(|| Box::new(narrowed));
+        Granted { given, narrowed, tools, lacking }
     }
 }
 

@@ -96,9 +96,9 @@ impl Run {
         let are_first = self.0.config.tools.is_empty() && self.0.known_tools().is_empty();
         let misfits = if are_first { self.0.config.policy.faults(&current) } else { Vec::new() };
         self.0.config.check_with(&current, &self.0.environment, &[], misfits)?;
-        let RunState { ledger, config, tools, .. } = &*self.0;
+        let RunState { ledger, config, tools, narrowed, .. } = &*self.0;
         let earlier = ledger.read(|history| history.given.clone()).unwrap_or_default();
-        let mut given = earlier.clone();
+        let mut given = lock(narrowed).take().unwrap_or_else(|| earlier.clone());
         given::set_tools(&mut given, &current, &config.tools);
         // It is stored with the next turn, which is the first that it bears on.
         if given != earlier {

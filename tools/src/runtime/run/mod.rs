@@ -7,6 +7,6 @@ pub(super) mod open;
 pub(super) mod preview;
 pub(super) mod report;
 mod rollback;
-pub(super) mod state;
+pub(crate) mod state;
 mod step;
 pub(super) mod turn;

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::given::{Brought, Granted, Stage};
 use super::handle::Run;
 use super::rollback::{looking_back, revisit_doubts};
-use super::state::RunState;
+use super::state::{InQueue, RunState};
 use crate::journal::{Fact, JournalError, Ledger};
 use crate::json::{canonical_text, fingerprint};
 use crate::runtime::call::finish::deliver;
@@ -34,6 +34,7 @@ pub struct RunBuilder {
     brought: Brought,
     request: Option<Result<String, RunError>>,
     approver: Option<Approver>,
+    place: Option<Box<dyn InQueue>>,
     create: bool,
     may_wait: bool,
 }
@@ -41,8 +42,8 @@ pub struct RunBuilder {
 impl RunBuilder {
     pub(crate) fn new(config: Arc<Config>, id: RunId) -> Self {
         let (environment, runtime_tools) = (config.environment.clone(), config.tools.clone());
-        let (brought, request, approver) = Default::default();
-        Self { config, id, environment, runtime_tools, brought, request, approver, create: true, may_wait: true }
+        let (brought, request, approver, place) = Default::default();
+        Self { config, id, environment, runtime_tools, brought, request, approver, place, create: true, may_wait: true }
     }
 
     /// Sets the tenant. Runs, cached results and idempotency keys of different scopes never meet.
@@ -148,8 +149,18 @@ impl RunBuilder {
     }
 
     async fn load(self) -> Result<Arc<RunState>, RunError> {
-        let Self { config, id, mut environment, runtime_tools, mut brought, request, approver, create, may_wait } =
-            self;
+        let Self {
+            config,
+            id,
+            mut environment,
+            runtime_tools,
+            mut brought,
+            request,
+            approver,
+            place,
+            create,
+            may_wait,
+        } = self;
         let mut name = id.scope().chars().chain(id.id().chars());
         if id.id().is_empty() || id.scope().len() + id.id().len() > LONGEST_ID_BYTES || name.any(char::is_control) {
             return Err(RunError::InvalidId);
@@ -185,7 +196,8 @@ impl RunBuilder {
         }
         let earlier = earlier.map(|given| *given).unwrap_or_default();
         let runtimes = (&runtime_tools, &config.environment);
-        let Granted { given, tools, lacking } = brought.within(earlier.clone(), stage, &mut environment, runtimes);
+        let Granted { given, narrowed, tools, lacking } =
+            brought.within(earlier.clone(), stage, &mut environment, runtimes);
         // Noted before any turn, so no call is ever stored without the limits that it was made under.
         if given != earlier && ledger.is_durable() {
             ledger.note(Fact::Given(Box::new(given)));
@@ -209,6 +221,8 @@ impl RunBuilder {
             cursor,
             tools,
             lacking,
+            narrowed: Mutex::new(narrowed),
+            place,
             turn,
         }))
     }
@@ -230,10 +244,8 @@ impl RunBuilder {
         Self { runtime_tools, ..self }
     }
 
-    /// Wraps whichever approver the run would use, if it has one.
-    pub(crate) fn wrap_approver(mut self, wrap: impl FnOnce(Approver) -> Approver) -> Self {
-        self.approver = self.approver.or_else(|| self.config.approver.clone()).map(wrap);
-        self
+    pub(crate) fn in_queue(self, place: impl InQueue + 'static) -> Self {
+        Self { place: Some(Box::new(place)), ..self }
     }
 
     pub(crate) fn offered(&self) -> ToolSet {

@@ -3,10 +3,10 @@
 use std::sync::{Arc, Mutex};
 
 use super::events::Announcer;
-use crate::journal::Ledger;
+use crate::journal::{Given, Ledger};
 use crate::runtime::config::{Approver, Config};
 use crate::runtime::error::RunError;
-use crate::sync::{Signal, lock};
+use crate::sync::{BoxFuture, Signal, lock};
 use crate::tool::Environment;
 use crate::{RunId, Tool, ToolSet};
 
@@ -23,8 +23,17 @@ pub(crate) struct RunState {
     pub tools: Mutex<Tools>,
     /// What the run was first given and lacks now, but for tools.
     pub lacking: Vec<String>,
+    /// What this opening has in place of what is stored, until a new turn is made under it.
+    pub narrowed: Mutex<Option<Box<Given>>>,
+    pub place: Option<Box<dyn InQueue>>,
     /// Held for a turn, and by each of its writes that runs on.
     pub turn: Arc<tokio::sync::Mutex<()>>,
+}
+
+/// A run's place among others that take turns. It is given up while a person is asked.
+pub(crate) trait InQueue: Send + Sync {
+    fn leave(&self);
+    fn rejoin(&self) -> BoxFuture<'_, ()>;
 }
 
 /// How far this owner has come. A reopened run starts again at the first turn, and replays.

@@ -166,6 +166,9 @@ fn store_turn(run: &RunState, iteration: u32, calls: &[Call]) -> Turn {
     let calls: Vec<_> =
         calls.map(|call| if count > limits.calls_per_turn { call.refused(too_many()) } else { call }).collect();
     let turn = numbered(iteration, calls.iter().cloned());
+    if let Some(given) = lock(&run.narrowed).take() {
+        run.ledger.note(Fact::Given(given));
+    }
     run.ledger.note(Fact::Turn { calls });
     turn
 }
