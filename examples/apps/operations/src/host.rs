@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 use toolwright::agent::{Conversations, Model, Operation};
 use toolwright::sandbox::Sandbox;
-use toolwright::{Effect, Journal, Record, Run, RunBuilder, RunError, Runtime, RuntimeBuilder};
+use toolwright::{Effect, Journal, Record, Run, RunBuilder, RunError, Runtime, RuntimeBuilder, Tool};
 
 use crate::examples::{browser::Browser, code::TimeLimit, database::Database, desktop::Desktop, mail::Mailer};
 use crate::services::Addresses;
@@ -30,8 +30,13 @@ pub struct Host {
 
 impl Host {
     pub async fn runtime(&self) -> anyhow::Result<Runtime> {
+        self.runtime_with(self.example.tools()).await
+    }
+
+    /// As a process with other versions of the tools would have it.
+    pub async fn runtime_with(&self, tools: Vec<Tool>) -> anyhow::Result<Runtime> {
         let journal = Journal::sqlite(self.folder.journal()).await?.with_lease(LEASE);
-        let builder = Runtime::builder().tools(self.example.tools()).journal(journal).sandbox(self.sandbox()?);
+        let builder = Runtime::builder().tools(tools).journal(journal).sandbox(self.sandbox()?);
         Ok(self.with_state(builder)?.build()?)
     }
 

@@ -19,18 +19,19 @@ async fn main() -> anyhow::Result<()> {
     let [moment, model, host] = arguments.as_slice() else { bail!("expected a moment, a URL and a host") };
     let host: Host = serde_json::from_str(host)?;
     let model = Client::builder(Dialect::Ollama).base_url(model).model("replay").stream(false).build()?;
-    let (run, mut operation) = (host.open(&host.runtime().await?).await?, host.operation(model)?);
+    let (mut tools, mut operation) = (host.example.tools(), host.operation(model)?);
     match moment.as_str() {
         "plan" => operation = operation.stop_after_plan(true),
         // `verify` runs after the effect and before the result is stored.
         "effect" => {
             let doomed = |tool: &Tool| tool.to_builder().verify(async |_, _, _| die()).build();
-            run.set_tools(run.tools().iter().map(doomed).collect::<Vec<_>>())?;
+            tools = tools.iter().map(doomed).collect();
         }
         // Evidence is taken after the result is stored and before the report is.
         "result" => operation = operation.evidence(|_| die()),
         _ => bail!("there is no moment {moment:?}"),
     }
+    let run = host.open(&host.runtime_with(tools).await?).await?;
     let progress = operation.run(&run, host.example.task()).await?;
     if moment == "plan" {
         die();

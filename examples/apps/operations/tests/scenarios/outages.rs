@@ -109,8 +109,8 @@ async fn a_program_that_fails_leaves_the_stored_plan_intact() {
     let real = run_code_tool();
     let tool =
         Tool::builder("run_code", real.description().to_owned(), swapped).input_schema(real.input_schema().clone());
-    let run = world.open().await;
-    run.set_tools([tool.effects([Effect::Execute]).idempotent().verify(async |_, _, _| Ok(())).build()]).unwrap();
+    let tool = tool.effects([Effect::Execute]).idempotent().verify(async |_, _, _| Ok(())).build();
+    let run = world.host.open(&world.host.runtime_with(vec![tool]).await.unwrap()).await.unwrap();
     world.assert_failed(world.attempt_with(world.operation(), run).await, CallFailed, "exit status: 1");
     world.completes(1).await;
 }
