@@ -90,14 +90,18 @@ impl Cache {
         }
     }
 
-    /// A write drops its scope's entries, unless both tools have tags and share none. A shared tag
-    /// drops them in every scope.
+    /// Until the first cacheable call, not even the tool is looked up.
     #[inline]
     pub fn after_call_of(&self, name: &str, tools: &ToolSet, scope: &str) {
-        if self.store.get().is_none() {
-            return;
+        if self.store.get().is_some() {
+            self.after_call(tools.get(name), scope);
         }
-        match tools.get(name) {
+    }
+
+    /// A write drops its scope's entries, unless both tools have tags and share none. A shared tag
+    /// drops them in every scope.
+    pub fn after_call(&self, tool: Option<&Tool>, scope: &str) {
+        match tool {
             Some(tool) if tool.is_read_only() => {}
             Some(tool) if !tool.tags().is_empty() => {
                 self.invalidate(&Dependency::Untagged(scope));

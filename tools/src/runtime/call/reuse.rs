@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use super::attempts::Attempts;
 use super::job::Job;
+use crate::Tool;
 use crate::cache::Vacancy;
 use crate::record::{Ending, Impact};
 use crate::runtime::config::Config;
 use crate::runtime::halt::Halt;
 use crate::sync::unless;
-use crate::{Tool, ToolSet};
 
 pub(super) enum Cached<'a> {
     Ended(Box<Ending>),
@@ -58,7 +58,7 @@ impl LateWrite {
 impl Drop for LateWrite {
     fn drop(&mut self) {
         if let Some(config) = self.config.upgrade() {
-            config.cache.after_call_of(self.tool.name(), &ToolSet::from_iter([self.tool.clone()]), &self.scope);
+            config.cache.after_call(Some(&self.tool), &self.scope);
         }
     }
 }
