@@ -57,7 +57,8 @@ impl Brought {
         mut given: Given,
         stage: Stage,
         environment: &mut Environment,
-        (runtimes, runtime_environment): (&ToolSet, &Environment),
+        runtimes: &ToolSet,
+        runtime_environment: &Environment,
     ) -> Granted {
         given.labels.extend(self.labels);
         for (label, field) in

@@ -195,9 +195,8 @@ impl RunBuilder {
             ledger.note(Fact::Opened { request, stores_given: true });
         }
         let earlier = earlier.map(|given| *given).unwrap_or_default();
-        let runtimes = (&runtime_tools, &config.environment);
         let Granted { given, narrowed, tools, lacking } =
-            brought.within(earlier.clone(), stage, &mut environment, runtimes);
+            brought.within(earlier.clone(), stage, &mut environment, &runtime_tools, &config.environment);
         // Noted before any turn, so no call is ever stored without the limits that it was made under.
         if given != earlier && ledger.is_durable() {
             ledger.note(Fact::Given(Box::new(given)));
