@@ -1,7 +1,8 @@
 use std::fmt;
 use std::time::SystemTime;
 
-use serde::{Deserialize, Serialize};
+use serde::ser::SerializeStruct;
+use serde::{Deserialize, Serialize, Serializer};
 
 use crate::RunId;
 use crate::record::Timestamp;
@@ -110,7 +111,7 @@ pub enum Ownership {
     Orphaned,
 }
 
-/// One line about a run.
+/// One line about a run. It serialises as `toolwright runs list --json` prints it.
 #[derive(Debug, Clone, PartialEq, Eq)]
 pub struct RunSummary {
     pub(crate) id: RunId,
@@ -152,6 +153,20 @@ impl RunSummary {
     /// When an entry was last added.
     pub fn updated_at(&self) -> SystemTime {
         self.updated_at.to_system_time()
+    }
+}
+
+impl Serialize for RunSummary {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut line = serializer.serialize_struct("RunSummary", 7)?;
+        line.serialize_field("id", self.id.id())?;
+        line.serialize_field("scope", self.id.scope())?;
+        line.serialize_field("status", &self.status)?;
+        line.serialize_field("ownership", &self.ownership)?;
+        line.serialize_field("callCount", &self.calls)?;
+        line.serialize_field("createdAt", &self.created_at.to_string())?;
+        line.serialize_field("updatedAt", &self.updated_at.to_string())?;
+        line.end()
     }
 }
 

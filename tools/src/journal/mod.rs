@@ -11,6 +11,7 @@ mod listing;
 #[cfg(any(feature = "sqlite", feature = "postgres"))]
 pub(crate) mod migrate;
 mod report;
+mod rfc3339;
 mod settle;
 mod store;
 
@@ -21,6 +22,8 @@ pub(crate) use self::handle::Journal;
 pub(crate) use self::history::History;
 pub(crate) use self::ledger::{EXPIRED, Ledger};
 pub use self::listing::{Ownership, RunOutcome, RunQuery, RunStatus, RunSummary};
-pub use self::report::RunReport;
+pub use self::report::{
+    ApprovalDetails, ApprovalState, Attempt, CallDetails, CallState, Execution, RunDetails, RunReport, StepDetails,
+};
 pub use self::settle::Settlement;
 pub(crate) use self::store::{MemoryStore, intercept};

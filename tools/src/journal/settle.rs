@@ -20,12 +20,17 @@ pub enum Settlement {
     DidNotHappen,
 }
 
+/// Whether nobody knows if the call took effect.
+pub(super) fn is_in_question(log: &CallLog) -> bool {
+    log.is_write_under_way() || log.forward.impact() == Some(Impact::InDoubt)
+}
+
 impl Settlement {
     /// The fact that records this word, if the call or undo is in question.
     pub(super) fn on(&self, history: &History, slot: Slot, phase: Phase, now: Timestamp) -> Result<Fact, JournalError> {
         let run = || RunId::clone(&history.run);
         let log = history.call(slot).ok_or_else(|| JournalError::NotInDoubt(run(), slot))?;
-        let is_call_open = log.is_write_under_way() || log.forward.impact() == Some(Impact::InDoubt);
+        let is_call_open = is_in_question(log);
         // A failed undo is in question too, since the operator may have done it by hand.
         let is_undo_open = log.undo().is_under_way() || log.undo().impact().is_some_and(|it| it != Impact::Made);
         // An undo may have failed for want of the right output.

@@ -8,7 +8,7 @@ use crate::cli::console::Console;
 use crate::cli::input::Input;
 use crate::cli::outcome::{Outcome, Stop, Verdict};
 use crate::cli::text::shortened;
-use crate::journal::{JournalError, RunReport, Settlement};
+use crate::journal::{ApprovalState, JournalError, RunReport, Settlement};
 use crate::printable::printable;
 use crate::{Approval, Decision, RuntimeBuilder, Slot};
 
@@ -63,7 +63,7 @@ impl Approve {
             // It voids the run's other approvals.
             chosen.truncate(1);
         }
-        let verb = super::view::verb(&decision);
+        let verb = ApprovalState::after(&decision).as_str();
         let (mut answered, mut verdict) = (Vec::new(), Verdict::Fine);
         for approval in chosen {
             match journal.decide(approval.run_id(), approval.id(), decision.clone()).await {
@@ -86,14 +86,13 @@ impl Approve {
             let is_meant = |id: &str, slot: Slot| call == id || *call == slot.to_string();
             open.retain(|approval| is_meant(approval.id(), approval.slot()));
             if open.is_empty() {
-                let mut calls = report.history.calls().iter();
-                let meant =
-                    calls.find(|log| log.approval.as_ref().is_some_and(|asked| is_meant(&asked.question.id, log.slot)));
-                return Err(match meant.and_then(|log| log.decision()) {
-                    Some(decision) => {
-                        Stop::refused(format_args!("call {call} was already {}", super::view::verb(decision)))
+                let mut calls = report.details().calls.into_iter();
+                let meant = calls.find_map(|call| call.approval.filter(|asked| is_meant(&asked.id, call.slot)));
+                return Err(match meant.map(|asked| asked.state) {
+                    None | Some(ApprovalState::Open | ApprovalState::Expired | ApprovalState::Void) => {
+                        explain(JournalError::NoSuchApproval(run.clone(), call.clone()))
                     }
-                    None => explain(JournalError::NoSuchApproval(run.clone(), call.clone())),
+                    Some(answer) => Stop::refused(format_args!("call {call} was already {}", answer.as_str())),
                 });
             }
         }
@@ -143,9 +142,8 @@ impl Settle {
         let (run, call) = (self.target.id(), self.call);
         let journal = self.target.journal.existing(builder).await?;
         let report = journal.report(&run).await.map_err(explain)?;
-        let log = report.history.call(call).ok_or_else(|| format!("run `{run}` has no call {call}"))?;
-        let has_undo_to_come = log.contract.as_ref().is_some_and(|contract| contract.compensates)
-            && (log.is_write_under_way() || log.forward.impact() == Some(crate::record::Impact::InDoubt));
+        let has_undo_to_come =
+            report.needs_output_to_settle(call).ok_or_else(|| format!("run `{run}` has no call {call}"))?;
         let settlement = match self.output.as_deref() {
             _ if self.did_not_happen => Settlement::DidNotHappen,
             Some("-") => Settlement::Happened(Input::Stdin.json(console, &builder.config.limits)?),

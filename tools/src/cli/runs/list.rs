@@ -3,7 +3,6 @@
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 
-use super::view::Summary;
 use crate::RuntimeBuilder;
 use crate::cli::console::Console;
 use crate::cli::journal::JournalOption;
@@ -47,7 +46,7 @@ impl List {
         let has_more = runs.len() > limit as usize;
         runs.truncate(limit as usize);
         if self.json {
-            console.print_json(&runs.iter().map(Summary::from).collect::<Vec<_>>())?;
+            console.print_json(&runs)?;
         } else {
             console.print(table(&runs))?;
         }

@@ -6,7 +6,6 @@ mod list;
 mod page;
 mod prune;
 mod show;
-mod view;
 
 use clap::{Args, Subcommand};
 

@@ -2,13 +2,12 @@
 
 use clap::Args;
 
-use super::view::{CallView, PhaseView, RunView};
 use super::{Target, explain, list, page};
 use crate::RuntimeBuilder;
 use crate::cli::console::Console;
 use crate::cli::outcome::{Outcome, Verdict};
 use crate::cli::text::{self, shortened};
-use crate::journal::RunOutcome;
+use crate::journal::{CallDetails, Execution, RunDetails, RunOutcome, StepDetails};
 use crate::printable::{printable, printable_json};
 
 #[derive(Args)]
@@ -28,7 +27,7 @@ impl Show {
     pub async fn run(self, builder: &RuntimeBuilder, console: &Console) -> Outcome {
         let journal = self.target.journal.inspect(builder).await?;
         let report = journal.report(self.target.id()).await.map_err(explain)?;
-        let run = RunView::new(&report, self.unmasked);
+        let run = if self.unmasked { report.unmasked_details() } else { report.details() };
         if self.html {
             console.print(page::render(&run))?;
         } else if self.target.json {
@@ -41,10 +40,10 @@ impl Show {
     }
 }
 
-fn sections(run: &RunView) -> impl Iterator<Item = String> {
+fn sections(run: &RunDetails) -> impl Iterator<Item = String> {
     let headings = ["CALL", "TOOL", "STATE", "ATTEMPTS", "TOOK", "APPROVAL", "UNDO", "INPUT", "RESULT"];
     let calls = (!run.calls.is_empty()).then(|| text::table(headings, run.calls.iter().map(row)));
-    let step = |step: &super::view::StepView| [step.key.clone(), step.stored_at.0.to_string()];
+    let step = |step: &StepDetails| [step.key.clone(), humantime::format_rfc3339_millis(step.stored_at).to_string()];
     let steps = (!run.steps.is_empty()).then(|| text::table(["STEP", "STORED"], run.steps.iter().map(step)));
 
     // Whoever answers must see all that they answer for, so nothing here is shortened.
@@ -74,20 +73,20 @@ fn sections(run: &RunView) -> impl Iterator<Item = String> {
     summary.chain(calls).chain(steps).chain(approvals).chain(failed_undos).chain(sent).chain(results)
 }
 
-fn row(call: &CallView) -> [String; 9] {
-    let PhaseView { state, attempts, record, .. } = &call.tries;
+fn row(call: &CallDetails) -> [String; 9] {
+    let Execution { state, attempts, record, .. } = &call.execution;
     let undo = call.undo.as_ref().map(|undo| undo.state.as_str()).or(call.not_undone.map(|_| "skipped"));
     let result = record.as_ref().map(|record| record.error().map_or_else(|| record.text().into_owned(), str::to_owned));
     let result = result.unwrap_or_default().lines().collect::<Vec<_>>().join(" ");
     [
         call.slot.to_string(),
-        shortened(&call.name, 64),
+        shortened(&call.tool, 64),
         state.as_str().to_owned(),
         attempts.len().to_string(),
         record.as_ref().map(|record| text::duration(record.duration())).unwrap_or_default(),
-        call.approval.as_ref().map_or("", |approval| approval.state).to_owned(),
+        call.approval.as_ref().map_or("", |approval| approval.state.as_str()).to_owned(),
         undo.unwrap_or_default().to_owned(),
-        if call.input.is_null() { String::new() } else { shortened(&call.input.to_string(), 40) },
+        if call.arguments.is_null() { String::new() } else { shortened(&call.arguments.to_string(), 40) },
         shortened(&result, 60),
     ]
 }

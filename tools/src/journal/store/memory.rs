@@ -4,6 +4,7 @@ use std::collections::HashMap;
 use std::sync::Mutex;
 use std::time::Duration;
 
+use super::row::{RunRow, is_listed, ownership, present};
 use super::{AnswerBy, Answers, Batch, Claim, Reply, Store, Stored};
 use crate::RunId;
 use crate::journal::clock::Clock;
@@ -17,9 +18,14 @@ pub(crate) struct MemoryStore {
 }
 
 struct Row {
-    summary: RunSummary,
+    id: RunId,
+    serial: u64,
+    status: RunStatus,
+    calls: u64,
     epoch: u64,
-    leased_until: Option<Timestamp>,
+    lease_ends_at: Option<Timestamp>,
+    created_at: Timestamp,
+    updated_at: Timestamp,
     entries: Vec<String>,
     /// Each open question, with its expiry.
     questions: HashMap<String, Option<Timestamp>>,
@@ -28,32 +34,26 @@ struct Row {
 
 impl Row {
     fn new(id: RunId, serial: u64, now: Timestamp) -> Self {
-        let (status, ownership) = (RunStatus::Settled, Ownership::Free);
-        let summary = RunSummary { id, serial, status, ownership, calls: 0, created_at: now, updated_at: now };
-        let (entries, questions, answers) = Default::default();
-        Self { summary, epoch: 0, leased_until: None, entries, questions, answers }
+        let (status, created_at, updated_at) = (RunStatus::Settled, now, now);
+        let (calls, epoch, lease_ends_at, entries, questions, answers) = Default::default();
+        Self { id, serial, status, calls, epoch, lease_ends_at, created_at, updated_at, entries, questions, answers }
     }
 
-    fn ownership(&self, now: Timestamp) -> Ownership {
-        match self.leased_until {
-            None => Ownership::Free,
-            Some(until) if now < until => Ownership::Held,
-            Some(_) => Ownership::Orphaned,
-        }
+    fn summary(&self, now: Timestamp) -> Result<RunSummary, JournalError> {
+        let Self { serial, calls, lease_ends_at, created_at, updated_at, .. } = *self;
+        let (id, status) = (self.id.clone(), self.status.as_str());
+        let row = RunRow { id, serial, status, calls, lease_ends_at, created_at, updated_at };
+        row.summary(now).map_err(JournalError::Unreadable)
     }
 
-    fn summary(&self, now: Timestamp) -> RunSummary {
-        RunSummary { ownership: self.ownership(now), ..self.summary.clone() }
-    }
-
-    fn stored(&self, now: Timestamp) -> Stored {
-        Stored { summary: self.summary(now), entries: self.entries.clone(), answers: self.answers.clone(), now }
+    fn stored(&self, now: Timestamp) -> Result<Stored, JournalError> {
+        Ok(Stored { summary: self.summary(now)?, entries: self.entries.clone(), answers: self.answers.clone(), now })
     }
 
     fn append(&mut self, batch: Batch, now: Timestamp) {
         debug_assert_eq!(batch.first, self.entries.len() as u64);
         self.entries.extend(batch.entries);
-        (self.summary.status, self.summary.calls, self.summary.updated_at) = (batch.status, batch.calls, now);
+        (self.status, self.calls, self.updated_at) = (batch.status, batch.calls, now);
         if let Some(open) = batch.questions {
             self.questions = open.into_iter().map(|question| (question.id, question.expires_at)).collect();
         }
@@ -80,19 +80,17 @@ impl MemoryStore {
         run: &RunId,
         act: impl FnOnce(&mut Row, Timestamp) -> Result<T, JournalError>,
     ) -> Reply<T> {
-        Box::pin(std::future::ready(match lock(&self.runs).get_mut(run) {
-            None => Err(JournalError::NotFound(run.clone())),
-            Some(row) if row.summary.status == RunStatus::Pruned => Err(JournalError::Pruned(run.clone())),
-            Some(row) => act(row, self.now()),
-        }))
+        let mut runs = lock(&self.runs);
+        let row = present(run, runs.get_mut(run), |row| row.status);
+        Box::pin(std::future::ready(row.and_then(|row| act(row, self.now()))))
     }
 
     fn with_claim(&self, claim: &Claim, act: impl FnOnce(&mut Row, Timestamp)) -> Reply<()> {
         let mut runs = lock(&self.runs);
         let now = self.now();
-        let held = runs.get_mut(&claim.run).filter(|row| row.epoch == claim.epoch && row.leased_until.is_some());
+        let held = runs.get_mut(&claim.run).filter(|row| row.epoch == claim.epoch && row.lease_ends_at.is_some());
         let acted = held.map(|row| {
-            row.leased_until = Some(now.after(claim.lease));
+            row.lease_ends_at = Some(now.after(claim.lease));
             act(row, now);
         });
         Box::pin(std::future::ready(acted.ok_or_else(|| JournalError::LeaseLost(claim.run.clone()))))
@@ -107,12 +105,12 @@ impl Store for MemoryStore {
             runs.entry(run.clone()).or_insert_with(|| Row::new(run.clone(), serial, self.now()));
         }
         self.with_run(run, |row, now| {
-            if row.ownership(now) == Ownership::Held {
+            if ownership(row.lease_ends_at, now) == Ownership::Held {
                 return Err(JournalError::Busy(run.clone()));
             }
             row.epoch += 1;
-            row.leased_until = Some(now.after(lease));
-            Ok((Claim { run: run.clone(), epoch: row.epoch, lease }, row.stored(now)))
+            row.lease_ends_at = Some(now.after(lease));
+            Ok((Claim { run: run.clone(), epoch: row.epoch, lease }, row.stored(now)?))
         })
     }
 
@@ -126,19 +124,19 @@ impl Store for MemoryStore {
 
     fn release(&self, claim: &Claim, last: Option<Batch>) -> Reply<()> {
         let appended = last.map(|batch| self.append(claim, batch));
-        drop(self.with_claim(claim, |row, _| row.leased_until = None));
+        drop(self.with_claim(claim, |row, _| row.lease_ends_at = None));
         appended.unwrap_or_else(|| Box::pin(std::future::ready(Ok(()))))
     }
 
     fn prune(&self, claim: &Claim) -> Reply<()> {
         self.with_claim(claim, |row, _| {
-            (row.entries, row.questions, row.answers, row.leased_until) = Default::default();
-            row.summary.status = RunStatus::Pruned;
+            (row.entries, row.questions, row.answers, row.lease_ends_at) = Default::default();
+            row.status = RunStatus::Pruned;
         })
     }
 
     fn read(&self, run: &RunId) -> Reply<Stored> {
-        self.with_run(run, |row, now| Ok(row.stored(now)))
+        self.with_run(run, |row, now| row.stored(now))
     }
 
     fn answer(&self, run: &RunId, approval: &str, answer: String, by: AnswerBy) -> Reply<String> {
@@ -165,15 +163,15 @@ impl Store for MemoryStore {
 
     fn list(&self, query: &RunQuery) -> Reply<Vec<RunSummary>> {
         let now = self.now();
-        let is_wanted = |run: &RunSummary| {
-            query.scope.as_ref().is_none_or(|scope| scope == run.id.scope())
-                && query.status.map_or(run.status != RunStatus::Pruned, |status| status == run.status)
-                && query.before_serial.is_none_or(|serial| run.serial < serial)
-                && (!query.orphaned || run.ownership == Ownership::Orphaned)
+        let is_wanted = |row: &&Row| {
+            query.scope.as_ref().is_none_or(|scope| scope == row.id.scope())
+                && is_listed(query, row.status)
+                && query.before_serial.is_none_or(|serial| row.serial < serial)
+                && (!query.orphaned || ownership(row.lease_ends_at, now) == Ownership::Orphaned)
         };
-        let mut page: Vec<_> = lock(&self.runs).values().map(|row| row.summary(now)).filter(is_wanted).collect();
-        page.sort_by_key(|run| std::cmp::Reverse(run.serial));
-        page.truncate(query.limit as usize);
-        Box::pin(std::future::ready(Ok(page)))
+        let runs = lock(&self.runs);
+        let mut rows: Vec<_> = runs.values().filter(is_wanted).collect();
+        rows.sort_by_key(|row| std::cmp::Reverse(row.serial));
+        Box::pin(std::future::ready(rows.iter().take(query.limit as usize).map(|row| row.summary(now)).collect()))
     }
 }

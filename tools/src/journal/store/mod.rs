@@ -4,6 +4,7 @@ pub(crate) mod intercept;
 mod memory;
 #[cfg(feature = "postgres")]
 mod postgres;
+mod row;
 #[cfg(feature = "sqlite")]
 mod sqlite;
 

@@ -4,9 +4,10 @@ use maud::{Markup, html};
 use serde_json::Value;
 
 use super::rows::{About, tone, words};
+use super::scale::between;
 use super::{badge, clock};
-use crate::cli::runs::view::{ApprovalView, CallView, PhaseView};
 use crate::cli::text::{duration, shortened};
+use crate::journal::{ApprovalDetails, CallDetails, Execution};
 use crate::printable::{printable, printable_json, printable_lines};
 
 /// The most characters of one value that the page holds.
@@ -15,7 +16,7 @@ const LONGEST_VALUE: usize = 20_000;
 pub(super) fn details(about: About<'_>) -> Markup {
     match about {
         About::Step(step) => html! {
-            p.facts { "Stored at " (step.stored_at.0) }
+            p.facts { "Stored at " (humantime::format_rfc3339_millis(step.stored_at)) }
             @match &step.unmasked_result {
                 Some(result) => (json("Result, not masked", result)),
                 None => p.facts { "Its result may hold secrets, and is shown only with " code { "--unmasked" } "." },
@@ -23,10 +24,10 @@ pub(super) fn details(about: About<'_>) -> Markup {
         },
         About::Call(call) => html! {
             (input(call))
-            (outcome(&call.tries))
+            (outcome(&call.execution))
             @if let Some(approval) = &call.approval { (asked(approval)) }
-            (attempts(&call.tries, false))
-            (facts(&call.tries))
+            (attempts(&call.execution, false))
+            (facts(&call.execution))
         },
         About::Undo(call, undo) => html! {
             (input(call))
@@ -58,10 +59,10 @@ fn json(title: &str, value: &Value) -> Markup {
     }
 }
 
-fn input(call: &CallView) -> Markup {
+fn input(call: &CallDetails) -> Markup {
     html! {
-        @if !call.input.is_null() {
-            (json("Input", &call.input))
+        @if !call.arguments.is_null() {
+            (json("Input", &call.arguments))
         } @else if call.unmasked_arguments.is_none() {
             p.facts { "Its arguments passed no schema, and are shown only with " code { "--unmasked" } "." }
         }
@@ -69,44 +70,44 @@ fn input(call: &CallView) -> Markup {
     }
 }
 
-fn outcome(tries: &PhaseView) -> Markup {
-    let output = tries.record.as_ref().and_then(crate::Record::output);
+fn outcome(execution: &Execution) -> Markup {
+    let output = execution.record.as_ref().and_then(crate::Record::output);
     html! {
         @if let Some(output) = output { (json("Output", &output)) }
-        (failure(tries))
+        (failure(execution))
     }
 }
 
-fn failure(tries: &PhaseView) -> Markup {
+fn failure(execution: &Execution) -> Markup {
     html! {
-        @if let Some(error) = tries.record.as_ref().and_then(|record| record.error()) { (block("Error", error)) }
-        @if !tries.causes.is_empty() { (block("Causes", &tries.causes.join("\n"))) }
+        @if let Some(error) = execution.record.as_ref().and_then(|record| record.error()) { (block("Error", error)) }
+        @if !execution.causes.is_empty() { (block("Causes", &execution.causes.join("\n"))) }
     }
 }
 
-fn asked(approval: &ApprovalView) -> Markup {
+fn asked(approval: &ApprovalDetails) -> Markup {
     html! {
         section.wide {
             h3 { "Approval" }
             p {
                 "Asked at " (clock(approval.asked_at))
                 @if let Some(reason) = &approval.reason { " because " q { (printable(reason)) } }
-                "; " strong { (approval.state) }
-                @if let Some(at) = approval.closed_at { " after " (duration(at.0.since(approval.asked_at.0))) }
+                "; " strong { (approval.state.as_str()) }
+                @if let Some(at) = approval.closed_at { " after " (duration(between(approval.asked_at, at))) }
                 @if let Some(answer) = &approval.answer { ": " q { (printable(answer)) } }
             }
         }
     }
 }
 
-fn attempts(tries: &PhaseView, is_undo: bool) -> Markup {
+fn attempts(execution: &Execution, is_undo: bool) -> Markup {
     html! {
-        @if !tries.attempts.is_empty() {
+        @if !execution.attempts.is_empty() {
             section.wide {
                 h3 { "Attempts" }
                 table {
-                    @for (attempt, number) in tries.attempts.iter().zip(1..) {
-                        @let took = attempt.ended_at.map(|end| end.0.since(attempt.started_at.0));
+                    @for (attempt, number) in execution.attempts.iter().zip(1..) {
+                        @let took = attempt.ended_at.map(|end| between(attempt.started_at, end));
                         tr {
                             td { (number) }
                             td { (clock(attempt.started_at)) }
@@ -125,8 +126,8 @@ fn attempts(tries: &PhaseView, is_undo: bool) -> Markup {
     }
 }
 
-fn facts(tries: &PhaseView) -> Markup {
-    let Some(record) = &tries.record else { return html! {} };
+fn facts(execution: &Execution) -> Markup {
+    let Some(record) = &execution.record else { return html! {} };
     let repairs = record.repairs().iter().map(|repair| {
         let kind = serde_json::json!(repair.kind());
         format!("repaired {} ({})", repair.pointer(), words(kind.as_str().unwrap_or_default()))

@@ -4,14 +4,15 @@ mod details;
 mod rows;
 mod scale;
 
+use std::time::SystemTime;
+
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
 use self::rows::{About, Row, tone, words};
-use self::scale::Scale;
-use super::view::{RunView, State, Time};
+use self::scale::{Scale, between};
 use crate::Status;
 use crate::cli::text::{counted, duration};
-use crate::journal::{Ownership, RunStatus};
+use crate::journal::{CallState, Ownership, RunDetails, RunStatus};
 use crate::printable::printable;
 
 /// The room that a time on the axis needs, in percent.
@@ -27,7 +28,7 @@ const LEGEND: [(&str, &str); 7] = [
     ("open", "not ended"),
 ];
 
-pub(super) fn render(run: &RunView) -> String {
+pub(super) fn render(run: &RunDetails) -> String {
     let groups = rows::groups(run);
     let bars = || groups.iter().flat_map(|group| &group.rows).flat_map(|row| &row.bars);
     let scale = Scale::new(bars().flat_map(|bar| [bar.from, bar.to]).collect());
@@ -38,7 +39,7 @@ pub(super) fn render(run: &RunView) -> String {
                 meta charset="utf-8";
                 meta name="viewport" content="width=device-width, initial-scale=1";
                 meta http-equiv="Content-Security-Policy" content="default-src 'none'; style-src 'unsafe-inline'";
-                title { "Run " (printable(&run.summary.id)) }
+                title { "Run " (printable(run.summary.id().id())) }
                 style { (PreEscaped(include_str!("style.css"))) }
             }
             body {
@@ -63,9 +64,9 @@ pub(super) fn render(run: &RunView) -> String {
     page.into_string()
 }
 
-fn heading(run: &RunView) -> Markup {
+fn heading(run: &RunDetails) -> Markup {
     let summary = &run.summary;
-    let status_tone = match summary.status {
+    let status_tone = match summary.status() {
         RunStatus::Settled => "good",
         RunStatus::Waiting => "asked",
         RunStatus::InDoubt => "doubt",
@@ -74,19 +75,19 @@ fn heading(run: &RunView) -> Markup {
         RunStatus::Unfinished | RunStatus::RollingBack => "open",
         RunStatus::Cancelled | RunStatus::Aborted | RunStatus::Pruned => "idle",
     };
-    let attempts = run.calls.iter().map(|call| call.tries.attempts.len()).sum();
+    let attempts = run.calls.iter().map(|call| call.execution.attempts.len()).sum();
     html! {
         header {
             h1 {
-                @if !summary.scope.is_empty() { span.scope { (printable(&summary.scope)) " / " } }
-                (printable(&summary.id)) " "
-                (badge(status_tone, &words(summary.status.as_str())))
-                @if summary.ownership == Ownership::Orphaned { " " (badge("bad", "its owner died")) }
+                @if !summary.id().scope().is_empty() { span.scope { (printable(summary.id().scope())) " / " } }
+                (printable(summary.id().id())) " "
+                (badge(status_tone, &words(summary.status().as_str())))
+                @if summary.ownership() == Ownership::Orphaned { " " (badge("bad", "its owner died")) }
             }
             p.facts {
                 (counted(run.calls.len(), "call")) " · " (counted(attempts, "attempt"))
-                " · opened " (humantime::format_rfc3339_seconds(summary.created_at.0.to_system_time()))
-                " · last changed " (duration(summary.updated_at.0.since(summary.created_at.0))) " later"
+                " · opened " (humantime::format_rfc3339_seconds(summary.created_at()))
+                " · last changed " (duration(between(summary.created_at(), summary.updated_at()))) " later"
             }
         }
     }
@@ -96,12 +97,13 @@ fn axis(scale: &Scale) -> Markup {
     html! {
         div.folds {
             @for fold in &scale.folds {
-                div.fold style=(extent(fold.from, fold.to, scale)) { (duration(fold.to.0.since(fold.from.0))) }
+                div.fold style=(extent(fold.from, fold.to, scale)) { (duration(between(fold.from, fold.to))) }
             }
         }
         div.axis {
             @for (time, place) in scale.ticks(TICK_SPACING) {
-                time style=(format!("left:{place:.2}%")) datetime=(time.0) title=(time.0) { (clock(time)) }
+                @let exact = humantime::format_rfc3339_millis(time);
+                time style=(format!("left:{place:.2}%")) datetime=(exact) title=(exact) { (clock(time)) }
             }
         }
     }
@@ -111,13 +113,13 @@ fn row(row: &Row<'_>, scale: &Scale) -> Markup {
     let (number, name, tone, state) = match row.about {
         About::Step(step) => ("step".into(), &step.key, "idle", "stored"),
         About::Call(call) => {
-            (call.slot.to_string(), &call.name, tone(call.tries.state, false), call.tries.state.as_str())
+            (call.slot.to_string(), &call.tool, tone(call.execution.state, false), call.execution.state.as_str())
         }
         About::Undo(call, undo) => {
-            let state = if undo.state == State::Ended(Status::Success) { "undone" } else { undo.state.as_str() };
-            (call.slot.to_string(), &call.name, tone(undo.state, true), state)
+            let state = if undo.state == CallState::Ended(Status::Success) { "undone" } else { undo.state.as_str() };
+            (call.slot.to_string(), &call.tool, tone(undo.state, true), state)
         }
-        About::NotUndone(call, _) => (call.slot.to_string(), &call.name, "idle", "skipped"),
+        About::NotUndone(call, _) => (call.slot.to_string(), &call.tool, "idle", "skipped"),
     };
     html! {
         details {
@@ -140,15 +142,15 @@ fn row(row: &Row<'_>, scale: &Scale) -> Markup {
 }
 
 fn took(about: About<'_>) -> Option<std::time::Duration> {
-    let tries = match about {
-        About::Call(call) => &call.tries,
+    let execution = match about {
+        About::Call(call) => &call.execution,
         About::Undo(_, undo) => undo,
         About::Step(_) | About::NotUndone(..) => return None,
     };
-    tries.record.as_ref().filter(|record| record.attempts() > 0).map(crate::Record::duration)
+    execution.record.as_ref().filter(|record| record.attempts() > 0).map(crate::Record::duration)
 }
 
-fn extent(from: Time, to: Time, scale: &Scale) -> String {
+fn extent(from: SystemTime, to: SystemTime, scale: &Scale) -> String {
     let (left, right) = (scale.place(from), scale.place(to));
     format!("left:{left:.2}%;width:{:.2}%", right - left)
 }
@@ -158,6 +160,6 @@ fn badge(tone: &str, text: &str) -> Markup {
 }
 
 /// The time of day, such as `14:03:07.250`.
-fn clock(time: Time) -> String {
-    time.0.to_string().split(['T', 'Z']).nth(1).unwrap_or_default().to_owned()
+fn clock(time: SystemTime) -> String {
+    humantime::format_rfc3339_millis(time).to_string().split(['T', 'Z']).nth(1).unwrap_or_default().to_owned()
 }

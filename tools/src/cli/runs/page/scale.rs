@@ -1,8 +1,6 @@
 //! Places times on the axis. A wait of days beside calls of milliseconds is drawn shortened.
 
-use std::time::Duration;
-
-use crate::cli::runs::view::Time;
+use std::time::{Duration, SystemTime};
 
 /// No shorter gap between two events is ever folded.
 const SHORTEST_FOLD: Duration = Duration::from_secs(5);
@@ -14,20 +12,20 @@ const ALL_FOLDS_WIDTH: f64 = 44.0;
 
 pub(super) struct Scale {
     /// Each event in order, with its place in percent.
-    points: Vec<(Time, f64)>,
+    points: Vec<(SystemTime, f64)>,
     pub folds: Vec<Fold>,
 }
 
 pub(super) struct Fold {
-    pub from: Time,
-    pub to: Time,
+    pub from: SystemTime,
+    pub to: SystemTime,
 }
 
 impl Scale {
-    pub fn new(mut events: Vec<Time>) -> Self {
+    pub fn new(mut events: Vec<SystemTime>) -> Self {
         events.sort();
         events.dedup();
-        let gaps: Vec<_> = events.array_windows().map(|[from, to]| to.0.since(from.0)).collect();
+        let gaps: Vec<_> = events.array_windows().map(|&[from, to]| between(from, to)).collect();
         let (shortest_folded, unfolded) = split(gaps.clone());
         let folded = gaps.iter().filter(|gap| **gap >= shortest_folded).count() as f64;
         let folds_width = (folded * FOLD_WIDTH).min(ALL_FOLDS_WIDTH);
@@ -48,13 +46,13 @@ impl Scale {
     }
 
     /// The place of one of the events.
-    pub fn place(&self, event: Time) -> f64 {
+    pub fn place(&self, event: SystemTime) -> f64 {
         let index = self.points.partition_point(|(time, _)| *time < event);
         self.points.get(index).map_or(100.0, |(_, place)| *place)
     }
 
     /// Events that are far enough from each other, and from the right edge, to be labelled.
-    pub fn ticks(&self, spacing: f64) -> impl Iterator<Item = (Time, f64)> {
+    pub fn ticks(&self, spacing: f64) -> impl Iterator<Item = (SystemTime, f64)> {
         let mut next = 0.0;
         self.points.iter().copied().filter(move |(_, place)| {
             let has_room = (next..=100.0 - spacing).contains(place);
@@ -77,4 +75,9 @@ fn split(mut gaps: Vec<Duration>) -> (Duration, Duration) {
         shorter = shorter.saturating_add(gap);
     }
     (Duration::MAX, shorter)
+}
+
+/// Zero if `to` is the earlier.
+pub(super) fn between(from: SystemTime, to: SystemTime) -> Duration {
+    to.duration_since(from).unwrap_or_default()
 }

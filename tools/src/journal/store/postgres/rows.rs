@@ -7,8 +7,10 @@ use tokio_postgres::types::FromSql;
 
 use super::database::describe;
 use crate::RunId;
+use crate::journal::store::row::RunRow;
 use crate::journal::store::{Answers, OpenQuestion, Stored};
-use crate::journal::{JournalError, Ownership, RunStatus, RunSummary};
+use crate::journal::{JournalError, RunSummary};
+use crate::record::Timestamp;
 
 pub(super) fn stored(run: &Row, entries: &[Row], answers: &[Row]) -> Result<Stored, JournalError> {
     Ok(Stored {
@@ -28,25 +30,17 @@ pub(super) fn ids_and_expiries(questions: &[OpenQuestion]) -> (Vec<&str>, Vec<Op
 }
 
 pub(super) fn summary(row: &Row) -> Result<RunSummary, JournalError> {
-    let id = RunId::new(column::<&str>(row, "id")?).in_scope(column::<&str>(row, "scope")?);
-    let status: &str = column(row, "status")?;
-    let Some(&status) = RunStatus::ALL.iter().find(|known| known.as_str() == status) else {
-        return Err(JournalError::Unreadable(format!("run `{id}` has the unknown status {status:?}")));
-    };
-    let ownership = match column(row, "held")? {
-        None => Ownership::Free,
-        Some(true) => Ownership::Held,
-        Some(false) => Ownership::Orphaned,
-    };
-    Ok(RunSummary {
-        id,
+    let time = |name| column::<SystemTime>(row, name).map(Timestamp::from);
+    let run = RunRow {
+        id: RunId::new(column::<&str>(row, "id")?).in_scope(column::<&str>(row, "scope")?),
         serial: column::<i64>(row, "serial")?.cast_unsigned(),
-        status,
-        ownership,
+        status: column(row, "status")?,
         calls: column::<i64>(row, "calls")?.cast_unsigned(),
-        created_at: column::<SystemTime>(row, "created_at")?.into(),
-        updated_at: column::<SystemTime>(row, "updated_at")?.into(),
-    })
+        lease_ends_at: column::<Option<SystemTime>>(row, "lease_ends_at")?.map(Timestamp::from),
+        created_at: time("created_at")?,
+        updated_at: time("updated_at")?,
+    };
+    run.summary(time("now")?).map_err(JournalError::Unreadable)
 }
 
 pub(super) fn column<'a, T: FromSql<'a>>(row: &'a Row, name: &str) -> Result<T, JournalError> {

@@ -4,8 +4,7 @@
 
 macro_rules! summary {
     () => {
-        "serial, scope, id, status, calls, length, created_at, updated_at,
-         lease_ends_at > clock_timestamp() AS held, clock_timestamp() AS now"
+        "serial, scope, id, status, calls, length, created_at, updated_at, lease_ends_at, clock_timestamp() AS now"
     };
 }
 

@@ -13,6 +13,7 @@ use super::database::{Database, Parameter};
 use super::rows::{self, column, summary};
 use super::statements;
 use crate::RunId;
+use crate::journal::store::row::present;
 use crate::journal::store::{AnswerBy, Answers, Batch, Claim, Reply, Store, Stored};
 use crate::journal::{JournalError, RunQuery, RunStatus, RunSummary};
 use crate::sync::lock;
@@ -59,8 +60,8 @@ impl PostgresStore {
     async fn find(&self, run: &RunId) -> Result<Row, JournalError> {
         let (scope, id) = (searchable(run.scope()), searchable(run.id()));
         let found = self.database.query(PATIENCE, statements::FIND, &[(&scope, Type::TEXT), (&id, Type::TEXT)]).await;
-        let row = found?.pop().ok_or_else(|| JournalError::NotFound(run.clone()))?;
-        if summary(&row)?.status == RunStatus::Pruned { Err(JournalError::Pruned(run.clone())) } else { Ok(row) }
+        let found = found?.pop().map(|row| summary(&row).map(|summary| (row, summary.status))).transpose()?;
+        Ok(present(run, found, |(_, status)| *status)?.0)
     }
 
     /// Entries never change, so those that `run` counts can be read after it.

@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
-use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ValueRef};
+use rusqlite::types::{FromSql, FromSqlResult, ValueRef};
 use rusqlite::{Connection, OptionalExtension, Params, Row, params};
 use sha2::{Digest, Sha256};
 
 use super::fault::Fault;
 use crate::RunId;
 use crate::journal::migrate::{TO_RESTATE, restate};
+use crate::journal::store::row::{RunRow, is_listed, present};
 use crate::journal::store::{AnswerBy, Answers, Batch, Claim, OpenQuestion, Stored};
 use crate::journal::{JournalError, Ownership, RunQuery, RunStatus, RunSummary};
 use crate::record::Timestamp;
@@ -28,7 +29,7 @@ pub(super) struct Tables<'a> {
     pub now: Timestamp,
 }
 
-struct RunRow {
+struct Found {
     serial: i64,
     entries: i64,
     epoch: i64,
@@ -168,16 +169,15 @@ impl Tables<'_> {
                AND (?4 IS NULL OR status = ?4) AND (?5 IS NULL OR lease_ends_at <= ?5)
              ORDER BY serial DESC LIMIT ?6"
         ))?;
-        let is_wanted =
-            |status: &&RunStatus| query.status.map_or(**status != RunStatus::Pruned, |only| only == **status);
-        let free = RunStatus::ALL.iter().filter(|_| !query.orphaned).filter(is_wanted).map(|status| status.as_str());
+        let is_wanted = |status: &&RunStatus| !query.orphaned && is_listed(query, **status);
+        let free = RunStatus::ALL.iter().filter(is_wanted).map(|status| status.as_str());
         let before = query.before_serial.map_or(i64::MAX, u64::cast_signed);
         let (status, expired_by) = (query.status.map(RunStatus::as_str), query.orphaned.then_some(self.millis()));
 
         let mut page = Vec::new();
         for heading in free.chain(["leased"]) {
             let values = params![query.scope, heading, before, status, expired_by, query.limit];
-            for row in select.query_map(values, |row| self.run_row(row))? {
+            for row in select.query_and_then(values, |row| self.found(row))? {
                 page.push(row?.summary);
             }
         }
@@ -189,7 +189,7 @@ impl Tables<'_> {
     /// Lists the runs of format 1 as format 2 does.
     pub fn restate_runs(self) -> Result<(), Fault> {
         let mut select = self.db.prepare(&format!("SELECT {RUN_COLUMNS} FROM runs WHERE {TO_RESTATE}"))?;
-        let runs = select.query_map([], |row| self.run_row(row))?.collect::<Result<Vec<_>, _>>()?;
+        let runs = select.query_and_then([], |row| self.found(row))?.collect::<Result<Vec<_>, _>>()?;
         for run in runs {
             let serial = run.serial;
             let restated = match self.stored(run) {
@@ -219,14 +219,11 @@ impl Tables<'_> {
         Ok(())
     }
 
-    fn find(self, run: &RunId) -> Result<RunRow, Fault> {
+    fn find(self, run: &RunId) -> Result<Found, Fault> {
         let mut select =
             self.db.prepare_cached(&format!("SELECT {RUN_COLUMNS} FROM runs WHERE scope = ?1 AND id = ?2"))?;
-        match select.query_row([run.scope(), run.id()], |row| self.run_row(row)).optional()? {
-            None => Err(JournalError::NotFound(run.clone()).into()),
-            Some(row) if row.summary.status == RunStatus::Pruned => Err(JournalError::Pruned(run.clone()).into()),
-            Some(row) => Ok(row),
-        }
+        let row = select.query_and_then([run.scope(), run.id()], |row| self.found(row))?.next().transpose()?;
+        Ok(present(run, row, |row| row.summary.status)?)
     }
 
     fn held(self, claim: &Claim) -> Result<Held, Fault> {
@@ -238,25 +235,22 @@ impl Tables<'_> {
         held.optional()?.ok_or_else(|| JournalError::LeaseLost(claim.run.clone()).into())
     }
 
-    fn run_row(self, row: &Row<'_>) -> rusqlite::Result<RunRow> {
-        let serial: i64 = row.get(0)?;
-        let summary = RunSummary {
+    fn found(self, row: &Row<'_>) -> Result<Found, Fault> {
+        let (serial, status): (i64, String) = (row.get(0)?, row.get(3)?);
+        let run = RunRow {
             id: RunId::new(row.get::<_, String>(2)?).in_scope(row.get::<_, String>(1)?),
             serial: serial.cast_unsigned(),
-            status: row.get::<_, StoredStatus>(3)?.0,
-            ownership: match row.get::<_, Option<Timestamp>>(7)? {
-                None => Ownership::Free,
-                Some(until) if self.now < until => Ownership::Held,
-                Some(_) => Ownership::Orphaned,
-            },
+            status: &status,
             calls: row.get::<_, i64>(4)?.cast_unsigned(),
+            lease_ends_at: row.get(7)?,
             created_at: row.get(8)?,
             updated_at: row.get(9)?,
         };
-        Ok(RunRow { serial, entries: row.get(5)?, epoch: row.get(6)?, summary })
+        let summary = run.summary(self.now).map_err(Fault::damaged)?;
+        Ok(Found { serial, entries: row.get(5)?, epoch: row.get(6)?, summary })
     }
 
-    fn stored(self, run: RunRow) -> Result<Stored, Fault> {
+    fn stored(self, run: Found) -> Result<Stored, Fault> {
         let sql = format!("SELECT number, checksum, json FROM entries WHERE {OF_RUN} ORDER BY serial");
         let (numbers, entries): (Vec<_>, _) =
             self.checked::<i64>(&sql, [run.serial], &run.summary.id, "entry")?.into_iter().unzip();
@@ -268,7 +262,7 @@ impl Tables<'_> {
         Ok(Stored { answers: self.answers_of(&run)?, summary: run.summary, entries, now: self.now })
     }
 
-    fn answers_of(self, run: &RunRow) -> Result<Answers, Fault> {
+    fn answers_of(self, run: &Found) -> Result<Answers, Fault> {
         let all = "SELECT approval, checksum, json FROM answers WHERE run = ?1";
         Ok(self.checked(all, [run.serial], &run.summary.id, "answer")?.into_iter().collect())
     }
@@ -297,16 +291,6 @@ impl Tables<'_> {
 fn checksum(json: &str) -> i64 {
     let [a, b, c, d, e, f, g, h, ..]: [u8; 32] = Sha256::digest(json).into();
     i64::from_be_bytes([a, b, c, d, e, f, g, h])
-}
-
-/// A wrapper, since an implementation on the public type would put rusqlite in the API.
-struct StoredStatus(RunStatus);
-
-impl FromSql for StoredStatus {
-    fn column_result(value: ValueRef<'_>) -> FromSqlResult<Self> {
-        let name = value.as_str()?;
-        RunStatus::ALL.iter().copied().find(|status| status.as_str() == name).map(Self).ok_or(FromSqlError::InvalidType)
-    }
 }
 
 impl FromSql for Timestamp {

@@ -1,12 +1,22 @@
+//! A run as it is read without opening it.
+
+mod call;
+mod details;
+mod state;
+
 use std::collections::BTreeMap;
 use std::fmt;
 
 use serde_json::Value;
 
+pub use self::call::{ApprovalDetails, Attempt, CallDetails, Execution};
+pub use self::details::{RunDetails, StepDetails};
+pub use self::state::{ApprovalState, CallState};
 use super::entry::Phase;
 use super::error::JournalError;
 use super::history::History;
 use super::listing::{RunOutcome, RunStatus, RunSummary};
+use super::settle::is_in_question;
 use super::store::Stored;
 use crate::record::Timestamp;
 use crate::{Approval, Record, Slot};
@@ -16,8 +26,8 @@ use crate::{Approval, Record, Slot};
 pub struct RunReport {
     summary: RunSummary,
     /// Includes the answers that the run's owner has not taken in yet.
-    pub(crate) history: History,
-    pub(crate) read_at: Timestamp,
+    history: History,
+    read_at: Timestamp,
 }
 
 impl RunReport {
@@ -59,6 +69,23 @@ impl RunReport {
     /// The approvals that can be answered.
     pub fn approvals(&self) -> Vec<Approval> {
         self.history.approvals(self.read_at)
+    }
+
+    /// All of the run: every call with its approval, attempts and undo, and when each happened. Secrets are masked.
+    pub fn details(&self) -> RunDetails {
+        RunDetails::new(&self.summary, &self.history, self.read_at, false)
+    }
+
+    /// As [`details`](Self::details), with step results and each call's argument text. Both may hold secrets.
+    pub fn unmasked_details(&self) -> RunDetails {
+        RunDetails::new(&self.summary, &self.history, self.read_at, true)
+    }
+
+    /// Whether a rollback would undo this call once it is settled as made, and so need its output.
+    #[allow(dead_code, reason = "for programs that ask an operator")]
+    pub(crate) fn needs_output_to_settle(&self, slot: Slot) -> Option<bool> {
+        let log = self.history.call(slot)?;
+        Some(log.contract.as_ref().is_some_and(|contract| contract.compensates) && is_in_question(log))
     }
 
     /// The keys of the stored steps.
