@@ -56,6 +56,7 @@ pub mod mcp;
 mod output;
 pub mod policy;
 mod printable;
+mod provider;
 mod record;
 mod runtime;
 #[cfg(feature = "sandbox")]

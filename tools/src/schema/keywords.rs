@@ -204,7 +204,7 @@ pub(crate) fn common_rules() -> impl Iterator<Item = &'static str> {
 }
 
 /// Whether a pattern may have look-around, back-references or word boundaries. It errs towards `true`.
-pub(super) fn needs_backtracking(pattern: &str) -> bool {
+pub(crate) fn needs_backtracking(pattern: &str) -> bool {
     let special_escape = |after: &str| after.starts_with(|c| matches!(c, '1'..='9' | 'b' | 'B' | 'k'));
     ["(?=", "(?!", "(?<"].iter().any(|group| pattern.contains(group)) || pattern.split('\\').skip(1).any(special_escape)
 }

@@ -8,7 +8,7 @@ use crate::{Part, Record};
 /// The pictures that every API takes. Another kind would fail this request and all later ones.
 const IMAGE_TYPES: [&str; 4] = ["image/png", "image/jpeg", "image/gif", "image/webp"];
 
-pub(super) struct Answer<'a> {
+pub(crate) struct Answer<'a> {
     pub call: &'a SentCall,
     /// All of the result as text, in which a picture is only named.
     pub text: String,
@@ -18,7 +18,7 @@ pub(super) struct Answer<'a> {
     pub is_error: bool,
 }
 
-pub(super) struct Image {
+pub(crate) struct Image {
     pub media_type: &'static str,
     pub base64: String,
 }

@@ -1,9 +1,10 @@
 //! What every dialect learns about a turn while reading it.
 
 use serde::{Deserialize, Serialize};
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 
 use super::error::{ReadError, quote};
+use super::object::Object;
 use super::sequence::Sequence;
 use crate::json::Tape;
 use crate::{Call, Limits, json};
@@ -12,7 +13,15 @@ use crate::{Call, Limits, json};
 /// and the turn could not be read back once stored.
 const ECHOED_NESTING: usize = 100;
 
-pub(super) struct Draft {
+/// Builds one turn from a whole body, or from the events of a stream.
+pub(crate) trait Assemble: Send + Sync {
+    fn push(&mut self, event: &Object<'_>, draft: &mut Draft) -> Result<(), ReadError>;
+
+    /// Adds the calls to the draft, and returns the messages that echo the turn.
+    fn finish(self: Box<Self>, draft: &mut Draft) -> Vec<Value>;
+}
+
+pub(crate) struct Draft {
     pub text: String,
     pub calls: Vec<SentCall>,
     pub response_id: Option<String>,
@@ -27,7 +36,7 @@ pub(super) struct Draft {
 /// A call as the model sent it.
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) struct SentCall {
+pub(crate) struct SentCall {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub id: Option<String>,
     /// Pairs the call with its result where the API needs an id and got none it can use.
@@ -42,7 +51,7 @@ pub(super) struct SentCall {
 
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
-pub(super) enum Ending {
+pub(crate) enum Ending {
     Complete,
     /// The provider wants the turn sent back so that the model can go on.
     Paused,
@@ -203,4 +212,9 @@ impl Ending {
             ),
         }
     }
+}
+
+/// The message with these blocks, or none if there are none: APIs refuse an empty one.
+pub(crate) fn assistant_message(blocks: Vec<Value>) -> Vec<Value> {
+    if blocks.is_empty() { Vec::new() } else { vec![json!({"role": "assistant", "content": blocks})] }
 }

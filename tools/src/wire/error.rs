@@ -33,22 +33,22 @@ impl ReadError {
         self.kind
     }
 
-    pub(super) fn new(kind: ReadErrorKind, message: impl Into<String>) -> Self {
+    pub(crate) fn new(kind: ReadErrorKind, message: impl Into<String>) -> Self {
         let message = message.into();
         Self { kind, message }
     }
 
-    pub(super) fn malformed(cause: impl Display) -> Self {
+    pub(crate) fn malformed(cause: impl Display) -> Self {
         let message = format!("the response is malformed: {cause}");
         Self::new(ReadErrorKind::Malformed, message)
     }
 
-    pub(super) fn provider(words: &str) -> Self {
+    pub(crate) fn provider(words: &str) -> Self {
         let message = format!("the provider reported an error: {}", quote(words));
         Self::new(ReadErrorKind::Provider, message)
     }
 
-    pub(super) fn limit(what: &str, name: &str, value: usize) -> Self {
+    pub(crate) fn limit(what: &str, name: &str, value: usize) -> Self {
         let message = format!("the response has more than {value} {what} (the limit `{name}`)");
         Self::new(ReadErrorKind::Limit, message)
     }

@@ -4,24 +4,15 @@
 //! Both give a [`Turn`]: the calls to dispatch and, once they have records, the messages to append
 //! to the conversation.
 
-mod answer;
-mod anthropic;
-mod bedrock;
-mod draft;
-mod error;
-mod format;
+pub(crate) mod answer;
+pub(crate) mod deltas;
+pub(crate) mod draft;
+pub(crate) mod error;
+pub(crate) mod failure;
 mod frames;
-mod gemini;
-mod json_path;
-mod mcp;
-mod object;
-mod ollama;
-mod openai_chat;
-mod openai_deltas;
-mod openai_responses;
+pub(crate) mod object;
 mod reader;
-mod recognise;
-mod sequence;
+pub(crate) mod sequence;
 mod strays;
 mod turn;
 

@@ -15,13 +15,13 @@ use super::error::{ReadError, quote};
 
 /// One JSON document of a response, and where it stands there.
 #[derive(Clone, Copy)]
-pub(super) struct Document<'a> {
+pub(crate) struct Document<'a> {
     pub text: &'a str,
     pub origin: Origin,
 }
 
 #[derive(Clone, Copy)]
-pub(super) enum Origin {
+pub(crate) enum Origin {
     /// It follows this many lines.
     AfterLines(usize),
     /// It is the data of the server-sent event with this number, counted from one.
@@ -76,7 +76,7 @@ impl<'a> Document<'a> {
 }
 
 /// Every accessor treats `null` as absent.
-pub(super) struct Object<'a> {
+pub(crate) struct Object<'a> {
     document: Document<'a>,
     text: &'a str,
     members: BTreeMap<String, &'a RawValue>,
@@ -90,6 +90,11 @@ impl<'a> Object<'a> {
 
     pub fn has(&self, key: &str) -> bool {
         self.raw(key).is_some()
+    }
+
+    /// Whether the member is an array or an object, by its first bracket.
+    pub fn opens(&self, key: &str, bracket: char) -> bool {
+        self.raw(key).is_some_and(|text| text.starts_with(bracket))
     }
 
     pub fn keys(&self) -> impl Iterator<Item = &str> {
@@ -198,7 +203,7 @@ impl Display for Object<'_> {
 }
 
 /// Appends to a string member, which need not exist yet.
-pub(super) fn append(members: &mut Map<String, Value>, key: &str, piece: &str) {
+pub(crate) fn append(members: &mut Map<String, Value>, key: &str, piece: &str) {
     match members.get_mut(key) {
         Some(Value::String(text)) => text.push_str(piece),
         _ => drop(members.insert(key.to_owned(), piece.into())),

@@ -2,12 +2,11 @@
 
 use std::fmt;
 
-use super::draft::Draft;
+use super::draft::{Assemble, Draft};
 use super::error::{ReadError, ReadErrorKind, quote};
-use super::format::Assemble;
 use super::frames::Frames;
 use super::object::Object;
-use super::{Turn, recognise};
+use super::{Turn, failure};
 use crate::{Dialect, Limits};
 
 /// How much of the beginning is kept, to show what came if it was no response at all.
@@ -53,7 +52,7 @@ impl StreamReader {
             frames: Frames::new(),
             assembly: Assembly {
                 dialect,
-                assembler: dialect.format().assembler(),
+                assembler: dialect.provider().assembler(),
                 draft: Draft::new(*limits),
                 has_begun: false,
             },
@@ -115,14 +114,15 @@ impl StreamReader {
 
 impl Assembly {
     fn take(&mut self, object: &Object<'_>, is_error: bool) -> Result<(), ReadError> {
-        recognise::refuse_error(object)?;
-        match recognise::dialect_of(object) {
+        failure::refuse_error(object)?;
+        // Keep-alives, and events added after this was written, are in no dialect.
+        match Dialect::ALL.iter().copied().find(|dialect| dialect.provider().recognises(object)) {
             Some(found) if found == self.dialect => {
                 self.has_begun = true;
                 self.assembler.push(object, &mut self.draft)
             }
-            None if is_error || (!object.has("type") && recognise::is_bare_error(object)) => {
-                Err(recognise::as_error(object))
+            None if is_error || (!object.has("type") && failure::is_bare_error(object)) => {
+                Err(failure::as_error(object))
             }
             Some(found) if !self.has_begun => Err(ReadError::new(
                 ReadErrorKind::WrongDialect,
@@ -138,7 +138,7 @@ fn no_response(dialect: Dialect, head: &[u8]) -> ReadError {
     if head.is_empty() {
         return ReadError::new(ReadErrorKind::Malformed, "the response is empty");
     }
-    let expected = dialect.format().landmark();
+    let expected = dialect.provider().landmark();
     let message = format!("the response is not {dialect}: it has no {expected}, and begins {head}");
     ReadError::new(ReadErrorKind::WrongDialect, message)
 }

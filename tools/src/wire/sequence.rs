@@ -8,7 +8,7 @@ use super::error::ReadError;
 use super::object::Object;
 
 #[derive(Default)]
-pub(super) struct Sequence {
+pub(crate) struct Sequence {
     has_content: bool,
     is_closed: bool,
     /// The response id of the latest events.
@@ -66,6 +66,6 @@ impl Sequence {
     }
 }
 
-pub(super) fn refuse_if(is_second: bool, place: &Object<'_>) -> Result<(), ReadError> {
+pub(crate) fn refuse_if(is_second: bool, place: &Object<'_>) -> Result<(), ReadError> {
     if is_second { Err(place.fault("a turn is one response, and there is a second")) } else { Ok(()) }
 }

@@ -5,8 +5,8 @@
 use serde_json::value::RawValue;
 
 use super::error::ReadError;
+use super::failure::{as_error, is_bare_error, refuse_error};
 use super::object::{Document, Origin};
-use super::recognise::{as_error, is_bare_error, refuse_error};
 
 const ERROR_FIELD: &str = "error:";
 const EVENT_FIELDS: [&str; 5] = ["data:", "event:", "id:", "retry:", ":"];

@@ -54,7 +54,7 @@ impl Turn {
     ///
     /// An id that `dialect` would refuse is replaced, in the echo and the result alike.
     pub fn from_calls(dialect: Dialect, text: &str, calls: impl IntoIterator<Item = Call>) -> Self {
-        let format = dialect.format();
+        let provider = dialect.provider();
         let sent = calls.into_iter().enumerate().map(|(position, call)| {
             let mut sent = SentCall {
                 id: call.id().filter(|id| !id.is_empty()).map(str::to_owned),
@@ -64,7 +64,7 @@ impl Turn {
                 too_long: call.why_omitted().is_some().then(|| call.clone()),
             };
             match sent.id.clone() {
-                Some(id) if format.accepts_id(&id) => {}
+                Some(id) if provider.accepts_id(&id) => {}
                 Some(id) => sent.stand_in(&id, position),
                 // Nothing else tells this call from the same one in an earlier turn.
                 None => sent.stand_in(&fastrand::u64(..).to_string(), position),
@@ -76,7 +76,7 @@ impl Turn {
         Self {
             dialect,
             text: text.to_owned(),
-            echo: if is_empty { Vec::new() } else { format.assistant(text, &calls) },
+            echo: if is_empty { Vec::new() } else { provider.assistant(text, &calls) },
             calls,
             ending: Ending::Complete,
             model: None,
@@ -167,9 +167,9 @@ impl Turn {
     }
 
     fn answer(&self, records: &[Record], refusal: Option<&str>) -> Vec<Value> {
-        let format = self.dialect.format();
+        let provider = self.dialect.provider();
         if self.calls.is_empty() {
-            return refusal.iter().map(|reason| format.user(reason)).collect();
+            return refusal.iter().map(|reason| provider.user(reason)).collect();
         }
         let unanswered = refusal.unwrap_or("No result was recorded for this call.");
         let answer = |(position, call)| match records.get(position) {
@@ -177,7 +177,7 @@ impl Turn {
             None => Answer::error(call, unanswered),
         };
         let answers: Vec<_> = self.calls.iter().enumerate().map(answer).collect();
-        format.results(&answers, self.model.as_deref())
+        provider.results(&answers, self.model.as_deref())
     }
 }
 

@@ -7,7 +7,7 @@ use std::{env, fmt};
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use serde_json::{Map, Value};
 
-use super::api::Api;
+use super::request::address;
 use super::{Client, Secrets, TextSink};
 use crate::agent::ModelError;
 use crate::{Dialect, Retry, tls};
@@ -56,10 +56,10 @@ impl ClientBuilder {
     /// | Ollama | `OLLAMA_HOST` | `OLLAMA_MODEL` | `OLLAMA_API_KEY` |
     pub fn env(mut self) -> Self {
         let read = |names: &[&str]| names.iter().find_map(|name| filled(env::var(name).ok()));
-        if let Some(variables) = Api::of(self.dialect).map(Api::variables) {
-            self.base_url = read(variables.base_url).or(self.base_url);
-            self.model = read(variables.model).or(self.model);
-            self.api_key = read(variables.api_key).or(self.api_key);
+        if let Some(service) = self.dialect.provider().endpoint().map(|api| api.service()) {
+            self.base_url = read(service.base_url_variables).or(self.base_url);
+            self.model = read(service.model_variables).or(self.model);
+            self.api_key = read(service.key_variables).or(self.api_key);
         }
         self
     }
@@ -121,19 +121,21 @@ impl ClientBuilder {
     pub fn build(self) -> Result<Client, ModelError> {
         let Self { dialect, parameters, stream, timeout, retry, on_text, .. } = self;
         let no_client = || ModelError::new(format!("there is no client for {dialect}: implement `Model` over its SDK"));
-        let api = Api::of(dialect).ok_or_else(no_client)?;
-        let variables = api.variables();
+        let api = dialect.provider().endpoint().ok_or_else(no_client)?;
+        let service = api.service();
         let missing = |what: &str, names: &[&str], method: &str| {
             ModelError::new(format!("no {what} for {dialect}: set {} or call `{method}`", names.join(" or ")))
         };
-        let model = filled(self.model).ok_or_else(|| missing("model", variables.model, "model"))?;
+        let model = filled(self.model).ok_or_else(|| missing("model", service.model_variables, "model"))?;
         let (base_url, key) = (filled(self.base_url), filled(self.api_key));
-        if key.is_none() && base_url.is_none() && api != Api::Ollama {
-            return Err(missing("key", variables.api_key, "api_key"));
+        if key.is_none() && base_url.is_none() && service.needs_key {
+            return Err(missing("key", service.key_variables, "api_key"));
         }
-        let endpoint = api.endpoint(base_url.as_deref().unwrap_or(api.default_base_url()), &model, stream);
-        let endpoint = endpoint.ok_or_else(|| missing("http:// or https:// URL", variables.base_url, "base_url"))?;
-        let headers = header_map(api.headers(key.as_deref()).iter().chain(&self.headers))?;
+        let endpoint = address(api, base_url.as_deref().unwrap_or(service.base_url), &model, stream);
+        let endpoint =
+            endpoint.ok_or_else(|| missing("http:// or https:// URL", service.base_url_variables, "base_url"))?;
+        let own = api.headers(key.as_deref()).into_iter().map(|(name, value)| (name.to_owned(), value));
+        let headers = header_map(own.chain(self.headers.iter().cloned()))?;
         let header_values = self.headers.into_iter().map(|(_, value)| value);
         let secrets = key.into_iter().chain(header_values).chain(endpoint.password().map(str::to_owned));
         let secrets = Secrets::new(secrets);
@@ -147,10 +149,10 @@ fn filled(setting: Option<String>) -> Option<String> {
     setting.map(|setting| setting.trim().to_owned()).filter(|setting| !setting.is_empty())
 }
 
-fn header_map<'h>(headers: impl Iterator<Item = &'h (String, String)>) -> Result<HeaderMap, ModelError> {
+fn header_map(headers: impl Iterator<Item = (String, String)>) -> Result<HeaderMap, ModelError> {
     let mut map = HeaderMap::new();
     for (name, value) in headers {
-        let (Ok(key), Ok(mut value)) = (HeaderName::try_from(name), HeaderValue::try_from(value)) else {
+        let (Ok(key), Ok(mut value)) = (HeaderName::try_from(&name), HeaderValue::try_from(value)) else {
             return Err(ModelError::new(format!("the header {name:?} holds a character that HTTP does not allow")));
         };
         value.set_sensitive(true);

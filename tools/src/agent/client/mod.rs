@@ -1,7 +1,7 @@
 //! A [`Model`] behind an HTTP API.
 
-mod api;
 mod builder;
+mod request;
 mod secrets;
 
 use std::error::Error;
@@ -15,10 +15,10 @@ use reqwest::{Response, StatusCode};
 use serde_json::{Map, Value};
 use url::Url;
 
-use self::api::Api;
 pub use self::builder::ClientBuilder;
 use self::secrets::Secrets;
 use super::{Model, ModelError, Request};
+use crate::provider::endpoint::Endpoint;
 use crate::wire::{ReadError, ReadErrorKind, StreamReader, Turn, quote};
 use crate::{Dialect, Limits, Retry};
 
@@ -46,7 +46,7 @@ type TextSink = Arc<dyn Fn(&str) + Send + Sync>;
 #[derive(Clone)]
 pub struct Client {
     dialect: Dialect,
-    api: Api,
+    api: &'static dyn Endpoint,
     http: reqwest::Client,
     endpoint: Url,
     model: String,
@@ -145,7 +145,8 @@ impl Model for Client {
     }
 
     async fn ask(&self, request: Request<'_>) -> Result<Turn, ModelError> {
-        let body = Bytes::from(self.api.body(&self.model, self.stream, &request, &self.parameters).to_string());
+        let body =
+            Bytes::from(request::body(self.api, &self.model, self.stream, &request, &self.parameters).to_string());
         let (mut attempts, mut shown) = (0, 0);
         loop {
             attempts += 1;

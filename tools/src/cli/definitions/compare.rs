@@ -15,7 +15,6 @@ use crate::json::{canonical, pointer_step};
 use crate::schema::keywords::{is_annotation, names, transform, type_value};
 use crate::schema::normal::{is_less, names_null, normal_form};
 use crate::schema::query::{branches, constant, kinds};
-use crate::schema::view::target::Target;
 use crate::schema::{Kinds, weigh};
 
 const MOST_RECOMPARED: usize = 1 << 10;
@@ -47,7 +46,7 @@ pub fn changes(saved: &[Definition], current: &[Definition], dialect: Dialect) -
     }
     let of_tool = |(tool, pair): (&str, [Option<&Definition>; 2])| {
         let is_strict = pair[1].is_some_and(|new| new.fields["strict"] == true);
-        let null_is_absence = is_strict && Target::strict(dialect) == Some(Target::OpenAiStrict);
+        let null_is_absence = is_strict && dialect.provider().rules().strict.is_some_and(|target| target.requires_all);
         let mut diff = Diff { tool, is_output: false, null_is_absence, changes: Vec::new() };
         match pair {
             [Some(old), Some(new)] => diff.definition(old, new),

@@ -2,63 +2,50 @@
 
 use serde_json::Value;
 
-use super::target::Target;
 use crate::schema::Problem;
 use crate::schema::keywords::{all_schemas, names, subschemas};
 
-/// Anthropic gives up compiling one tool that spends a whole budget (16 unions, or 24 optional
-/// parameters), though it takes the same spread over many. The true cap is not published.
-const CLAUDE_CHOICES_IN_ONE_TOOL: usize = 12;
+/// Says which limit one more strict tool would pass, given the tool and what the request would then have spent.
+pub(crate) type Allowance = fn(&Tally, &Budget) -> Result<(), Problem>;
 
-/// What the strict tools of one request have spent of Anthropic's budgets.
+/// What the strict tools of one request have spent.
 #[derive(Default)]
 pub(crate) struct Budget {
-    tools: usize,
-    optional: usize,
-    unions: usize,
+    pub tools: usize,
+    pub optional: usize,
+    pub unions: usize,
 }
 
+/// The sizes of one schema.
 #[derive(Default)]
-struct Tally {
-    properties: usize,
-    optional: usize,
-    unions: usize,
-    enum_values: usize,
-    characters: usize,
+pub(crate) struct Tally {
+    pub properties: usize,
+    pub levels: usize,
+    pub optional: usize,
+    pub unions: usize,
+    pub enum_values: usize,
+    pub characters: usize,
     /// The most characters in any enum of over 250 values.
-    long_enum_characters: usize,
+    pub long_enum_characters: usize,
 }
 
 impl Budget {
     /// Admits one more strict tool, or says which limit it would pass.
-    pub fn spend(&mut self, schema: &Value, target: Target) -> Result<(), Problem> {
+    pub fn spend(&mut self, schema: &Value, allowance: Allowance) -> Result<(), Problem> {
         let tally = Tally::of(schema);
-        if target == Target::OpenAiStrict {
-            return within(&[
-                (tally.properties, 5000, "properties in a schema"),
-                (levels(schema), 10, "levels of nesting"),
-                (tally.enum_values, 1000, "enum values in a schema"),
-                (tally.characters, 120_000, "characters of names and values in a schema"),
-                (tally.long_enum_characters, 15_000, "characters in an enum of over 250 values"),
-            ]);
-        }
         let after = Self {
             tools: self.tools + 1,
             optional: self.optional + tally.optional,
             unions: self.unions + tally.unions,
         };
-        within(&[
-            (tally.optional + tally.unions, CLAUDE_CHOICES_IN_ONE_TOOL, "optional and union parameters in one tool"),
-            (after.tools, 20, "strict tools in the request"),
-            (after.optional, 24, "optional parameters in the request's strict tools"),
-            (after.unions, 16, "union parameters in the request's strict tools"),
-        ])?;
+        allowance(&tally, &after)?;
         *self = after;
         Ok(())
     }
 }
 
-fn within(limits: &[(usize, usize, &str)]) -> Result<(), Problem> {
+/// Takes each count with its limit, and what it counts.
+pub(crate) fn within(limits: &[(usize, usize, &str)]) -> Result<(), Problem> {
     match limits.iter().find(|(count, most, _)| count > most) {
         Some((count, most, what)) => {
             Err(Problem::new("", format!("it would make {count} {what}, and the limit is {most}")))
@@ -69,7 +56,7 @@ fn within(limits: &[(usize, usize, &str)]) -> Result<(), Problem> {
 
 impl Tally {
     fn of(schema: &Value) -> Self {
-        let mut tally = Self::default();
+        let mut tally = Self { levels: levels(schema), ..Self::default() };
         for (_, schema) in all_schemas(schema) {
             let keys = |keyword: &str| schema[keyword].as_object().into_iter().flat_map(|named| named.keys());
             let values = schema["enum"].as_array().map_or(&[][..], Vec::as_slice);

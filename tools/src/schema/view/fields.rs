@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use super::notes::Notes;
-use super::target::{Target, is_awkward_literal};
+use super::target::needs_escapes;
 use super::unions;
 use crate::json::pointer_step;
 use crate::schema::keywords::{Keywords, all_schemas, names};
@@ -21,13 +21,13 @@ pub(super) fn settle(schema: &mut Keywords, is_input: bool, notes: &mut Notes) -
         notes.obstruct("/required", "a required field has no schema");
     }
     let Some(Value::Object(fields)) = schema.get_mut("properties") else { return Vec::new() };
-    for name in required.iter().filter(|_| takes_others && target.is_restricted()) {
+    for name in required.iter().filter(|_| takes_others && target.is_restricted) {
         fields.entry(name).or_insert(json!({}));
     }
     let (mut optional, before) = (Vec::new(), required.len());
     for (name, field) in fields {
         let step = format!("/properties{}", pointer_step(name));
-        if target == Target::OpenAiStrict && is_awkward_literal(name) {
+        if target.refuses_escapes && needs_escapes(name) {
             notes.obstruct(&step, "a name with a quote, a backslash or a line break cannot be expressed");
         }
         let is_recursive = || all_schemas(field).any(|(_, schema)| schema.get("$ref").is_some());
@@ -36,7 +36,7 @@ pub(super) fn settle(schema: &mut Keywords, is_input: bool, notes: &mut Notes) -
             if is_input && names_null(field) {
                 optional_and_nullable(&step, field, notes);
             }
-        } else if target == Target::Gemini && notes.pointer.starts_with("/$defs") && is_recursive() {
+        } else if target.refuses_required_recursion && notes.pointer.starts_with("/$defs") && is_recursive() {
             required.remove(name);
             field.as_object_mut().into_iter().for_each(|field| describe(field, "(required)"));
             notes.note(&step, "a recursive field cannot be required; that it is moved into the description");
@@ -52,7 +52,7 @@ pub(super) fn settle(schema: &mut Keywords, is_input: bool, notes: &mut Notes) -
 /// may mean "clear this", and the model needs both.
 fn optional_and_nullable(step: &str, field: &mut Value, notes: &mut Notes) {
     let means_absence = field.get("default").is_some_and(Value::is_null);
-    match (notes.target == Target::OpenAiStrict, means_absence, field) {
+    match (notes.target.requires_all, means_absence, field) {
         (true, false, _) => {
             notes.obstruct(step, "`null` differs from leaving this field out, which cannot be expressed")
         }
@@ -61,7 +61,7 @@ fn optional_and_nullable(step: &str, field: &mut Value, notes: &mut Notes) {
     }
 }
 
-/// OpenAI's strict mode has no optional fields: the model writes `null`, which is read as absence.
+/// Where no field is optional, the model writes `null`, which is read as absence.
 pub(super) fn require_all(schema: &mut Keywords, optional: &[String]) {
     let Some(Value::Object(fields)) = schema.get_mut("properties") else { return };
     for name in optional {

@@ -12,7 +12,7 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use self::notes::Notes;
-use self::target::{Fate, Target};
+use self::target::{Fate, Target, TypeLists};
 use crate::json::{canonical, sorted};
 use crate::schema::keywords::{
     DIGITS, Keywords, SECRET, holds_schemas, is_annotation, names, subschemas_mut, transform, type_value,
@@ -44,7 +44,7 @@ impl View {
     fn of(given: &Value, target: Target, is_input: bool, aliases: Option<&Aliases>) -> Self {
         let mut given = given.clone();
         transform(&mut given, &mut |schema| {
-            schema.retain(|keyword, _| keyword != DIGITS && (keyword != SECRET || target == Target::Mcp));
+            schema.retain(|keyword, _| keyword != DIGITS && (keyword != SECRET || target.is_relayed));
         });
         let mut normal = normal_form(&given);
         if let Some(aliases) = aliases {
@@ -79,7 +79,7 @@ impl Rewriter {
     fn untouched(&mut self, mut schema: Value) -> Value {
         let message = "its references depend on `$id` or are dynamic, so the schema goes out as it was written";
         self.notes.obstruct("", message);
-        if self.target != Target::Mcp {
+        if !self.target.is_relayed {
             self.notes.note("", message);
         }
         if let (true, Value::Object(root)) = (self.is_input, &mut schema) {
@@ -97,7 +97,7 @@ impl Rewriter {
                 self.notes.obstruct(loosened.pointer(), "a union or other rule at the root cannot be expressed");
                 self.notes.listed.push(loosened);
             }
-            if is_object && !self.target.is_restricted() {
+            if is_object && !self.target.is_restricted {
                 root.insert("type".into(), "object".into());
             }
         }
@@ -113,7 +113,7 @@ impl Rewriter {
         }
         let (Value::Object(schema), None) = (schema, &self.notes.obstacle) else { return };
         let unrolled = self.unrolled.len();
-        if self.target == Target::Ollama {
+        if self.target.loses_references {
             self.unroll(schema);
         }
         fold_constants(schema);
@@ -124,7 +124,7 @@ impl Rewriter {
             let most = schema.get("maxItems").and_then(Value::as_u64).map_or(listed, |most| most.min(listed));
             schema.insert("maxItems".into(), most.into());
         }
-        if self.target.is_restricted() {
+        if self.target.is_restricted {
             self.respell(schema);
         }
         let items = fallback_items(schema);
@@ -146,15 +146,15 @@ impl Rewriter {
         if let Some(items) = items {
             schema.entry("items").or_insert(items);
         }
-        if self.target == Target::OpenAiStrict {
+        if self.target.requires_all {
             fields::require_all(schema, &optional);
         }
-        if self.target.is_restricted() && schema.contains_key("$ref") && schema.len() > 1 {
+        if self.target.is_restricted && schema.contains_key("$ref") && schema.len() > 1 {
             unions::wrap(schema, None);
         }
     }
 
-    /// Ollama loses references, so a type is written out once and only its recursion is cut.
+    /// Where references are lost, a type is written out once and only its recursion is cut.
     fn unroll(&mut self, schema: &mut Keywords) {
         while let Some(entry) = schema.remove_entry("$ref") {
             let reference = Value::from_iter([entry]);
@@ -198,7 +198,8 @@ impl Rewriter {
         }
         let types = names(schema.get("type"));
         let is_simply_nullable = types.len() == 2 && types.contains(&"null") && !schema.contains_key("enum");
-        if self.target != Target::Ollama && !(self.target == Target::OpenAiStrict && is_simply_nullable) {
+        let lists = self.target.type_lists;
+        if lists == TypeLists::None || (lists == TypeLists::OneAndNull && !is_simply_nullable) {
             unions::split_types(schema);
         }
         if let Some(Value::Array(branches)) = schema.get("anyOf").filter(|_| self.target.is_strict()) {
@@ -252,8 +253,7 @@ impl Rewriter {
     }
 
     fn check_type(&mut self, schema: &mut Keywords) {
-        if self.target.is_restricted() && !["type", "anyOf", "$ref"].iter().any(|keyword| schema.contains_key(*keyword))
-        {
+        if self.target.is_restricted && !["type", "anyOf", "$ref"].iter().any(|keyword| schema.contains_key(*keyword)) {
             self.notes.obstruct("", "a value of any type cannot be expressed");
             self.notes.note("", "a value of any type has no `type`, which some models insist on");
         }

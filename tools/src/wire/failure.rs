@@ -1,42 +1,12 @@
-//! Tells a provider's error from a turn, and one dialect's documents from another's.
+//! Tells a provider's error from a turn.
 
 use serde_json::Value;
 
 use super::error::ReadError;
 use super::object::Object;
-use crate::Dialect;
-
-const BEDROCK_KEYS: [&str; 6] =
-    ["stopReason", "messageStart", "contentBlockStart", "contentBlockDelta", "contentBlockStop", "messageStop"];
-
-/// The dialect of a body or event. Keep-alives and events added after this was written have none.
-pub(super) fn dialect_of(object: &Object<'_>) -> Option<Dialect> {
-    let kind = object.label("type").unwrap_or_default();
-    let opens = |key, bracket| object.raw(key).is_some_and(|text| text.starts_with(bracket));
-    if object.has("choices") {
-        Some(Dialect::OpenAiChat)
-    } else if kind.starts_with("response.") || opens("output", '[') {
-        Some(Dialect::OpenAiResponses)
-    } else if kind.starts_with("message")
-        || kind.starts_with("content_block_")
-        || (opens("content", '[') && object.keys().any(|key| key == "stop_reason"))
-    {
-        Some(Dialect::Anthropic)
-    } else if object.has("candidates") || object.has("promptFeedback") || object.has("prompt_feedback") {
-        Some(Dialect::Gemini)
-    } else if opens("output", '{') || BEDROCK_KEYS.iter().any(|key| object.has(key)) {
-        Some(Dialect::Bedrock)
-    } else if opens("message", '{') {
-        Some(Dialect::Ollama)
-    } else if object.label("method").as_deref() == Some("tools/call") {
-        Some(Dialect::Mcp)
-    } else {
-        None
-    }
-}
 
 /// Fails if the object is, or carries, an error in any provider's shape.
-pub(super) fn refuse_error(object: &Object<'_>) -> Result<(), ReadError> {
+pub(crate) fn refuse_error(object: &Object<'_>) -> Result<(), ReadError> {
     let names_error = |key: &&str| matches!(*key, "error" | "Error") || key.ends_with("Exception");
     for key in object.keys().filter(names_error) {
         let error = object.get::<Value>(key)?.unwrap_or_default();
@@ -52,11 +22,11 @@ pub(super) fn refuse_error(object: &Object<'_>) -> Result<(), ReadError> {
 }
 
 /// Whether an object in no dialect is the bare message that Bedrock and many gateways fail with.
-pub(super) fn is_bare_error(object: &Object<'_>) -> bool {
+pub(crate) fn is_bare_error(object: &Object<'_>) -> bool {
     object.has("detail") || object.label("message").or(object.label("Message")).is_some()
 }
 
-pub(super) fn as_error(object: &Object<'_>) -> ReadError {
+pub(crate) fn as_error(object: &Object<'_>) -> ReadError {
     match object.without(&[]) {
         Ok(members) => described(&Value::Object(members), None),
         Err(_) => ReadError::provider(&object.to_string()),

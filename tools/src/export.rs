@@ -1,18 +1,14 @@
 //! Tool definitions as each API wants them: one true schema, and a view of it for each dialect.
 
-mod entry;
-
 use std::fmt;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use self::entry::Entry;
 use crate::json::pointer_step;
-use crate::schema::keywords::{all_schemas, names};
+use crate::provider::contract::Definition;
+use crate::schema::Problem;
 use crate::schema::view::View;
 use crate::schema::view::budget::Budget;
-use crate::schema::view::target::{self, Target};
-use crate::schema::{Problem, is_128_bits};
 use crate::{BuildError, Dialect, Tool, ToolSet};
 
 /// What to export. A [`Dialect`] alone converts into the defaults: not strict, no output schemas.
@@ -85,6 +81,7 @@ impl Export {
     fn of(tools: &ToolSet, options: ExportOptions) -> Result<Self, ExportError> {
         tools.check().map_err(ExportError)?;
         let dialect = options.dialect;
+        let (provider, rules) = (dialect.provider(), dialect.provider().rules());
         let mut sorted: Vec<_> = tools.iter().map(|tool| (tools.wire_name(tool), tool)).collect();
         sorted.sort_by_key(|(name, _)| *name);
 
@@ -94,21 +91,21 @@ impl Export {
         for (name, tool) in sorted {
             let mut notes = Vec::new();
             let (input, strict) = input_view(tool, options, &mut budget, &mut notes);
-            notes.extend(target::doubtful_names(dialect, &input));
+            notes.extend(doubtful_names(dialect, &input));
             let output = output_view(tool, options, &mut notes);
-            entries.push(Entry { name, tool, input, output, strict }.write(dialect));
+            entries.push(provider.define(Definition { name, tool, input, output, strict }));
             warnings.extend(notes.into_iter().map(|problem| ExportWarning { tool: Some(tool.name().into()), problem }));
         }
-        let of_the_set = target::too_many_tools(dialect, entries.len()).into_iter().chain(
-            (options.output_schemas && !entry::takes_output_schemas(dialect))
+        let count = entries.len();
+        let too_many = rules.most_tools.filter(|most| count > *most).map(|most| {
+            Problem::new("", format!("there are {count} tools, and {dialect} takes at most {most} in a request"))
+        });
+        let of_the_set = too_many.into_iter().chain(
+            (options.output_schemas && !rules.has_output_schemas)
                 .then(|| Problem::new("", format!("{dialect} has no place for output schemas"))),
         );
         warnings.extend(of_the_set.map(|problem| ExportWarning { tool: None, problem }));
-        let list = match dialect {
-            Dialect::Gemini if !entries.is_empty() => json!([{ "functionDeclarations": entries }]),
-            _ => entries.into(),
-        };
-        Ok(Self { tools: list, warnings })
+        Ok(Self { tools: provider.list(entries).into(), warnings })
     }
 
     /// The JSON array for the request's `tools` (on Bedrock, `toolConfig.tools`).
@@ -129,15 +126,18 @@ fn input_view(
     budget: &mut Budget,
     notes: &mut Vec<Problem>,
 ) -> (Value, Option<bool>) {
-    let aliases = tool.schemas().aliases().filter(|_| target::needs_aliases(options.dialect));
+    let rules = options.dialect.provider().rules();
+    let aliases = tool.schemas().aliases().filter(|_| rules.needs_aliases);
     for (name, alias) in aliases.iter().flat_map(|aliases| aliases.iter()) {
         let message = format!("goes out as `{alias}`, and is mapped back");
         notes.push(Problem::new(format!("/properties{}", pointer_step(name)), message));
     }
-    let strict_target = Target::strict(options.dialect).filter(|_| options.strict);
-    if let Some(target) = strict_target {
+    let strict_target = rules.strict.filter(|_| options.strict);
+    if let Some(target) = strict_target
+        && let Some(allowance) = target.allowance
+    {
         let mut view = View::of_input(tool.input_schema(), target, aliases);
-        match view.obstacle.map_or_else(|| budget.spend(&view.schema, target), Err) {
+        match view.obstacle.map_or_else(|| budget.spend(&view.schema, allowance), Err) {
             Ok(()) => {
                 notes.append(&mut view.notes);
                 return (view.schema, Some(true));
@@ -145,30 +145,27 @@ fn input_view(
             Err(why) => notes.push(Problem::new(why.pointer(), format!("not strict: {}", why.message()))),
         }
     }
-    let mut view = View::of_input(tool.input_schema(), Target::lenient(options.dialect), aliases);
+    let mut view = View::of_input(tool.input_schema(), rules.lenient, aliases);
     notes.append(&mut view.notes);
     (view.schema, strict_target.map(|_| false))
 }
 
+fn doubtful_names(dialect: Dialect, schema: &Value) -> impl Iterator<Item = Problem> {
+    let doubts = dialect.provider().rules().doubts_name;
+    let names = schema["properties"].as_object().into_iter().flat_map(|fields| fields.keys());
+    names.filter(move |name| doubts(name)).map(move |name| {
+        Problem::new(format!("/properties{}", pointer_step(name)), format!("{dialect} may refuse this name"))
+    })
+}
+
 fn output_view(tool: &Tool, options: ExportOptions, notes: &mut Vec<Problem>) -> Option<Value> {
-    let schema =
-        tool.output_schema().filter(|_| options.output_schemas && entry::takes_output_schemas(options.dialect))?;
-    if tool.schemas().output_has_secrets() {
-        notes.push(Problem::new("", "the output schema is left out, as a masked secret would not fit it"));
-        return None;
-    }
-    if options.dialect == Dialect::Mcp && all_schemas(schema).filter_map(|(_, part)| part.as_object()).any(is_128_bits)
-    {
-        notes.push(Problem::new(
-            "",
-            "the output schema is left out, as structured content would round a 128-bit integer",
-        ));
-        return None;
-    }
-    let view = View::of_output(schema, Target::lenient(options.dialect));
-    // Before the revision of 2026, clients refuse the whole list over any other root.
-    if options.dialect == Dialect::Mcp && names(view.schema.get("type")) != ["object"] {
-        notes.push(Problem::new("", "the output schema is left out, as its root is not an object"));
+    let provider = options.dialect.provider();
+    let rules = provider.rules();
+    let schema = tool.output_schema().filter(|_| options.output_schemas && rules.has_output_schemas)?;
+    let view = View::of_output(schema, rules.lenient);
+    let has_secrets = tool.schemas().output_has_secrets().then_some("a masked secret would not fit it");
+    if let Some(why) = has_secrets.or_else(|| provider.refuses_output(schema, &view.schema)) {
+        notes.push(Problem::new("", format!("the output schema is left out, as {why}")));
         return None;
     }
     notes.extend(

@@ -1,48 +1,14 @@
-//! Ollama's own `/api/chat`. Each call arrives whole, in any line of a stream.
+//! Reads a response or its lines. Each call arrives whole, in any line.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
-use super::answer::Answer;
-use super::draft::{Draft, Ending, SentCall};
-use super::error::ReadError;
-use super::format::{Assemble, Format};
-use super::object::Object;
-use super::openai_deltas::merge;
-
-pub(super) struct Ollama;
-
-impl Format for Ollama {
-    fn landmark(&self) -> &'static str {
-        "`message`"
-    }
-
-    fn assembler(&self) -> Box<dyn Assemble> {
-        Box::<Assembler>::default()
-    }
-
-    fn assistant(&self, text: &str, calls: &[SentCall]) -> Vec<Value> {
-        let message = Map::from_iter([("content".to_owned(), text.into())]);
-        let calls = calls.iter().map(|call| echoed_call(Map::new(), Map::new(), call));
-        vec![echoed_message(message, calls.collect())]
-    }
-
-    fn results(&self, answers: &[Answer<'_>], _model: Option<&str>) -> Vec<Value> {
-        let results = answers.iter().map(|answer| {
-            let mut message = json!({"role": "tool", "tool_name": answer.call.name, "content": answer.text});
-            if let Some(id) = answer.call.reply_id() {
-                message["tool_call_id"] = id.into();
-            }
-            if !answer.images.is_empty() {
-                message["images"] = answer.images.iter().map(|image| image.base64.as_str()).collect();
-            }
-            message
-        });
-        results.collect()
-    }
-}
+use crate::wire::deltas::merge;
+use crate::wire::draft::{Assemble, Draft, Ending, SentCall};
+use crate::wire::error::ReadError;
+use crate::wire::object::Object;
 
 #[derive(Default)]
-struct Assembler {
+pub(super) struct Assembler {
     message: Map<String, Value>,
     calls: Vec<Value>,
 }
@@ -83,7 +49,7 @@ impl Assemble for Assembler {
     }
 }
 
-fn echoed_call(mut rest: Map<String, Value>, mut function: Map<String, Value>, call: &SentCall) -> Value {
+pub(super) fn echoed_call(mut rest: Map<String, Value>, mut function: Map<String, Value>, call: &SentCall) -> Value {
     function.insert("name".to_owned(), call.name.as_str().into());
     function.insert("arguments".to_owned(), call.echoed_object());
     rest.insert("function".to_owned(), function.into());
@@ -93,7 +59,7 @@ fn echoed_call(mut rest: Map<String, Value>, mut function: Map<String, Value>, c
     rest.into()
 }
 
-fn echoed_message(mut message: Map<String, Value>, calls: Vec<Value>) -> Value {
+pub(super) fn echoed_message(mut message: Map<String, Value>, calls: Vec<Value>) -> Value {
     message.insert("role".to_owned(), "assistant".into());
     if !calls.is_empty() {
         message.insert("tool_calls".to_owned(), calls.into());

@@ -1,59 +1,15 @@
-//! Anthropic's Messages API.
+//! Reads a message or its events.
 
 use std::collections::HashMap;
 
 use serde_json::{Map, Value, json};
 
-use super::answer::Answer;
-use super::draft::{Draft, Ending, SentCall};
-use super::error::ReadError;
-use super::format::{Assemble, Format, assistant_message, is_plain_id};
-use super::object::{Object, append};
-
-pub(super) struct Anthropic;
-
-impl Format for Anthropic {
-    fn landmark(&self) -> &'static str {
-        "`\"type\": \"message\"` or `message_start` event"
-    }
-
-    fn assembler(&self) -> Box<dyn Assemble> {
-        Box::<Assembler>::default()
-    }
-
-    fn assistant(&self, text: &str, calls: &[SentCall]) -> Vec<Value> {
-        let text = (!text.is_empty()).then(|| json!({"type": "text", "text": text}));
-        let calls = calls.iter().map(|call| echoed_call(Map::new(), call));
-        let content: Vec<_> = text.into_iter().chain(calls).collect();
-        vec![json!({"role": "assistant", "content": content})]
-    }
-
-    fn results(&self, answers: &[Answer<'_>], _model: Option<&str>) -> Vec<Value> {
-        let results = answers.iter().map(|answer| {
-            let content = answer.content(
-                |text| json!({"type": "text", "text": text}),
-                |image| {
-                    let source = json!({"type": "base64", "media_type": image.media_type, "data": image.base64});
-                    json!({"type": "image", "source": source})
-                },
-            );
-            json!({
-                "type": "tool_result",
-                "tool_use_id": answer.call.reply_id(),
-                "content": content,
-                "is_error": answer.is_error,
-            })
-        });
-        vec![json!({"role": "user", "content": results.collect::<Vec<_>>()})]
-    }
-
-    fn accepts_id(&self, id: &str) -> bool {
-        is_plain_id(id, usize::MAX, "_-")
-    }
-}
+use crate::wire::draft::{Assemble, Draft, Ending, SentCall, assistant_message};
+use crate::wire::error::ReadError;
+use crate::wire::object::{Object, append};
 
 #[derive(Default)]
-struct Assembler {
+pub(super) struct Assembler {
     blocks: Vec<Block>,
     /// Where each `index` of the stream stands in `blocks`.
     positions: HashMap<Option<u64>, usize>,
@@ -196,7 +152,7 @@ impl Block {
     }
 }
 
-fn echoed_call(mut block: Map<String, Value>, call: &SentCall) -> Value {
+pub(super) fn echoed_call(mut block: Map<String, Value>, call: &SentCall) -> Value {
     block.insert("type".to_owned(), "tool_use".into());
     block.insert("id".to_owned(), call.reply_id().into());
     block.insert("name".to_owned(), call.name.as_str().into());

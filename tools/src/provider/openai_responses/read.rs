@@ -1,52 +1,17 @@
-//! OpenAI's Responses API.
+//! Reads a response or its events.
 
 use std::collections::{HashMap, HashSet};
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
-use super::answer::Answer;
-use super::draft::{Draft, Ending, SentCall};
-use super::error::ReadError;
-use super::format::{Assemble, Format, is_plain_id};
-use super::object::Object;
-use super::recognise::refuse_error;
-use super::sequence::refuse_if;
-
-pub(super) struct OpenAiResponses;
-
-impl Format for OpenAiResponses {
-    fn landmark(&self) -> &'static str {
-        "`output` list or `response.*` event"
-    }
-
-    fn assembler(&self) -> Box<dyn Assemble> {
-        Box::<Assembler>::default()
-    }
-
-    fn assistant(&self, text: &str, calls: &[SentCall]) -> Vec<Value> {
-        let message = (!text.is_empty()).then(|| json!({"role": "assistant", "content": text}));
-        let calls = calls.iter().map(|call| echoed_call(Map::new(), call));
-        message.into_iter().chain(calls).collect()
-    }
-
-    fn results(&self, answers: &[Answer<'_>], _model: Option<&str>) -> Vec<Value> {
-        let results = answers.iter().map(|answer| {
-            let output = answer.content(
-                |text| json!({"type": "input_text", "text": text}),
-                |image| json!({"type": "input_image", "image_url": image.data_url(), "detail": "auto"}),
-            );
-            json!({"type": "function_call_output", "call_id": answer.call.reply_id(), "output": output})
-        });
-        results.collect()
-    }
-
-    fn accepts_id(&self, id: &str) -> bool {
-        is_plain_id(id, 64, "_-")
-    }
-}
+use crate::wire::draft::{Assemble, Draft, Ending, SentCall};
+use crate::wire::error::ReadError;
+use crate::wire::failure::refuse_error;
+use crate::wire::object::Object;
+use crate::wire::sequence::refuse_if;
 
 #[derive(Default)]
-struct Assembler {
+pub(super) struct Assembler {
     items: Vec<Item>,
     /// Where each `output_index` or item id stands in `items`.
     positions: HashMap<String, usize>,
@@ -249,7 +214,7 @@ fn texts_of(item: &Value) -> impl Iterator<Item = &str> {
     parts.filter_map(|part| part["text"].as_str().or(part["refusal"].as_str()))
 }
 
-fn echoed_call(mut item: Map<String, Value>, call: &SentCall) -> Value {
+pub(super) fn echoed_call(mut item: Map<String, Value>, call: &SentCall) -> Value {
     item.insert("type".to_owned(), "function_call".into());
     item.insert("call_id".to_owned(), call.reply_id().into());
     item.insert("name".to_owned(), call.name.as_str().into());

@@ -1,4 +1,4 @@
-//! Amazon Bedrock's Converse API. Stream events are read once decoded from their binary frames.
+//! Reads a response, or its events once they are decoded from their binary frames.
 
 use std::collections::HashMap;
 
@@ -6,60 +6,12 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Map, Value, json};
 
-use super::answer::Answer;
-use super::draft::{Draft, Ending, SentCall};
-use super::error::ReadError;
-use super::format::{Assemble, Format, assistant_message, is_plain_id};
-use super::object::{Object, append};
-
-pub(super) struct Bedrock;
-
-impl Format for Bedrock {
-    fn landmark(&self) -> &'static str {
-        "`output.message` or `messageStart` event"
-    }
-
-    fn assembler(&self) -> Box<dyn Assemble> {
-        Box::<Assembler>::default()
-    }
-
-    fn assistant(&self, text: &str, calls: &[SentCall]) -> Vec<Value> {
-        let text = (!text.is_empty()).then(|| json!({"text": text}));
-        let calls = calls.iter().map(|call| echoed_call(Map::new(), call));
-        let content: Vec<_> = text.into_iter().chain(calls).collect();
-        vec![json!({"role": "assistant", "content": content})]
-    }
-
-    fn results(&self, answers: &[Answer<'_>], _model: Option<&str>) -> Vec<Value> {
-        let results = answers.iter().map(|answer| {
-            // A `json` block is refused for some values, and a `text` block when it is blank.
-            let text = if answer.text.trim().is_empty() { "(no output)" } else { &answer.text };
-            let images = answer.images.iter().map(|image| {
-                let format = image.media_type.trim_start_matches("image/");
-                json!({"image": {"format": format, "source": {"bytes": image.base64}}})
-            });
-            let content: Vec<_> = [json!({"text": text})].into_iter().chain(images).collect();
-            let mut result = json!({"toolUseId": answer.call.reply_id(), "content": content});
-            // Only some models take a status, so success goes without.
-            if answer.is_error {
-                result["status"] = "error".into();
-            }
-            json!({"toolResult": result})
-        });
-        vec![json!({"role": "user", "content": results.collect::<Vec<_>>()})]
-    }
-
-    fn user(&self, text: &str) -> Value {
-        json!({"role": "user", "content": [{"text": text}]})
-    }
-
-    fn accepts_id(&self, id: &str) -> bool {
-        is_plain_id(id, 64, "_.:-")
-    }
-}
+use crate::wire::draft::{Assemble, Draft, Ending, SentCall, assistant_message};
+use crate::wire::error::ReadError;
+use crate::wire::object::{Object, append};
 
 #[derive(Default)]
-struct Assembler {
+pub(super) struct Assembler {
     blocks: Vec<Block>,
     /// Where each `contentBlockIndex` stands in `blocks`.
     positions: HashMap<Option<u64>, usize>,
@@ -230,7 +182,7 @@ fn is_run_by_bedrock(call: &Map<String, Value>) -> bool {
     call.get("type").is_some_and(|kind| kind == "server_tool_use")
 }
 
-fn echoed_call(mut members: Map<String, Value>, call: &SentCall) -> Value {
+pub(super) fn echoed_call(mut members: Map<String, Value>, call: &SentCall) -> Value {
     members.insert("toolUseId".to_owned(), call.reply_id().into());
     members.insert("name".to_owned(), call.name.as_str().into());
     members.insert("input".to_owned(), call.echoed_object());

@@ -1,14 +1,13 @@
-//! OpenAI's Chat Completions API, as it and its many look-alikes speak it.
+//! Reads a chat completion or its chunks.
 
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
-use super::answer::Answer;
-use super::draft::{Draft, Ending, SentCall};
-use super::error::ReadError;
-use super::format::{Assemble, Format};
-use super::object::Object;
-use super::openai_deltas::{Calls, merge, text_of};
-use super::recognise::refuse_error;
+use super::calls::Calls;
+use crate::wire::deltas::{merge, text_of};
+use crate::wire::draft::{Assemble, Draft, Ending, SentCall};
+use crate::wire::error::ReadError;
+use crate::wire::failure::refuse_error;
+use crate::wire::object::Object;
 
 /// Look-alike servers name a normal end in many ways, all made of these words.
 const NORMAL_WORDS: &str = "call calls complete completed done end eom eos eot finish finished function none normal \
@@ -16,51 +15,8 @@ const NORMAL_WORDS: &str = "call calls complete completed done end eom eos eot f
                             unspecified use word";
 const OUT_OF_ROOM: [&str; 5] = ["length", "max_tokens", "max_output_tokens", "token_limit", "context_window"];
 
-pub(super) struct OpenAiChat;
-
-impl Format for OpenAiChat {
-    fn landmark(&self) -> &'static str {
-        "`choices`"
-    }
-
-    fn assembler(&self) -> Box<dyn Assemble> {
-        Box::<Assembler>::default()
-    }
-
-    fn assistant(&self, text: &str, calls: &[SentCall]) -> Vec<Value> {
-        let message = Map::from_iter([("content".to_owned(), text.into())]);
-        let calls = calls.iter().map(|call| echoed_call(Map::new(), call));
-        vec![echoed_message(message, calls.collect())]
-    }
-
-    fn results(&self, answers: &[Answer<'_>], _model: Option<&str>) -> Vec<Value> {
-        let mut messages = Vec::new();
-        let mut images = Vec::new();
-        for answer in answers {
-            let id = answer.call.reply_id();
-            messages.push(json!({"role": "tool", "tool_call_id": id, "content": answer.text}));
-            if !answer.images.is_empty() {
-                images.push(json!({"type": "text", "text": answer.caption()}));
-            }
-            for image in &answer.images {
-                images.push(json!({"type": "image_url", "image_url": {"url": image.data_url()}}));
-            }
-        }
-        // A tool message holds only text, and nothing may come between two of them.
-        if !images.is_empty() {
-            messages.push(json!({"role": "user", "content": images}));
-        }
-        messages
-    }
-
-    /// Mistral takes only nine letters and digits, and nothing says which server this is.
-    fn accepts_id(&self, id: &str) -> bool {
-        id.len() == 9 && id.chars().all(|c| c.is_ascii_alphanumeric())
-    }
-}
-
 #[derive(Default)]
-struct Assembler {
+pub(super) struct Assembler {
     message: Map<String, Value>,
     calls: Calls,
     has_choice: bool,
@@ -176,7 +132,7 @@ fn ending(reason: String) -> Ending {
     }
 }
 
-fn echoed_call(mut rest: Map<String, Value>, call: &SentCall) -> Value {
+pub(super) fn echoed_call(mut rest: Map<String, Value>, call: &SentCall) -> Value {
     let mut function = match rest.remove("function") {
         Some(Value::Object(function)) => function,
         _ => Map::new(),
@@ -189,7 +145,7 @@ fn echoed_call(mut rest: Map<String, Value>, call: &SentCall) -> Value {
     rest.into()
 }
 
-fn echoed_message(mut message: Map<String, Value>, calls: Vec<Value>) -> Value {
+pub(super) fn echoed_message(mut message: Map<String, Value>, calls: Vec<Value>) -> Value {
     message.insert("role".to_owned(), "assistant".into());
     // An empty list is refused.
     if !calls.is_empty() {

@@ -1,80 +1,14 @@
-//! Google's `generateContent` API. Its SDKs save responses in snake case, which is read too.
+//! Reads a response or its chunks. Google's SDKs save them in snake case, which is read too.
 
 use serde_json::{Map, Value, json};
 
-use super::answer::{Answer, Image};
-use super::draft::{Draft, Ending, SentCall};
-use super::error::ReadError;
-use super::format::{Assemble, Format};
 use super::json_path;
-use super::object::{Object, append};
-
-/// What Gemini takes in place of a signature on a call that it did not make.
-const NO_SIGNATURE: &str = "skip_thought_signature_validator";
-
-pub(super) struct Gemini;
-
-impl Format for Gemini {
-    fn landmark(&self) -> &'static str {
-        "`candidates`"
-    }
-
-    fn assembler(&self) -> Box<dyn Assemble> {
-        Box::<Assembler>::default()
-    }
-
-    fn assistant(&self, text: &str, calls: &[SentCall]) -> Vec<Value> {
-        let mut signature = Some(("thoughtSignature".to_owned(), NO_SIGNATURE.into()));
-        let calls = calls.iter().map(|call| echoed_call(signature.take().into_iter().collect(), call));
-        let text = (!text.is_empty()).then(|| json!({"text": text}));
-        let parts: Vec<_> = text.into_iter().chain(calls).collect();
-        vec![json!({"role": "model", "parts": parts})]
-    }
-
-    fn results(&self, answers: &[Answer<'_>], model: Option<&str>) -> Vec<Value> {
-        // Before Gemini 3 a function response holds no media, which then follows as a turn of its own.
-        let is_old = |model: &str| model.contains("gemini-1.") || model.contains("gemini-2.");
-        let nests_images = model.is_some_and(|model| !is_old(model));
-        let mut responses = Vec::new();
-        let mut loose_images = Vec::new();
-        for answer in answers {
-            let mut response = json!({"name": answer.call.name, "response": response_of(answer)});
-            if let Some(id) = answer.call.reply_id() {
-                response["id"] = id.into();
-            }
-            let images = answer.images.iter().map(inline_data);
-            if nests_images && !answer.images.is_empty() {
-                response["parts"] = images.collect();
-            } else if !answer.images.is_empty() {
-                loose_images.push(json!({"text": answer.caption()}));
-                loose_images.extend(images);
-            }
-            responses.push(json!({"functionResponse": response}));
-        }
-        let turns = [responses, loose_images].into_iter().filter(|parts| !parts.is_empty());
-        turns.map(|parts| json!({"role": "user", "parts": parts})).collect()
-    }
-
-    fn user(&self, text: &str) -> Value {
-        json!({"role": "user", "parts": [{"text": text}]})
-    }
-}
-
-fn response_of(answer: &Answer<'_>) -> Value {
-    match &answer.json {
-        _ if answer.is_error => json!({"error": answer.text}),
-        // Gemini takes a `$ref` for a pointer to media, and refuses the request when it finds none.
-        Some(output) if !answer.text.contains("\"$ref\"") => json!({"output": output}),
-        _ => json!({"output": answer.text}),
-    }
-}
-
-fn inline_data(image: &Image) -> Value {
-    json!({"inlineData": {"mimeType": image.media_type, "data": image.base64}})
-}
+use crate::wire::draft::{Assemble, Draft, Ending, SentCall};
+use crate::wire::error::ReadError;
+use crate::wire::object::{Object, append};
 
 #[derive(Default)]
-struct Assembler {
+pub(super) struct Assembler {
     parts: Vec<Part>,
     /// Where in `parts` a call stands whose arguments are still arriving.
     open_call: Option<usize>,
@@ -218,7 +152,7 @@ impl FunctionCall {
     }
 }
 
-fn echoed_call(mut part: Map<String, Value>, call: &SentCall) -> Value {
+pub(super) fn echoed_call(mut part: Map<String, Value>, call: &SentCall) -> Value {
     let mut echoed = json!({"name": call.name, "args": call.echoed_object()});
     if let Some(id) = call.reply_id() {
         echoed["id"] = id.into();
