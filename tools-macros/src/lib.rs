@@ -9,6 +9,7 @@ mod errors;
 mod expand;
 mod parse;
 mod validate;
+mod words;
 
 use errors::Errors;
 use parse::Item;

@@ -15,6 +15,28 @@ pub enum Effect {
     Network,
 }
 
+/// A set of effects, a bit for each.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Effects(u8);
+
+impl Effects {
+    const EACH: [Effect; 4] = [Effect::Read, Effect::Write, Effect::Execute, Effect::Network];
+
+    #[inline]
+    pub fn of(effects: &[Effect]) -> Self {
+        Self(effects.iter().fold(0, |bits, effect| bits | 1 << *effect as u8))
+    }
+
+    /// Each set that has some of these effects, and not all.
+    pub fn parts(self) -> impl Iterator<Item = Self> {
+        (1..self.0).filter(move |bits| bits & !self.0 == 0).map(Self)
+    }
+
+    pub fn to_vec(self) -> Vec<Effect> {
+        Self::EACH.into_iter().filter(|effect| self.0 & 1 << *effect as u8 != 0).collect()
+    }
+}
+
 impl Effect {
     pub(crate) fn are_read_only(effects: &[Self]) -> bool {
         effects.contains(&Self::Read) && !effects.contains(&Self::Write) && !effects.contains(&Self::Execute)

@@ -4,6 +4,8 @@ use std::error::Error;
 use std::time::Duration;
 use std::{fmt, io, iter};
 
+use serde_json::Value;
+
 pub(crate) type BoxError = Box<dyn Error + Send + Sync>;
 
 /// What an error says about the world, which decides whether the call is repeated.
@@ -66,6 +68,12 @@ pub trait Classify {
     fn retry_after(&self) -> Option<Duration> {
         None
     }
+
+    /// For a protocol's error, whose `Display` is not what a model should read.
+    #[doc(hidden)]
+    fn as_error(&self) -> Option<ToolError> {
+        None
+    }
 }
 
 /// Carries what [`Classify`] says through a conversion.
@@ -82,8 +90,9 @@ impl<T, E: Classify + Into<ToolError>> ResultExt<T> for Result<T, E> {
 
 /// What [`Classify`] says of an error, kept while that error is converted.
 #[doc(hidden)]
-#[derive(Debug, Clone, Copy)]
+#[derive(Debug)]
 pub struct Stated {
+    instead: Option<ToolError>,
     kind: ErrorKind,
     is_fatal: bool,
     wait: Option<Duration>,
@@ -91,10 +100,11 @@ pub struct Stated {
 
 impl Stated {
     pub(crate) fn by(error: &impl Classify) -> Self {
-        Self { kind: error.kind(), is_fatal: error.is_fatal(), wait: error.retry_after() }
+        Self { instead: error.as_error(), kind: error.kind(), is_fatal: error.is_fatal(), wait: error.retry_after() }
     }
 
-    pub(crate) fn onto(self, mut error: ToolError) -> ToolError {
+    pub(crate) fn onto(self, error: ToolError) -> ToolError {
+        let mut error = self.instead.unwrap_or(error);
         error.0.is_fatal |= self.is_fatal;
         error.0.wait = self.wait.or(error.0.wait);
         if self.kind == ErrorKind::Unclassified { error } else { error.with_kind(self.kind) }
@@ -128,6 +138,7 @@ struct Details {
     wait: Option<Duration>,
     is_fatal: bool,
     incurable: bool,
+    data: Option<Value>,
     cause: Option<BoxError>,
     /// The message was taken from `cause`, which therefore adds nothing to it.
     quotes_cause: bool,
@@ -141,6 +152,7 @@ impl ToolError {
             wait: None,
             is_fatal: false,
             incurable: false,
+            data: None,
             cause: None,
             quotes_cause: false,
         }))
@@ -220,6 +232,17 @@ impl ToolError {
     /// Converts to a type that implements [`Error`].
     pub fn into_error(self) -> ToolFailure {
         ToolFailure(self.0)
+    }
+
+    /// Attaches the failure as a protocol had it, for a server to pass on.
+    #[allow(dead_code, reason = "for servers")]
+    pub(crate) fn with_data(mut self, data: Value) -> Self {
+        self.0.data = Some(data);
+        self
+    }
+
+    pub(crate) fn data(&self) -> Option<&Value> {
+        self.0.data.as_ref()
     }
 
     /// An unclassified I/O error that waiting cannot cure, such as a missing file.

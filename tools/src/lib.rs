@@ -79,13 +79,16 @@ pub use error::{Classify, ErrorKind, ResultExt, ToolError, ToolFailure};
 pub use export::{Export, ExportError, ExportOptions, ExportWarning};
 pub use journal::handle::Journal;
 pub use limits::Limits;
-pub use output::{Media, Output, Part, Resource, ToolOutput};
+pub use output::{Audience, Document, Media, Output, Part, Resource, ToolOutput};
 pub use record::{Approval, Call, Decision, ParseSlotError, Record, RunId, Slot, Status};
 pub use runtime::builder::RuntimeBuilder;
 pub use runtime::{
     DispatchError, Dispatched, Event, Events, Preview, Rollback, Run, RunBuilder, RunError, Runtime, Undo,
 };
-pub use tool::{Backoff, BuildError, Context, ContextBuilder, Reconciled, Retry, Tool, ToolBuilder, ToolSet};
+pub use tool::{
+    Backoff, BuildError, Context, ContextBuilder, Freeform, Grammar, Icon, Next, Reconciled, Retry, Returned, Tool,
+    ToolBuilder, ToolSet,
+};
 /// # Example
 ///
 /// ```

@@ -3,7 +3,7 @@
 //! These are written here rather than derived. The derives would report one unfit type several
 //! times over, need the library's path as a string, and make several times as much code.
 
-use super::{at, camel_case, inherited};
+use super::{at, inherited};
 use crate::parse::{self, Bounds, Fallback, Field, Lending, Parameter, Role};
 use crate::validate::Definition;
 use proc_macro2::{Span, TokenStream};
@@ -11,18 +11,6 @@ use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
 use syn::{Expr, Ident};
-
-/// `ReserveArgs` for `reserve`.
-pub fn struct_name(tool: &Definition) -> Ident {
-    if let Some(name) = &tool.options.args_struct {
-        return name.value.clone();
-    }
-    let ident = &tool.function.signature.ident;
-    let name = camel_case(&ident.unraw().to_string());
-    // `_2fa` would give `2faArgs`.
-    let prefix = if name.starts_with(char::is_numeric) { "_" } else { "" };
-    format_ident!("{prefix}{name}Args", span = at(ident.span()))
-}
 
 pub fn items(tool: &Definition) -> TokenStream {
     if tool.parameters.iter().any(|parameter| matches!(parameter.role, Role::Input(_))) {
@@ -36,7 +24,7 @@ pub fn items(tool: &Definition) -> TokenStream {
     let library = tool.library();
     let inherited = inherited(&tool.function);
     let visibility = &tool.function.visibility;
-    let ident = struct_name(tool);
+    let ident = &tool.args_struct;
     let title = ident.to_string();
     let summary = format!("The arguments of the `{}` tool.", tool.name);
 
@@ -181,7 +169,7 @@ fn default_value(field: &Field, declared: &syn::Type) -> Option<TokenStream> {
         (Fallback::Value(text), _) if parse::string(text).is_some() => {
             quote_at!(text.span() => <#ty as __toolwright::FromText>::from_text(#text))
         }
-        (Fallback::Value(value), Lending::Moved) => quote!(#value),
+        (Fallback::Value(value), Lending::Moved | Lending::Wrapped) => quote!(#value),
         (Fallback::Value(value), Lending::Borrowed) => {
             quote_at!(value.span() => ::std::borrow::ToOwned::to_owned(::core::convert::identity::<#declared>(#value)))
         }

@@ -1,13 +1,13 @@
 //! The closures that the builder takes. They own their inputs and lend them to the user's functions.
 
-use super::arguments::{member, struct_name};
+use super::arguments::member;
 use super::at;
-use crate::parse::{self, Lending, Parameter, Role};
+use crate::parse::{self, Lending, Owned, Parameter, Role};
 use crate::validate::{Definition, Place, Receiver};
 use proc_macro2::{Span, TokenStream};
 use quote::{format_ident, quote};
 use syn::spanned::Spanned;
-use syn::{ExprPath, ReturnType, Type};
+use syn::{ExprPath, Ident, ReturnType, Type};
 
 /// `builder(name, description, closure, check)`, each part placed where its mistakes should show.
 pub fn builder(tool: &Definition) -> TokenStream {
@@ -35,7 +35,8 @@ pub fn builder(tool: &Definition) -> TokenStream {
         Some(_) => quote_at!(span => |__output| (&&&__toolwright::Probe(__output)).__reads_back()),
         None => quote_at!(span => __toolwright::unchecked),
     };
-    quote_at!(span => __toolwright::builder::<#input, #output, _>(#name, #description, #closure, #reads_back))
+    let schema = quote_at!(span => |__output| __output.__schema());
+    quote_at!(span => __toolwright::builder::<#input, #output, _>(#name, #description, #closure, #schema, #reads_back))
 }
 
 /// What a hook is given beside the arguments and the context, and what it gives back.
@@ -48,12 +49,7 @@ pub enum HookKind {
 
 /// A closure that calls `hook` through the trait named `shape`.
 pub fn hook(tool: &Definition, shape: &str, kind: HookKind, hook: &ExprPath) -> TokenStream {
-    let span = hook.path.segments.last().map_or_else(Span::call_site, |last| last.ident.span());
-    let shape = format_ident!("{shape}", span = at(span));
-    let this = match tool.place {
-        Place::Module => quote_at!(span => &()),
-        _ => quote_at!(span => &*__this),
-    };
+    let (span, shape, this) = hook_parts(tool, shape, hook);
     let output = (kind == HookKind::OnOutput).then(|| quote_at!(span => __output));
     let (owned, lent) = (output.iter(), output.iter());
     let answer =
@@ -72,6 +68,39 @@ pub fn hook(tool: &Definition, shape: &str, kind: HookKind, hook: &ExprPath) -> 
         quote_at!(span => __arguments, #(#owned,)* __context),
         quote_at!(span => async move { #answer }),
     )
+}
+
+/// A closure that works a setting out from the arguments, through the trait named `shape`.
+pub fn setting_for(tool: &Definition, shape: &str, hook: &ExprPath) -> TokenStream {
+    let (span, shape, this) = hook_parts(tool, shape, hook);
+    closure(
+        tool,
+        span,
+        quote_at!(span => __arguments),
+        quote_at!(span => __toolwright::#shape::call(#this, __arguments, #hook)),
+    )
+}
+
+/// Where a hook's mistakes show, the trait that it must fit, and the value that it may take first.
+fn hook_parts(tool: &Definition, shape: &str, hook: &ExprPath) -> (Span, Ident, TokenStream) {
+    let span = hook.path.segments.last().map_or_else(Span::call_site, |last| last.ident.span());
+    let this = match tool.place {
+        Place::Module => quote_at!(span => &()),
+        _ => quote_at!(span => &*__this),
+    };
+    (span, format_ident!("{shape}", span = at(span)), this)
+}
+
+/// An error on the first of rmcp's types in the signature, which stands only without the feature `mcp`.
+pub fn rmcp_check(tool: &Definition) -> Option<TokenStream> {
+    let taken =
+        tool.parameters.iter().find(|it| matches!(it.role, Role::Input(Owned { lending: Lending::Wrapped, .. })));
+    let taken = taken.map(|parameter| (&parameter.declared, "take the struct itself with `#[args]`"));
+    let (ty, instead) = taken.or_else(|| parse::rmcp::returned(&tool.function.signature.output))?;
+    let message =
+        format!("rmcp's `{}` needs toolwright's feature `mcp`: turn it on, or {instead}", parse::last_name(ty)?);
+    let error = syn::Error::new_spanned(ty, message).to_compile_error();
+    Some(quote!(__toolwright::rmcp_type! { #error }))
 }
 
 /// In a block, each call of the closure gets its own handle on the shared value.
@@ -94,7 +123,7 @@ fn input_type(tool: &Definition) -> TokenStream {
         Role::Input(owned) => Some(&owned.ty),
         _ => None,
     });
-    let generated = struct_name(tool);
+    let generated = &tool.args_struct;
     whole.map_or_else(|| quote!(#generated), |ty| quote!(#ty))
 }
 
@@ -134,7 +163,8 @@ fn body(tool: &Definition) -> TokenStream {
         let __returned = #callee(#this #(#arguments)*) #wait;
         let __result = (&__toolwright::Probe(&__returned)).__shape().result(__returned) #copy;
         let __stated = (&__toolwright::Probe(&__result)).__stated();
-        #settle
+        let __result = #settle;
+        (&__toolwright::Probe(&__result)).__origin().result(__result)
     }
 }
 
@@ -143,6 +173,7 @@ fn argument(parameter: &Parameter) -> TokenStream {
     let lend = |place: TokenStream, lending| match lending {
         Lending::Moved => place,
         Lending::Borrowed => quote_at!(span => &#place),
+        Lending::Wrapped => quote_at!(span => __toolwright::rmcp_parameters!(#place)),
         // Unlike `as_ref` or `as_deref`, this coerces to whichever reference is wanted.
         Lending::BorrowedIfPresent => quote_at! {span =>
             match &#place {

@@ -92,11 +92,13 @@ fn constructor(tool: &Definition) -> TokenStream {
     let receiver = (tool.place != Place::Module).then(|| quote!(self: &::std::sync::Arc<Self>));
     let body = if tool.callable {
         let builder = call::builder(tool);
+        let rmcp_check = call::rmcp_check(tool);
         let settings = settings::statements(tool);
         let documentation = documentation(tool);
         quote_at! {Span::call_site() =>
             use #library::__private as __toolwright;
             use __toolwright::probes::*;
+            #rmcp_check
             let __builder = #builder;
             #documentation
             #settings
@@ -158,13 +160,4 @@ fn widest<'a>(visibilities: impl Iterator<Item = &'a Visibility>) -> Option<&'a 
         Visibility::Restricted(_) => 1,
         Visibility::Inherited => 0,
     })
-}
-
-fn camel_case(snake_case: &str) -> String {
-    let mut name = String::new();
-    for word in snake_case.split('_') {
-        let mut letters = word.chars();
-        name.extend(letters.next().into_iter().flat_map(char::to_uppercase).chain(letters));
-    }
-    name
 }

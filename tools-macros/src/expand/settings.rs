@@ -31,7 +31,8 @@ pub fn statements(tool: &Definition) -> TokenStream {
 
 fn plain(tool: &Definition) -> Vec<TokenStream> {
     let options = &tool.options;
-    let flags = [&options.idempotent, &options.irreversible, &options.ends_run, &options.concurrent];
+    let flags =
+        [&options.idempotent, &options.repeatable, &options.irreversible, &options.ends_run, &options.concurrent];
     let mut calls: Vec<_> = flags.into_iter().flatten().map(|key| method(key, quote!())).collect();
     for Keyed { key, value } in [&options.max_concurrency, &options.max_output].into_iter().flatten() {
         calls.push(method(key, quote!(#value)));
@@ -49,16 +50,33 @@ fn plain(tool: &Definition) -> Vec<TokenStream> {
     if let Some(Keyed { key, value }) = &options.cacheable {
         calls.push(value.as_ref().map(duration).map_or(method(key, quote!()), |ttl| quote!(.cacheable_for(#ttl))));
     }
-    if let Some(Keyed { key, value: None }) = &options.approval {
-        calls.push(method(key, quote!()));
+    calls.extend(options.approval.iter().filter(|it| it.value.is_none()).map(|it| method(&it.key, quote!())));
+    if let Some(Keyed { key, value }) = &options.destructive {
+        calls.push(method(key, quote!(#value)));
+    }
+    if let Some(Keyed { key, value }) = &options.meta {
+        calls.push(method(key, quote!(#value)));
+    }
+    if let Some(Keyed { key, value }) = &options.icons {
+        let icons = value.iter().map(|icon| quote_at!(icon.span() => __toolwright::Icon::from(#icon)));
+        calls.push(method(key, quote!([#(#icons),*])));
     }
     let text = |text: &syn::Expr| quote_at!(text.span() => __toolwright::text(&(#text)));
-    if let Some(Keyed { key, value }) = &options.tags {
+    for Keyed { key, value } in &options.tags {
         let tags = value.iter().map(text);
         calls.push(method(key, quote!([#(#tags),*])));
     }
-    if let Some(Keyed { key, value }) = &options.version {
+    for Keyed { key, value } in [&options.version, &options.title].into_iter().flatten() {
         calls.push(method(key, text(value)));
+    }
+    for parameter in &tool.parameters {
+        let Role::Field(field) = &parameter.role else { continue };
+        let grammar = options.grammar.iter().map(|grammar| {
+            let (syntax, definition) = (variant(&grammar.value.key.ident.to_string()), text(&grammar.value.value));
+            quote!(.with_grammar(__toolwright::Grammar::#syntax(#definition)))
+        });
+        let name = field.name();
+        calls.extend(field.raw.is_some().then(|| quote!(.freeform(__toolwright::Freeform::new(#name) #(#grammar)*))));
     }
     calls
 }
@@ -70,7 +88,12 @@ fn hooks_on_arguments(tool: &Definition) -> Vec<TokenStream> {
         let Some(Keyed { key, value }) = hook else { continue };
         calls.push(method(key, call::hook(tool, shape, HookKind::OnArguments, value)));
     }
-    if let Some(Keyed { key, value: Some(hook) }) = &options.approval {
+    for (hook, shape) in [(&options.effects_for, "EffectsFor"), (&options.timeout_for, "TimeoutFor")] {
+        let Some(Keyed { key, value }) = hook else { continue };
+        calls.push(method(key, call::setting_for(tool, shape, value)));
+    }
+    for Keyed { key, value } in &options.approval {
+        let Some(hook) = value else { continue };
         let closure = call::hook(tool, "Approval", HookKind::Predicate, hook);
         calls.push(quote_at!(key.span() => .approval_if(#closure)));
     }
@@ -111,5 +134,5 @@ fn duration(time: &Time) -> TokenStream {
 }
 
 fn variant(word: &str) -> Ident {
-    format_ident!("{}", super::camel_case(word))
+    format_ident!("{}", crate::words::camel_case(word))
 }

@@ -26,7 +26,13 @@ pub struct Keyed<T> {
     pub value: T,
 }
 
-#[derive(Default)]
+impl<T> Keyed<Option<T>> {
+    pub fn transpose(self) -> Option<Keyed<T>> {
+        Some(Keyed { key: self.key, value: self.value? })
+    }
+}
+
+#[derive(Clone, Default)]
 pub struct Keys {
     keys: Vec<Key>,
     /// Every key the user meant, even if misspelt or malformed.
@@ -71,6 +77,9 @@ impl Keys {
         let known = allowed.iter().find(|(name, _)| *name == written);
         let (Some(&(name, usage)), Some(ident)) = (known, path.get_ident().cloned()) else {
             let names: Vec<_> = allowed.iter().map(|(name, _)| *name).collect();
+            if let Some(advice) = super::rmcp::replacement_of_key(&written).filter(|_| names.contains(&"effects")) {
+                return refuse(path, advice);
+            }
             self.meant.extend(closest(&written, &names));
             let written = path.to_token_stream().to_string().replace(' ', "");
             return refuse(path, unknown("key", &written, &names));
@@ -84,6 +93,24 @@ impl Keys {
         };
         self.keys.push(Key { ident, usage, meta });
         Ok(())
+    }
+
+    /// These, and those of `defaults` that the user has not tried to write here.
+    pub fn or(&self, defaults: &Self) -> Self {
+        let mut keys = self.clone();
+        let is_overridden = |key: &&Key| self.meant.iter().any(|name| key.ident == name);
+        keys.keys.extend(defaults.keys.iter().filter(|key| !is_overridden(key)).cloned());
+        keys
+    }
+
+    pub fn only(mut self, names: &[&str]) -> Self {
+        self.keys.retain(|key| names.iter().any(|name| key.ident == name));
+        self
+    }
+
+    pub fn without(mut self, name: &str) -> Self {
+        self.keys.retain(|key| key.ident != name);
+        self
     }
 
     /// Whether the user wrote this key or may have tried to.

@@ -5,6 +5,7 @@ mod item;
 mod keys;
 mod options;
 mod parameter;
+pub mod rmcp;
 mod types;
 mod values;
 
@@ -13,7 +14,7 @@ pub use item::{Block, Function, Item, Member};
 pub use keys::{Key, Keyed, Keys};
 pub use options::{BlockOptions, Options, Retry};
 pub use parameter::{Field, Parameter, Role};
-pub use types::{Lending, bare, first_borrow, last_name, mentions, type_argument};
+pub use types::{Lending, Owned, bare, first_borrow, last_name, mentions, type_argument};
 pub use values::{Time, number, string};
 
 use syn::{Attribute, Expr, Meta};

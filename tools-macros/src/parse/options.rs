@@ -2,20 +2,27 @@
 
 use super::keys::{Key, Keyed, Keys, Usage};
 use super::values::{self, Time};
-use crate::errors::Errors;
+use crate::errors::{Errors, refuse};
 use proc_macro2::TokenStream;
 use syn::{Expr, ExprPath, Ident, LitStr, Path};
 
-const CRATE: Usage = ("crate", "crate = path::to::toolwright");
 const LIST: Usage = ("list", "list = function_name");
 const KEYS: &[Usage] = &[
     ("name", r#"name = "find_order""#),
     ("description", r#"description = "What the tool does.""#),
+    ("title", r#"title = "Find an order""#),
+    ("icons", r#"icons("https://example.com/order.png")"#),
+    ("meta", r#"meta = json!({ "example.com/team": "sales" })"#),
+    ("grammar", r#"grammar(lark = include_str!("patch.lark"))` or `grammar(regex = "[a-z]+")"#),
+    ("timeout_for", "timeout_for = function"),
     ("timeout", r#"timeout = "5s"` or `timeout = false"#),
     ("retry", "retry(max_attempts = 3)` or `retry = false"),
     ("classify", "classify = function"),
     ("effects", "effects(read, network)"),
+    ("effects_for", "effects_for = function"),
+    ("destructive", "destructive = false"),
     ("idempotent", "idempotent"),
+    ("repeatable", "repeatable"),
     ("compensate", "compensate = function"),
     ("irreversible", "irreversible"),
     ("reconcile", "reconcile = function"),
@@ -30,8 +37,24 @@ const KEYS: &[Usage] = &[
     ("tags", r#"tags("stock", "orders")"#),
     ("version", r#"version = "2""#),
     ("args_struct", "args_struct = FindOrderArgs"),
-    CRATE,
+    ("crate", "crate = path::to::toolwright"),
 ];
+/// The keys that a block can give to its methods. The rest name one tool, or say what is safe to do with it.
+const INHERITED: [&str; 12] = [
+    "icons",
+    "meta",
+    "timeout",
+    "retry",
+    "classify",
+    "approval",
+    "ends_run",
+    "max_concurrency",
+    "max_output",
+    "tags",
+    "version",
+    "crate",
+];
+const GRAMMAR: &[Usage] = &[("lark", r#"lark = include_str!("patch.lark")"#), ("regex", r#"regex = "[a-z]+""#)];
 const RETRY: &[Usage] = &[
     ("max_attempts", "max_attempts = 3"),
     ("backoff", "backoff = exponential"),
@@ -48,23 +71,34 @@ pub struct Options {
     /// A missing name or description is not a second mistake if its key was the first.
     pub meant_name: bool,
     pub meant_description: bool,
+    pub title: Option<Keyed<Expr>>,
+    pub icons: Option<Keyed<Vec<Expr>>>,
+    pub meta: Option<Keyed<Expr>>,
+    /// Under the key of its syntax.
+    pub grammar: Option<Keyed<Keyed<Expr>>>,
     pub timeout: Option<Keyed<Option<Time>>>,
+    pub timeout_for: Option<Keyed<ExprPath>>,
     pub retry: Option<Keyed<Option<Retry>>>,
     pub classify: Option<Keyed<ExprPath>>,
     pub effects: Vec<Key>,
+    pub meant_effects: bool,
+    pub effects_for: Option<Keyed<ExprPath>>,
+    pub destructive: Option<Keyed<bool>>,
     pub idempotent: Option<Key>,
+    pub repeatable: Option<Key>,
     pub compensate: Option<Keyed<ExprPath>>,
     pub irreversible: Option<Key>,
     pub reconcile: Option<Keyed<ExprPath>>,
     pub validate: Option<Keyed<ExprPath>>,
     pub verify: Option<Keyed<ExprPath>>,
-    pub approval: Option<Keyed<Option<ExprPath>>>,
+    /// The block's and the method's.
+    pub approval: Vec<Keyed<Option<ExprPath>>>,
     pub cacheable: Option<Keyed<Option<Time>>>,
     pub ends_run: Option<Key>,
     pub concurrent: Option<Key>,
     pub max_concurrency: Option<Keyed<Expr>>,
     pub max_output: Option<Keyed<Expr>>,
-    pub tags: Option<Keyed<Vec<Expr>>>,
+    pub tags: Vec<Keyed<Vec<Expr>>>,
     pub version: Option<Keyed<Expr>>,
     pub args_struct: Option<Keyed<Ident>>,
     pub library: Option<Path>,
@@ -83,16 +117,32 @@ pub struct Retry {
 pub struct BlockOptions {
     pub list: Option<Ident>,
     pub library: Option<Path>,
+    /// For its methods. They are read with each, and rustc shows equal errors once.
+    pub defaults: Keys,
 }
 
 impl Options {
-    pub fn parse(tokens: TokenStream, errors: &mut Errors) -> Self {
-        let keys = Keys::parse(tokens, KEYS, errors);
+    pub fn parse(tokens: TokenStream, block: &Keys, errors: &mut Errors) -> Self {
+        let own = Keys::parse(tokens, KEYS, errors);
+        let keys = own.or(block);
+        let approval = |key: &Key| match key.is_bare() {
+            true => Ok(None),
+            false => values::path(key).map(Some),
+        };
         Self {
             name: keys.value("name", errors, values::literal_text),
             description: keys.value("description", errors, values::text),
             meant_name: keys.meant("name"),
             meant_description: keys.meant("description"),
+            title: keys.value("title", errors, values::text),
+            icons: keys.value("icons", errors, values::texts),
+            meta: keys.value("meta", errors, values::structure),
+            grammar: keys.read("grammar", errors, grammar).and_then(Keyed::transpose),
+            timeout_for: keys.value("timeout_for", errors, values::path),
+            meant_effects: keys.meant("effects"),
+            effects_for: keys.value("effects_for", errors, values::path),
+            destructive: keys.value("destructive", errors, values::flag),
+            repeatable: keys.flag("repeatable", errors),
             timeout: keys.value("timeout", errors, |key| match values::is_false(key) {
                 true => Ok(None),
                 false => values::positive_time(key).map(Some),
@@ -106,16 +156,13 @@ impl Options {
             reconcile: keys.value("reconcile", errors, values::path),
             validate: keys.value("validate", errors, values::path),
             verify: keys.value("verify", errors, values::path),
-            approval: keys.value("approval", errors, |key| match key.is_bare() {
-                true => Ok(None),
-                false => values::path(key).map(Some),
-            }),
+            approval: [block, &own].iter().filter_map(|keys| keys.value("approval", errors, approval)).collect(),
             cacheable: keys.read("cacheable", errors, time_to_live),
             ends_run: keys.flag("ends_run", errors),
             concurrent: keys.flag("concurrent", errors),
             max_concurrency: keys.value("max_concurrency", errors, values::positive),
             max_output: keys.value("max_output", errors, values::positive),
-            tags: keys.value("tags", errors, values::texts),
+            tags: [block, &own].iter().filter_map(|keys| keys.value("tags", errors, values::texts)).collect(),
             version: keys.value("version", errors, values::text),
             args_struct: keys.value("args_struct", errors, values::identifier),
             library: library(&keys, errors),
@@ -123,9 +170,9 @@ impl Options {
     }
 
     pub fn hooks_mut(&mut self) -> impl Iterator<Item = &mut ExprPath> {
-        let approval = self.approval.as_mut().and_then(|approval| approval.value.as_mut());
-        let hooks =
-            [&mut self.classify, &mut self.compensate, &mut self.reconcile, &mut self.validate, &mut self.verify];
+        let Self { approval, classify, compensate, reconcile, validate, verify, effects_for, timeout_for, .. } = self;
+        let approval = approval.iter_mut().filter_map(|approval| approval.value.as_mut());
+        let hooks = [classify, compensate, reconcile, validate, verify, effects_for, timeout_for];
         hooks.into_iter().flatten().map(|hook| &mut hook.value).chain(approval)
     }
 }
@@ -134,14 +181,23 @@ impl BlockOptions {
     pub fn parse(tokens: TokenStream, errors: &mut Errors) -> Self {
         // A tool's keys are accepted by the reader so that they get a better message than "unknown".
         let keys = Keys::parse(tokens, &[&[LIST], KEYS].concat(), errors);
-        for key in KEYS.iter().filter(|usage| **usage != CRATE).filter_map(|(name, _)| keys.get(name)) {
+        for key in KEYS.iter().filter(|(name, _)| !INHERITED.contains(name)).filter_map(|(name, _)| keys.get(name)) {
             errors
                 .report(key, format!("`{}` belongs to one tool: move it to the `#[tool(..)]` of a method", key.ident));
         }
         Self {
             list: keys.value("list", errors, values::identifier).map(|list| list.value),
             library: library(&keys, errors),
+            defaults: keys.only(&INHERITED),
         }
+    }
+}
+
+fn grammar(key: &Key, errors: &mut Errors) -> syn::Result<Option<Keyed<Expr>>> {
+    let keys = key.nested(GRAMMAR, errors)?;
+    match (keys.value("lark", errors, values::text), keys.value("regex", errors, values::text)) {
+        (Some(_), Some(second)) => refuse(second.key, "a tool has one grammar: keep `lark` or `regex`"),
+        (lark, regex) => Ok(lark.or(regex)),
     }
 }
 

@@ -1,12 +1,12 @@
 //! One parameter of a tool's function.
 
-use super::types::{Owned, bare, stand_in};
-use super::{Constraints, doc_lines, named};
+use super::types::{Lending, Owned, bare, last_name, stand_in};
+use super::{Constraints, doc_lines, named, rmcp};
 use crate::errors::{Errors, refuse};
 use syn::ext::IdentExt;
 use syn::{Attribute, Expr, Ident, Meta, Pat, PatType, Type};
 
-const MARKERS: [&str; 3] = ["args", "state", "context"];
+const MARKERS: [&str; 4] = ["args", "raw", "state", "context"];
 
 pub struct Parameter {
     /// Its `#[cfg]` attributes.
@@ -33,6 +33,8 @@ pub struct Field {
     pub owned: Owned,
     pub docs: Vec<Expr>,
     pub constraints: Constraints,
+    /// Its `#[raw]`.
+    pub raw: Option<Attribute>,
 }
 
 impl Field {
@@ -72,7 +74,7 @@ fn role(input: &PatType, attributes: &[Attribute], errors: &mut Errors) -> syn::
         Some((name, attribute))
     });
     let Some((name, marker)) = markers.next() else {
-        return field(input, attributes, errors);
+        return unmarked(input, attributes, errors);
     };
     if let Some((other, attribute)) = markers.next() {
         return refuse(attribute, format!("this parameter is already `#[{name}]`: remove `#[{other}]`"));
@@ -81,11 +83,14 @@ fn role(input: &PatType, attributes: &[Attribute], errors: &mut Errors) -> syn::
         let hint = if name == "args" { ", or `#[arg(..)]` to describe one parameter" } else { "" };
         return refuse(marker, format!("`#[{name}]` takes no keys: write `#[{name}]`{hint}"));
     }
+    if name == "raw" {
+        return field(input, attributes, errors);
+    }
     if let Some(arg) = named(attributes, "arg").first() {
         errors.report(arg, format!("`#[arg]` has no effect on a `#[{name}]` parameter: remove it"));
     }
     match (name, bare(&input.ty)) {
-        ("args", _) => Owned::of(&input.ty).map(Role::Input),
+        ("args", _) => whole(&input.ty),
         (_, Type::Reference(reference)) if reference.mutability.is_some() => refuse(
             &input.ty,
             format!("`#[{name}]` is shared between calls: borrow it with `&`, and keep what changes behind a `Mutex`"),
@@ -102,6 +107,30 @@ fn role(input: &PatType, attributes: &[Attribute], errors: &mut Errors) -> syn::
     }
 }
 
+fn whole(ty: &Type) -> syn::Result<Role> {
+    match rmcp::parameters(ty) {
+        Some(inner) => Ok(Role::Input(Owned { lending: Lending::Wrapped, ..Owned::of(inner)? })),
+        None => Owned::of(ty).map(Role::Input),
+    }
+}
+
+/// An `#[arg]` says that the parameter is one argument, whatever its type is called.
+fn unmarked(input: &PatType, attributes: &[Attribute], errors: &mut Errors) -> syn::Result<Role> {
+    if named(attributes, "arg").is_empty() {
+        if rmcp::parameters(&input.ty).is_some() {
+            return whole(&input.ty);
+        }
+        if let Some(advice) = rmcp::replacement_of_extractor(&input.ty) {
+            return refuse(&input.ty, advice);
+        }
+        if last_name(&input.ty).is_some_and(|name| name == "JsonObject") {
+            let message = "in rmcp a `JsonObject` is the whole input: mark it `#[args]` for that, or `#[arg]` to make it one argument";
+            return refuse(&input.ty, message);
+        }
+    }
+    field(input, attributes, errors)
+}
+
 fn field(input: &PatType, attributes: &[Attribute], errors: &mut Errors) -> syn::Result<Role> {
     let constraints = Constraints::parse(&named(attributes, "arg"), errors);
     let Pat::Ident(binding) = &*input.pat else {
@@ -112,7 +141,10 @@ fn field(input: &PatType, attributes: &[Attribute], errors: &mut Errors) -> syn:
     };
     let ident = binding.ident.clone();
     Ok(match Owned::of(&input.ty) {
-        Ok(owned) => Role::Field(Box::new(Field { ident, owned, docs: doc_lines(attributes), constraints })),
+        Ok(owned) => {
+            let (docs, raw) = (doc_lines(attributes), named(attributes, "raw").pop());
+            Role::Field(Box::new(Field { ident, owned, docs, constraints, raw }))
+        }
         Err(error) => {
             errors.push(error);
             Role::Refused(stand_in(&input.ty).map(|ty| Box::new((ident, ty))))

@@ -17,9 +17,12 @@ pub enum Lending {
     Borrowed,
     /// `Option<&T>`.
     BorrowedIfPresent,
+    /// In rmcp's `Parameters`.
+    Wrapped,
 }
 
 /// The type that a parameter is decoded as.
+#[derive(Clone)]
 pub struct Owned {
     pub ty: Type,
     pub lending: Lending,
@@ -106,6 +109,18 @@ pub fn type_argument(ty: &Type, accept: impl Fn(&str) -> bool) -> Option<&Type> 
         GenericArgument::Type(argument) => Some(argument),
         _ => None,
     }
+}
+
+/// The value and, if it is named, the error of a type that is spelt like a `Result`.
+pub fn result_arguments(ty: &Type) -> Option<(&Type, Option<&Type>)> {
+    let value = type_argument(ty, |name| name.ends_with("Result"))?;
+    let Type::Path(ty) = bare(ty) else { return None };
+    let PathArguments::AngleBracketed(arguments) = &ty.path.segments.last()?.arguments else { return None };
+    let error = arguments.args.get(1).and_then(|argument| match argument {
+        GenericArgument::Type(error) => Some(error),
+        _ => None,
+    });
+    Some((value, error))
 }
 
 /// The first reference or lifetime in the type that is not `'static`.

@@ -61,6 +61,12 @@ pub fn any(key: &Key) -> syn::Result<Expr> {
     key.expression().cloned()
 }
 
+/// Any expression but a literal.
+pub fn structure(key: &Key) -> syn::Result<Expr> {
+    let value = key.expression()?;
+    if literal(value).is_some() { key.refuse(value, "takes a JSON object") } else { Ok(value.clone()) }
+}
+
 pub fn literal_text(key: &Key) -> syn::Result<LitStr> {
     let value = key.expression()?;
     string(value).cloned().map_or_else(|| key.refuse(value, "takes a string literal"), Ok)

@@ -1,13 +1,24 @@
 //! The parameters that a model fills, against each other and against their constraints.
 
 use crate::errors::Errors;
-use crate::parse::{self, Bounds, Constraints, Fallback, Field, Keyed, Options, Parameter, Role};
+use crate::parse::{self, Bounds, Constraints, Fallback, Field, Keyed, Lending, Options, Owned, Parameter, Role};
 use quote::ToTokens;
 use std::collections::HashSet;
 use syn::{Ident, Type};
 
 /// `outer_names` are `Self` and the generics of the `impl`, which the argument struct cannot see.
-pub fn check(parameters: &mut [Parameter], options: &Options, outer_names: &[Ident], errors: &mut Errors) {
+/// Says whether the parameters still stand for what the function takes.
+pub fn check(
+    parameters: &mut [Parameter],
+    options: &Options,
+    args_struct: &Ident,
+    outer_names: &[Ident],
+    errors: &mut Errors,
+) -> bool {
+    if !check_own_struct(parameters, args_struct, errors) {
+        return false;
+    }
+    check_raw(parameters, options, errors);
     check_one_input(parameters, options, errors);
     let mut names = HashSet::new();
     for parameter in parameters {
@@ -32,6 +43,66 @@ pub fn check(parameters: &mut [Parameter], options: &Options, outer_names: &[Ide
             errors.report(name, message);
             parameter.role = Role::Refused(None);
         }
+    }
+    true
+}
+
+/// A parameter whose type has the generated struct's name is nearly always meant as the whole input.
+fn check_own_struct(parameters: &mut [Parameter], args_struct: &Ident, errors: &mut Errors) -> bool {
+    let is_sent = |parameter: &&Parameter| matches!(parameter.role, Role::Field(_) | Role::Input(_));
+    let is_alone = parameters.iter().filter(is_sent).count() == 1;
+    let clash = parameters.iter().find_map(|parameter| {
+        let Role::Field(field) = &parameter.role else { return None };
+        Some((parse::mentions(field.owned.ty.to_token_stream(), std::slice::from_ref(args_struct))?, field))
+    });
+    let Some((name, field)) = clash.filter(|_| !parameters.iter().any(|it| matches!(it.role, Role::Input(_)))) else {
+        return true;
+    };
+    let rename = "`args_struct = OtherName` on the tool";
+    let message = match is_alone && parse::last_name(&field.owned.ty) == Some(&name) {
+        true => format!(
+            "put `#[args]` before `{}` to make `{name}` the whole input; to keep it as one argument, write {rename}",
+            field.ident
+        ),
+        false => format!("the struct that is generated for the arguments is also named `{name}`: write {rename}"),
+    };
+    errors.report(&name, message);
+    // As `#[args]`, so that no second struct of that name is generated.
+    let whole = Owned { ty: syn::parse_quote!(#name), lending: Lending::Moved };
+    let mut stand_in = Some(Role::Input(whole));
+    for parameter in parameters.iter_mut().filter(|parameter| matches!(parameter.role, Role::Field(_))) {
+        parameter.role = stand_in.take().unwrap_or(Role::Refused(None));
+    }
+    false
+}
+
+fn check_raw(parameters: &[Parameter], options: &Options, errors: &mut Errors) {
+    let sent: Vec<_> = parameters.iter().filter(|it| matches!(it.role, Role::Field(_) | Role::Input(_))).collect();
+    let raw = sent.iter().find_map(|parameter| match &parameter.role {
+        Role::Field(field) => Some((field, field.raw.as_ref()?)),
+        _ => None,
+    });
+    let is_whole = parameters.iter().all(|parameter| !matches!(parameter.role, Role::Refused(_)));
+    match (raw, &options.grammar) {
+        (None, Some(grammar)) if is_whole => {
+            errors
+                .report(&grammar.key, "a grammar describes plain text: take one parameter, as in `#[raw] text: &str`");
+        }
+        (Some((_, marker)), _) if sent.len() > 1 => {
+            errors.report(
+                marker,
+                "the `#[raw]` text is all that the model sends: remove the other arguments, or `#[raw]`",
+            );
+        }
+        (Some((field, _)), _) => {
+            let ty = &field.owned.ty;
+            if parse::last_name(ty).is_some_and(|name| name == "Option") || kind(ty).is_some_and(|it| it.0 != "text") {
+                errors.report(&sent[0].declared, "`#[raw]` takes text: write `&str` or `String`");
+            } else if let Some(default) = &field.constraints.default {
+                errors.report(&default.key, "the `#[raw]` text is always sent: remove `default`");
+            }
+        }
+        (None, _) => {}
     }
 }
 

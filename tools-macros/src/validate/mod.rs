@@ -6,10 +6,10 @@ mod settings;
 mod signature;
 
 use crate::errors::Errors;
-use crate::parse::{self, Block, BlockOptions, Function, Member, Options, Parameter, Role};
+use crate::parse::{self, Block, BlockOptions, Function, Keys, Member, Options, Parameter, Role};
 use proc_macro2::TokenStream;
 use quote::format_ident;
-use syn::{Attribute, FnArg, Ident, Path, parse_quote, parse_quote_spanned};
+use syn::{Attribute, FnArg, Ident, Path, ReturnType, parse_quote, parse_quote_spanned};
 
 pub use signature::Receiver;
 
@@ -19,6 +19,7 @@ pub struct Definition {
     pub function: Function,
     pub options: Options,
     pub name: String,
+    pub args_struct: Ident,
     pub place: Place,
     pub parameters: Vec<Parameter>,
     /// Whether the signature is sound enough to generate a call.
@@ -62,12 +63,12 @@ pub fn function(keys: TokenStream, function: Function, errors: &mut Errors) -> D
         }
         None => Place::Module,
     };
-    let options = Options::parse(keys, errors);
+    let options = Options::parse(keys, &Keys::default(), errors);
     define(function, options, place, &[], errors)
 }
 
 pub fn block(keys: TokenStream, mut block: Block, errors: &mut Errors) -> Toolbox {
-    let BlockOptions { list, library } = BlockOptions::parse(keys, errors);
+    let BlockOptions { list, library, defaults } = BlockOptions::parse(keys, errors);
     let library = library.unwrap_or_else(default_library);
     let generics = &block.header.generics;
     let mut outer_names = vec![format_ident!("Self")];
@@ -81,11 +82,11 @@ pub fn block(keys: TokenStream, mut block: Block, errors: &mut Errors) -> Toolbo
         })
         .collect();
     let siblings: Vec<_> = functions.iter().map(|function| function.signature.ident.clone()).collect();
+    let without_classify = defaults.clone().without("classify");
     let mut tools = Vec::new();
     for function in functions {
         let Some(keys) = take_marker(&mut function.attributes, errors) else { continue };
-        let mut options = Options::parse(keys, errors);
-        options.library.get_or_insert_with(|| library.clone());
+        let mut options = Options::parse(keys, if can_fail(function) { &defaults } else { &without_classify }, errors);
         for hook in options.hooks_mut() {
             if let Some(name) = hook.path.get_ident().filter(|name| siblings.contains(name)) {
                 *hook = parse_quote_spanned!(name.span()=> Self::#name);
@@ -111,6 +112,11 @@ pub fn block(keys: TokenStream, mut block: Block, errors: &mut Errors) -> Toolbo
     Toolbox { block, list: list.unwrap_or_else(|| format_ident!("tools")), library, tools }
 }
 
+fn can_fail(function: &Function) -> bool {
+    let ReturnType::Type(_, returned) = &function.signature.output else { return false };
+    parse::last_name(returned).is_some_and(|name| name.to_string().ends_with("Result"))
+}
+
 /// Removes a method's `#[tool(..)]` and returns its keys.
 fn take_marker(attributes: &mut Vec<Attribute>, errors: &mut Errors) -> Option<TokenStream> {
     let is_marker =
@@ -120,7 +126,7 @@ fn take_marker(attributes: &mut Vec<Attribute>, errors: &mut Errors) -> Option<T
     for repeat in repeats {
         errors.report(repeat, "this method is already a tool: put all keys in one `#[tool(..)]`");
     }
-    Some(errors.handle(parse::Keys::tokens_of(marker)).unwrap_or_default())
+    Some(errors.handle(Keys::tokens_of(marker)).unwrap_or_default())
 }
 
 fn define(
@@ -142,16 +148,18 @@ fn define(
     }
     let plain = signature::check_plain(&function.signature, &mut parameters, errors);
     let lends_output = errors.handle(signature::lends_output(&function.signature));
-    fields::check(&mut parameters, &options, outer_names, errors);
+    let args_struct = settings::args_struct(&function, &options);
+    let fits = fields::check(&mut parameters, &options, &args_struct, outer_names, errors);
     instrument::skip_secrets(&mut function, &parameters, errors);
 
     let refused = parameters.iter().any(|parameter| matches!(parameter.role, Role::Refused(_)));
     Definition {
-        callable: plain && !refused && lends_output.is_some() && place != Place::Stray,
+        callable: plain && fits && !refused && lends_output.is_some() && place != Place::Stray,
         lends_output: lends_output == Some(true),
         function,
         options,
         name,
+        args_struct,
         place,
         parameters,
     }

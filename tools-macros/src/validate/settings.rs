@@ -3,7 +3,10 @@
 use super::Definition;
 use crate::errors::Errors;
 use crate::parse::{self, Function, Keyed, Options, Retry, Time};
-use quote::ToTokens;
+use crate::words::camel_case;
+use proc_macro2::Span;
+use quote::{ToTokens, format_ident};
+use syn::Ident;
 use syn::ext::IdentExt;
 
 /// The longest name that every provider accepts.
@@ -13,7 +16,7 @@ pub fn name(function: &Function, options: &Options, errors: &mut Errors) -> Stri
     let ident = &function.signature.ident;
     let name = options.name.as_ref().map_or_else(|| ident.unraw().to_string(), |name| name.value.value());
     if let Some(fault) = name_fault(&name) {
-        let rule = format!("a letter, then letters, digits, `_` or `-`, at most {MAX_NAME_LENGTH} in all");
+        let rule = format!("a letter, then letters, digits, `_`, `-` or `.`, at most {MAX_NAME_LENGTH} in all");
         match &options.name {
             Some(name) => {
                 errors.report(&name.value, format!("this name {fault}, which providers refuse: write {rule}"))
@@ -26,9 +29,21 @@ pub fn name(function: &Function, options: &Options, errors: &mut Errors) -> Stri
     name
 }
 
+/// `ReserveArgs` for `reserve`.
+pub fn args_struct(function: &Function, options: &Options) -> Ident {
+    if let Some(name) = &options.args_struct {
+        return name.value.clone();
+    }
+    let ident = &function.signature.ident;
+    let name = camel_case(&ident.unraw().to_string());
+    // `_2fa` would give `2faArgs`.
+    let prefix = if name.starts_with(char::is_numeric) { "_" } else { "" };
+    format_ident!("{prefix}{name}Args", span = Span::mixed_site().located_at(ident.span()))
+}
+
 fn name_fault(name: &str) -> Option<String> {
     let Some(first) = name.chars().next() else { return Some("is empty".into()) };
-    let stray = name.chars().find(|c| !c.is_ascii_alphanumeric() && !matches!(c, '_' | '-'));
+    let stray = name.chars().find(|c| !c.is_ascii_alphanumeric() && !matches!(c, '_' | '-' | '.'));
     match stray {
         Some(stray) => Some(format!("contains {stray:?}")),
         None if !first.is_ascii_alphabetic() => Some(format!("starts with {first:?}")),
@@ -56,6 +71,24 @@ pub fn check_conflicts(options: &Options, errors: &mut Errors) {
         let message =
             format!("a cached answer would skip the change that `{}` declares: remove `cacheable`", change.ident);
         errors.report(&cacheable.key, message);
+    }
+
+    // What `compensate` and the like imply is declared too.
+    let implied =
+        [("write", compensate.is_some() || options.irreversible.is_some()), ("read", options.cacheable.is_some())];
+    let is_listed = |name: &str| options.effects.iter().any(|effect| effect.ident == name);
+    let declared = options.effects.len() + implied.iter().filter(|(name, is)| *is && !is_listed(name)).count();
+    let is_unreadable = options.meant_effects && options.effects.is_empty();
+    if let Some(hook) = options.effects_for.as_ref().filter(|_| declared < 2 && !is_unreadable) {
+        let message = "`effects_for` chooses among the declared effects: list all that any call may have, as in `effects(read, write)`";
+        errors.report(&hook.key, message);
+    }
+    let only_reads = change.is_none() && (is_listed("read") || options.cacheable.is_some());
+    if let Some(destructive) = options.destructive.as_ref().filter(|destructive| destructive.value && only_reads) {
+        errors.report(
+            &destructive.key,
+            "a tool that only reads destroys nothing: remove `destructive`, or declare `write`",
+        );
     }
 
     let retry = options.retry.as_ref().and_then(|retry| retry.value.as_ref());

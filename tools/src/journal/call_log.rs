@@ -1,10 +1,15 @@
 //! What a run's history holds of one call.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
 use super::entry::{Answer, Contract, Phase};
+use crate::effect::Effects;
+use crate::output::Payload;
 use crate::record::{Ending, Failure, Impact, Question, RecordDraft, ResolvedCall, Timestamp};
 use crate::{Call, Decision, Limits, Record, RunId, Slot, Status};
+
+pub(crate) type CallKind = (Cow<'static, str>, Effects);
 
 #[derive(Clone)]
 #[allow(dead_code, reason = "the times are there for a timeline")]
@@ -158,7 +163,7 @@ impl CallLog {
         let mut resolved = self.resolved.as_deref().cloned().unwrap_or_else(unresolved);
         // An undo gets the output, and may quote it.
         let output = self.forward.ending.as_ref().and_then(|ending| ending.output.as_ref());
-        let marked = output.filter(|output| !output.secrets().is_empty());
+        let marked = output.into_iter().flat_map(Payload::versions).filter(|output| !output.secrets().is_empty());
         resolved.secrets_elsewhere.extend(marked.map(|output| (output.json.clone(), output.secrets().to_vec())));
         resolved
     }
@@ -179,13 +184,20 @@ impl CallLog {
     pub fn record_of(&self, ending: Ending, phase: Phase, id: Option<&str>) -> Record {
         let mut draft = RecordDraft::new(id, self.slot, self.resolved()).with(ending);
         (draft.run, draft.is_undo) = (Some(Arc::clone(&self.run)), phase == Phase::Undo);
+        draft.only_reads = self.contract.as_ref().is_some_and(Contract::is_read_only);
         Record::new(draft)
     }
 
     /// Whether a policy's cap counts it: it was admitted, and has not been refused since.
+    #[inline]
     pub fn is_counted(&self) -> bool {
         let status = self.forward.ending.as_ref().map(Ending::status);
         self.contract.is_some() && !matches!(status, Some(Status::Invalid | Status::Denied))
+    }
+
+    /// Its tool and its own effects, by which a cap tells whether it covers the call.
+    pub fn kind(&self) -> Option<CallKind> {
+        Some((self.resolved.as_ref()?.tool.clone(), Effects::of(&self.contract.as_ref()?.effects)))
     }
 
     /// Why no undo is tried for an effect that the call has, or may have.

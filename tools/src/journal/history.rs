@@ -2,11 +2,10 @@
 //!
 //! What is asked on every turn is kept up to date here, so that no question scans the calls.
 
-use std::borrow::Cow;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
-use super::call_log::{ApprovalLog, AttemptLog, CallLog, FailedAttempt, Standing};
+use super::call_log::{ApprovalLog, AttemptLog, CallKind, CallLog, FailedAttempt, Standing};
 use super::entry::{Entry, Fact, Given, Phase};
 use super::listing::{RunOutcome, RunStatus};
 use crate::record::{Impact, Question, Timestamp};
@@ -38,8 +37,8 @@ pub(crate) struct History {
     /// The calls that keep the run from being settled, by their `Standing`.
     unsettled: [BTreeSet<Slot>; 4],
     standing_effects: usize,
-    /// How many calls of each tool a cap counts.
-    counted: BTreeMap<Cow<'static, str>, usize>,
+    /// How many calls of each kind a cap counts.
+    counted: BTreeMap<CallKind, usize>,
 }
 
 #[derive(Clone)]
@@ -85,10 +84,6 @@ impl History {
             Fact::Turn { calls } => self.add_turn(calls, at),
             Fact::Step { key, json } => drop(self.steps.entry(key).or_insert(StepLog { at, json })),
             Fact::Screened { slot, resolved, contract } => {
-                // The tool may be another now, so the call leaves one count before it joins the next.
-                if self.call_mut(slot)?.contract.is_some() {
-                    self.update(slot, |log| log.contract = None)?;
-                }
                 self.update(slot, |log| (log.resolved, log.contract) = (Some(resolved), contract))?;
             }
             Fact::Asked { slot, question } => {
@@ -165,7 +160,7 @@ impl History {
     fn update<T>(&mut self, slot: Slot, change: impl FnOnce(&mut CallLog) -> T) -> Result<T, String> {
         let index = self.index(slot).ok_or_else(|| no_such_call(slot))?;
         let log = &mut self.calls[index];
-        let (stood, was_counted) = (log.standing(), log.is_counted());
+        let (stood, counted_as) = (log.standing(), log.is_counted().then(|| log.kind()).flatten());
         let changed = change(log);
         let stands = log.standing();
         if stands != stood {
@@ -174,11 +169,10 @@ impl History {
             self.standing_effects += usize::from(stands == Standing::EffectStands);
             self.standing_effects -= usize::from(stood == Standing::EffectStands);
         }
-        if let Some(resolved) = log.resolved.as_ref().filter(|_| log.is_counted() != was_counted) {
-            match self.counted.get_mut(&*resolved.tool) {
-                Some(count) => *count = if was_counted { count.saturating_sub(1) } else { *count + 1 },
-                None => drop(self.counted.insert(resolved.tool.clone(), 1)),
-            }
+        let counts_as = log.is_counted().then(|| log.kind()).flatten();
+        if counts_as != counted_as {
+            counted_as.map(|kind| self.counted.entry(kind).and_modify(|count| *count -= 1));
+            counts_as.map(|kind| self.counted.entry(kind).and_modify(|count| *count += 1).or_insert(1));
         }
         Ok(changed)
     }
@@ -244,9 +238,9 @@ impl History {
         self.standing(Standing::InDoubt).filter(|log| log.forward.impact() == Some(Impact::InDoubt))
     }
 
-    /// Each tool, with the number of its calls that a cap [counts](CallLog::is_counted).
-    pub fn counted(&self) -> impl Iterator<Item = (&str, usize)> {
-        self.counted.iter().map(|(tool, count)| (&**tool, *count))
+    /// Each kind of call, with the number that a cap [counts](CallLog::is_counted).
+    pub fn counted(&self) -> impl Iterator<Item = (&CallKind, usize)> {
+        self.counted.iter().map(|(kind, count)| (kind, *count))
     }
 
     pub fn records(&self, phase: Phase) -> Vec<Record> {

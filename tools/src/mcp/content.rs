@@ -37,7 +37,7 @@ fn block_of(part: Part, has_links: bool) -> ContentBlock {
             link.mime_type = media_type;
             ContentBlock::ResourceLink(link)
         }
-        Part::Json(_) | Part::Resource(_) => ContentBlock::text(part.to_text()),
+        Part::Json(_) | Part::Resource(_) | Part::Document(_) => ContentBlock::text(part.to_text()),
     }
 }
 

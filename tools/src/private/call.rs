@@ -1,10 +1,18 @@
 //! Joins a user's function to the builder.
 
+use std::any::type_name;
+use std::marker::PhantomData;
+
+use super::probe::OfType;
 use crate::error::Stated;
 use crate::tool::Identity;
-use crate::{Context, ErrorKind, ToolBuilder, ToolError, ToolOutput};
+use crate::{Context, ErrorKind, Output, ToolBuilder, ToolError};
 use schemars::JsonSchema;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
+
+const NEEDS_RMCP: &str = "turn on the feature `mcp` and use the version of rmcp that `toolwright::rmcp` names, or return `Output` and `ToolError::failed`";
 
 #[diagnostic::on_unimplemented(
     message = "`{Self}` cannot be a tool's input",
@@ -33,17 +41,44 @@ impl<E: Into<ToolError>> Failure for E {
     }
 }
 
-pub fn builder<A: Input, O: ToolOutput, F>(
+#[diagnostic::on_unimplemented(
+    message = "a tool cannot return `{Self}`",
+    label = "needs `Serialize`",
+    note = "derive `Serialize` for it, and `JsonSchema` (schemars 1.x) to have it checked and described",
+    note = "rmcp's `Json` needs toolwright's feature `mcp`"
+)]
+pub trait Returnable: Serialize + Send + 'static {}
+
+#[diagnostic::do_not_recommend]
+impl<T: Serialize + Send + 'static> Returnable for T {}
+
+pub fn builder<A: Input, O: Returnable, F>(
     name: &'static str,
     description: String,
     run: impl Fn(A, Context) -> F + Send + Sync + 'static,
+    schema: fn(&OfType<O>) -> Option<Value>,
     reads_back: fn(&O) -> bool,
 ) -> ToolBuilder<A, O>
 where
     F: Future<Output = Result<O, ToolError>> + Send + 'static,
 {
     let identity = (size_of_val(&run) == 0).then(|| Identity::Function(std::any::Any::type_id(&run)));
-    ToolBuilder::new(name.into(), description.into(), run, reads_back).identity(identity)
+    let schema = schema(&OfType(PhantomData));
+    let mut builder = ToolBuilder::new(name.into(), description.into(), run, schema, reads_back).identity(identity);
+    builder.settings_mut().faults.extend(misread_output(type_name::<O>()));
+    builder
+}
+
+/// An alias hides these from the macro, and as plain data they would mean something else.
+fn misread_output(name: &str) -> Option<String> {
+    let names = |prefix| name.match_indices(prefix).any(|(at, _)| !name[..at].ends_with(|c| !"<([&, ".contains(c)));
+    if name.ends_with("::CallToolResult") && names("rmcp::") {
+        Some(format!("it returns `{name}`, whose errors would count as successes: {NEEDS_RMCP}"))
+    } else if names("toolwright::output::") && name != type_name::<Output>() {
+        Some(format!("it returns `{name}`, whose parts would be shown as data: return one `Output`"))
+    } else {
+        None
+    }
 }
 
 /// Coerces any kind of string.

@@ -1,8 +1,9 @@
 //! The shapes a hook may have, as traits, so that a wrong one is a single error saying what to write.
 
-use crate::{Context, Reconciled, ToolBuilder, ToolError};
+use crate::{Context, Effect, Reconciled, ToolBuilder, ToolError};
 use serde::de::DeserializeOwned;
 use std::borrow::Borrow;
+use std::time::Duration;
 
 /// The hook is a free function.
 pub struct Function;
@@ -87,6 +88,51 @@ macro_rules! hook_after_output {
     };
 }
 
+/// A plain function of the arguments, whose answer `R` becomes a `$setting`.
+#[rustfmt::skip]
+macro_rules! setting_for {
+    ($hook:ident, [$($bounds:tt)*], $setting:ty, $convert:expr, $message:literal, $label:literal) => {
+        #[diagnostic::on_unimplemented(message = $message, label = $label, note = "in an `impl` block a hook may take `&self` first")]
+        pub trait $hook<'a, S, A, Shape> {
+            fn call(this: &'a S, arguments: &'a A, hook: Self) -> $setting;
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl<'a, S, A: 'a, F: FnOnce(&'a A) -> R, R: $($bounds)*> $hook<'a, S, A, Function> for F {
+            fn call(_: &'a S, arguments: &'a A, hook: Self) -> $setting {
+                $convert(hook(arguments))
+            }
+        }
+
+        #[diagnostic::do_not_recommend]
+        impl<'a, S: 'a, A: 'a, F: FnOnce(&'a S, &'a A) -> R, R: $($bounds)*> $hook<'a, S, A, Method> for F {
+            fn call(this: &'a S, arguments: &'a A, hook: Self) -> $setting {
+                $convert(hook(this, arguments))
+            }
+        }
+    };
+}
+
+fn listed(effects: impl IntoIterator<Item: Borrow<Effect>>) -> Vec<Effect> {
+    effects.into_iter().map(|effect| *effect.borrow()).collect()
+}
+
+setting_for!(
+    EffectsFor,
+    [IntoIterator<Item: Borrow<Effect>>],
+    Vec<Effect>,
+    listed,
+    "this function does not fit `effects_for`",
+    "write `fn(&{A}) -> Vec<Effect>`, without `async`"
+);
+setting_for!(
+    TimeoutFor,
+    [Into<Option<Duration>>],
+    Option<Duration>,
+    Into::into,
+    "this function does not fit `timeout_for`",
+    "write `fn(&{A}) -> Option<Duration>`, without `async`"
+);
 hook_before_output!(Validate [] -> Result<(), E>, [E], "this function does not fit `validate`", "write `async fn(&{A}, &Context) -> Result<(), ToolError>`");
 hook_before_output!(Approval [] -> bool, [], "this function does not fit `approval`", "write `async fn(&{A}, &Context) -> bool`");
 hook_before_output!(Reconcile [O] -> Result<Reconciled<O>, E>, [E], "this function does not fit `reconcile`", "write `async fn(&{A}, &Context) -> Result<Reconciled<O>, ToolError>` for a tool that returns `O`");

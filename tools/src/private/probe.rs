@@ -4,9 +4,11 @@
 //! for `&Probe`, so `(&Probe(&value)).method()` takes the first if its bounds hold.
 
 use crate::error::{Classify, Stated};
+use crate::{ToolError, ToolOutput};
 use serde::Serialize;
 use serde_json::Value;
 use std::fmt::{self, Debug};
+use std::marker::PhantomData;
 
 pub struct Probe<'a, T>(pub &'a T);
 
@@ -14,8 +16,8 @@ pub struct Probe<'a, T>(pub &'a T);
 pub mod probes {
     pub use super::super::read_back::{ByDebug as _, ByEquality as _, ByNothing as _};
     pub use super::{
-        HasDebug as _, HasJson as _, IsResult as _, IsValue as _, NoDebug as _, NoJson as _, StatesKind as _,
-        StatesNothing as _,
+        HasDebug as _, HasJson as _, HasSchema as _, IsForeign as _, IsOwn as _, IsResult as _, IsValue as _,
+        NoDebug as _, NoJson as _, NoSchema as _, StatesKind as _, StatesNothing as _,
     };
 }
 
@@ -71,6 +73,49 @@ pub trait IsValue {
 
 impl<T> IsValue for &Probe<'_, T> {}
 
+/// Another library's type for a tool's result, which means more than its JSON.
+pub trait Foreign {
+    type Output;
+    fn convert(self) -> Result<Self::Output, ToolError>;
+}
+
+pub trait IsForeign {
+    fn __origin(&self) -> Converted {
+        Converted
+    }
+}
+
+impl<T: Foreign> IsForeign for Probe<'_, Result<T, ToolError>> {}
+
+pub trait IsOwn {
+    fn __origin(&self) -> Fallible {
+        Fallible
+    }
+}
+
+impl<T> IsOwn for &Probe<'_, T> {}
+
+/// Stands for a type of which there is no value yet.
+pub struct OfType<T>(pub(super) PhantomData<T>);
+
+pub trait HasSchema {
+    fn __schema(&self) -> Option<Value>;
+}
+
+impl<T: ToolOutput> HasSchema for OfType<T> {
+    fn __schema(&self) -> Option<Value> {
+        T::schema()
+    }
+}
+
+pub trait NoSchema {
+    fn __schema(&self) -> Option<Value> {
+        None
+    }
+}
+
+impl<T> NoSchema for &OfType<T> {}
+
 pub trait StatesKind {
     fn __stated(&self) -> Option<Stated>;
 }
@@ -94,6 +139,14 @@ pub struct Fallible;
 impl Fallible {
     pub fn result<T, E>(self, returned: Result<T, E>) -> Result<T, E> {
         returned
+    }
+}
+
+pub struct Converted;
+
+impl Converted {
+    pub fn result<T: Foreign>(self, returned: Result<T, ToolError>) -> Result<T::Output, ToolError> {
+        returned?.convert()
     }
 }
 

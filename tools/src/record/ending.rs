@@ -5,6 +5,7 @@ use std::fmt;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
+use serde_json::Value;
 use tokio::time::Instant;
 
 use crate::output::Payload;
@@ -78,11 +79,21 @@ pub(crate) struct Failure {
     /// The message quotes a URL and is no answer to the model, so its query may well hold a key.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub is_relayed: bool,
+    /// The failure as a protocol had it, for a server to pass on.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub data: Option<Box<Value>>,
 }
 
 impl Failure {
     pub fn new(status: Status, message: impl Into<String>) -> Box<Self> {
-        Box::new(Self { status, message: message.into(), problems: Vec::new(), causes: Vec::new(), is_relayed: false })
+        Box::new(Self {
+            status,
+            message: message.into(),
+            problems: Vec::new(),
+            causes: Vec::new(),
+            is_relayed: false,
+            data: None,
+        })
     }
 
     pub fn with_problems(status: Status, heading: &str, problems: Vec<Problem>) -> Box<Self> {
@@ -107,6 +118,7 @@ impl Failure {
             FunctionError::Undecodable(problems) => return Self::invalid_arguments(problems.clone()),
             FunctionError::Error(error) if error.kind() == ErrorKind::Unknown => Status::Unknown,
             FunctionError::Error(_)
+            | FunctionError::Overruled(..)
             | FunctionError::Unencodable(_)
             | FunctionError::Undeliverable(_)
             | FunctionError::Panic(_) => Status::Failed,
@@ -120,9 +132,9 @@ impl Failure {
     pub fn caused_by(status: Status, message: impl Into<String>, error: &FunctionError) -> Box<Self> {
         let failure = Self::new(status, message);
         let is_answer = |error: &ToolError| matches!(error.kind(), ErrorKind::Permanent | ErrorKind::Failed);
-        let is_relayed =
-            matches!(error, FunctionError::Error(error) if !is_answer(error)) && failure.message.contains("://");
-        Box::new(Self { causes: error.causes(), is_relayed, ..*failure })
+        let is_relayed = error.said().is_some_and(|error| !is_answer(error)) && failure.message.contains("://");
+        let data = error.said().and_then(ToolError::data).cloned().map(Box::new);
+        Box::new(Self { causes: error.causes(), is_relayed, data, ..*failure })
     }
 }
 

@@ -23,11 +23,11 @@ pub use self::ending::Status;
 pub(crate) use self::ending::{Ending, Failure, Impact, Timestamp};
 pub(crate) use self::exact::Exact;
 pub use self::run_id::RunId;
-pub(crate) use self::secrets::Secrets;
 use self::secrets::mask_places;
+pub(crate) use self::secrets::{Secrets, StreamMask};
 use crate::output::{Payload, cut, cut_parts, join};
 use crate::schema::{Problem, Repair};
-use crate::{Output, Part, Tool};
+use crate::{Audience, Output, Part, Tool};
 
 const CHECK_FIRST: &str = "The call may or may not have taken effect. Check before you repeat it.";
 const CHECK_IF_IT_WRITES: &str = "If this tool changes anything, check that before you repeat the call.";
@@ -44,13 +44,15 @@ pub struct Record(Box<RecordDraft>);
 /// A record in the making, with its values whole. It stays in one box from a call's admission to its end.
 #[derive(Clone)]
 pub(crate) struct RecordDraft {
-    pub id: Option<String>,
+    pub id: Option<Arc<str>>,
     pub slot: Slot,
     pub run: Option<Arc<RunId>>,
     pub is_undo: bool,
     pub resolved: ResolvedCall,
     pub ending: Ending,
     pub is_unstored: bool,
+    /// The call's own effects only read, whatever other calls of its tool do.
+    pub only_reads: bool,
     replacement: Option<Box<Output>>,
 }
 
@@ -58,8 +60,18 @@ impl RecordDraft {
     /// Of a call outside any run that has come to nothing yet.
     #[inline]
     pub fn new(id: Option<&str>, slot: Slot, resolved: ResolvedCall) -> Box<Self> {
-        let (id, ending) = (id.map(str::to_owned), Ending::new(Impact::None, None, None));
-        Box::new(Self { id, slot, run: None, is_undo: false, resolved, ending, is_unstored: false, replacement: None })
+        let (id, ending) = (id.map(Arc::from), Ending::new(Impact::None, None, None));
+        Box::new(Self {
+            id,
+            slot,
+            run: None,
+            is_undo: false,
+            resolved,
+            ending,
+            is_unstored: false,
+            only_reads: false,
+            replacement: None,
+        })
     }
 
     pub fn with(mut self: Box<Self>, ending: Ending) -> Box<Self> {
@@ -132,7 +144,7 @@ impl ResolvedCall {
 
     fn secrets_with(&self, output: Option<&Payload>) -> Secrets {
         let elsewhere = self.secrets_elsewhere.iter().map(|(json, pointers)| (&**json, &**pointers));
-        let output = output.map(|output| (&*output.json, output.secrets()));
+        let output = output.into_iter().flat_map(Payload::versions).map(|output| (&*output.json, output.secrets()));
         Secrets::find((self.input(), &self.secrets), elsewhere.chain(output))
     }
 
@@ -157,6 +169,7 @@ fn prepare_for_readers(RecordDraft { resolved, ending, .. }: &mut RecordDraft) {
     }
     resolved.secrets_elsewhere.clear();
     if let Some(output) = &mut ending.output {
+        output.replaced = None;
         secrets.scrub_output(output);
     }
     if let Some(failure) = &mut ending.failure {
@@ -241,6 +254,11 @@ impl Record {
     /// Whether the call is known to have changed nothing, so that it is safe to make again.
     pub fn had_no_effect(&self) -> bool {
         self.0.ending.impact == Impact::None
+    }
+
+    /// Whether the call was admitted as one that only reads, by its tool's effects or `effects_for`.
+    pub fn is_read_only(&self) -> bool {
+        self.0.only_reads
     }
 
     /// Whether this is the success of a tool that ends the agent loop.
@@ -334,7 +352,7 @@ impl Record {
     /// What the model should read, as text: the output or the error, cut to the limit.
     pub fn text(&self) -> Cow<'_, str> {
         let text = match (&self.0.replacement, self.error(), &self.0.ending.output) {
-            (Some(replacement), ..) => join(replacement.parts()).into(),
+            (Some(replacement), ..) => join(&replacement.for_model()).into(),
             (None, Some(error), _) => format!("Error: {error}").into(),
             (None, None, Some(output)) => output.to_text(),
             (None, None, None) => "".into(),
@@ -344,14 +362,40 @@ impl Record {
 
     /// What the model should see, part by part, cut to the limit.
     pub fn shown(&self) -> Vec<Part> {
+        match self.rendered() {
+            Some(output) => cut_parts(output.for_model(), self.0.resolved.shown_chars),
+            None => vec![Part::Text(self.text().into_owned())],
+        }
+    }
+
+    /// What is [shown](Self::shown) to the model and what is only for the user, each part with the
+    /// audience that it is kept to. The user's parts are not cut.
+    pub fn parts(&self) -> Vec<(Part, Option<Audience>)> {
+        let (output, shown) = (self.rendered().unwrap_or_default(), self.shown());
+        let all = output.addressed().map(|(part, audience)| (part.clone(), audience));
+        if shown == output.for_model() {
+            return all.collect();
+        }
+        let (users, models): (Vec<_>, Vec<_>) = all.partition(|(_, audience)| *audience == Some(Audience::User));
+        let audience = models.iter().find_map(|(_, audience)| *audience);
+        shown.into_iter().map(|part| (part, audience)).chain(users).collect()
+    }
+
+    /// `None` where only text will do: for an error, and for numbers that a part would round.
+    fn rendered(&self) -> Option<Output> {
         let is_rounded =
             |output: &Payload| !output.has_parts && Exact(&output.json).unholdable_numbers().next().is_some();
-        let parts = match (&self.0.replacement, &self.0.ending.output) {
-            (Some(replacement), _) => replacement.parts().to_vec(),
-            (None, Some(output)) if self.is_success() && !is_rounded(output) => output.to_output().parts().to_vec(),
-            _ => return vec![Part::Text(self.text().into_owned())],
-        };
-        cut_parts(parts, self.0.resolved.shown_chars)
+        match (&self.0.replacement, &self.0.ending.output) {
+            (Some(replacement), _) => Some(Output::clone(replacement)),
+            (None, Some(output)) if self.is_success() && !is_rounded(output) => Some(output.to_output()),
+            _ => None,
+        }
+    }
+
+    /// The failure as its protocol had it, unless the host replaced the result.
+    #[allow(dead_code, reason = "for servers")]
+    pub(crate) fn error_data(&self) -> Option<&Value> {
+        self.0.ending.failure.as_ref().filter(|_| self.0.replacement.is_none())?.data.as_deref()
     }
 
     /// The data that an output schema describes, uncut, unless the host replaced the result.
@@ -372,7 +416,10 @@ impl Serialize for Record {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         let Slot { iteration, position } = self.0.slot;
         let mut map = serializer.serialize_map(None)?;
-        map.serialize_entry("id", &self.0.id.clone().unwrap_or_else(|| format!("call_{iteration}_{position}")))?;
+        map.serialize_entry(
+            "id",
+            &self.id().map(str::to_owned).unwrap_or_else(|| format!("call_{iteration}_{position}")),
+        )?;
         map.serialize_entry("name", self.name())?;
         map.serialize_entry("input", &Exact(self.0.resolved.input()))?;
         map.serialize_entry("output", &self.output_json().map(Exact))?;

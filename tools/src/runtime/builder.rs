@@ -7,7 +7,7 @@ use crate::cache::Cache;
 use crate::journal::Journal;
 use crate::policy::{CheckedCall, Policy, Verdict};
 use crate::sink::Sink;
-use crate::{Approval, BuildError, Context, Decision, Limits, Output, Record, Tool, ToolError};
+use crate::{Approval, BuildError, Context, Decision, Limits, Output, Record, Retry, Tool, ToolError, ToolSet};
 
 /// Builds a [`Runtime`].
 #[must_use]
@@ -120,6 +120,19 @@ impl RuntimeBuilder {
         self
     }
 
+    /// Limits each attempt of the tools that state no timeout, also those that a run brings. `None`
+    /// lifts the limit. 30 seconds by default.
+    pub fn default_timeout(mut self, limit: impl Into<Option<Duration>>) -> Self {
+        self.config.defaults.timeout = Some(limit.into());
+        self
+    }
+
+    /// Sets the retry policy of the tools that state none, also those that a run brings.
+    pub fn default_retry(mut self, retry: Retry) -> Self {
+        self.config.defaults.retry = Some(retry);
+        self
+    }
+
     /// Replaces the default limits.
     pub fn limits(mut self, limits: Limits) -> Self {
         self.config.limits = limits;
@@ -175,7 +188,7 @@ impl RuntimeBuilder {
     /// that fits no tool at once.
     pub fn build(self) -> Result<Runtime, BuildError> {
         let Self { mut config, tools, mut faults } = self;
-        config.tools = tools.into();
+        config.tools = ToolSet::from(tools).under(&config.defaults);
         faults.extend(config.policy.faults(&config.tools).into_iter().chain(config.environment.state.doubled(None)));
         config.check_with(&config.tools, &config.environment, &config.run_state, faults)?;
         for unmatched in config.policy.idle_permissions(&config.tools) {

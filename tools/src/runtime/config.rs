@@ -8,7 +8,7 @@ use crate::cache::Cache;
 use crate::policy::{CheckedCall, Permission, Policy, Verdict};
 use crate::sink::Sink;
 use crate::sync::BoxFuture;
-use crate::tool::Environment;
+use crate::tool::{Defaults, Environment};
 use crate::{Approval, BuildError, Context, Decision, Journal, Limits, Output, Record, Tool, ToolError, ToolSet};
 
 pub(crate) type Approver = Arc<dyn Fn(Approval) -> BoxFuture<'static, Result<Decision, ToolError>> + Send + Sync>;
@@ -17,6 +17,7 @@ type AfterCall = Box<dyn Fn(Record) -> BoxFuture<'static, Option<Output>> + Send
 
 pub(crate) struct Config {
     pub tools: ToolSet,
+    pub defaults: Defaults,
     pub environment: Environment,
     /// The types of state that each run will bring.
     pub run_state: Vec<TypeId>,
@@ -48,6 +49,7 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             tools: ToolSet::new(),
+            defaults: Defaults::default(),
             environment: Environment::default(),
             run_state: Vec::new(),
             limits: Limits::default(),
@@ -80,8 +82,20 @@ impl Config {
         environment.objection(tool).map_or(Ok(ruling.permission), Err)
     }
 
+    /// The tool as a call with these unchecked arguments would find it. One that is invalid stays as declared.
+    #[inline]
+    pub fn narrowed<'a>(&self, tool: &'a Tool, arguments: &str) -> &'a Tool {
+        let checked = |_| tool.schemas().admit(arguments, &self.limits, self.repair).ok();
+        tool.settings().effects_for.as_ref().and_then(checked).map_or(tool, |input| tool.for_arguments(&input.text))
+    }
+
+    /// Whether some call of the tool could be allowed.
+    pub fn offers(&self, tool: &Tool, environment: &Environment) -> bool {
+        tool.forms().any(|form| self.permission(form, environment).is_ok())
+    }
+
     pub fn offered(&self, tools: &ToolSet, environment: &Environment) -> ToolSet {
-        tools.filter(|tool| self.permission(tool, environment).is_ok())
+        tools.filter(|tool| self.offers(tool, environment))
     }
 
     /// Every fault of these tools. State of the `promised` types counts as present.

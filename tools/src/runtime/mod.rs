@@ -66,7 +66,7 @@ impl Runtime {
         let site = self.lane();
         let refusal;
         let mut request = Request::outside_runs(name, arguments.as_ref());
-        if self.journal().is_some() && site.resolve(name).is_some_and(|found| !found.tool.is_read_only()) {
+        if self.journal().is_some() && request.planned(site).is_some_and(|tool| !tool.is_read_only()) {
             match Box::pin(self.call_in_own_run(Call::new(name, request.arguments))).await {
                 Ok(record) => return record,
                 Err(error) => {

@@ -142,6 +142,9 @@ impl From<FunctionError> for Fault {
                 Self::Undecodable(Problem::new(short(pointer), short(message)))
             }
             FunctionError::Unencodable(text) => Self::Unencodable(short(&text)),
+            FunctionError::Overruled(error, _) => {
+                Self::Undeliverable(format!("was refused: {}", short(error.message())))
+            }
             FunctionError::Undeliverable(text) => Self::Undeliverable(text),
             FunctionError::Panic(text) => Self::Panic(short(&text)),
             FunctionError::Timeout(limit) => Self::Timeout(limit),

@@ -18,7 +18,7 @@ use super::progress::Updates;
 use crate::record::Timestamp;
 use crate::runtime::guard::{Bounds, guarded};
 use crate::sync::{Signal, lock};
-use crate::tool::{Attempt, Environment, FunctionError, KeySeed, Pending, list_problems};
+use crate::tool::{Attempt, Environment, Follower, FunctionError, KeySeed, Pending, Transcript, list_problems};
 use crate::{Context, Limits, Tool, ToolError, ToolSet};
 
 /// Cancellation arrives in a heartbeat's answer, so this is also how late it can be.
@@ -121,14 +121,13 @@ impl Service {
         };
         Context::new(Attempt {
             environment: Arc::new(environment),
+            tool: request.tool.clone().into(),
+            call_id: None,
             iteration: request.iteration,
             number: request.attempt,
             deadline: request.deadline.and_then(|at| Instant::now().checked_add(at.since(Timestamp::now()))),
             key: KeySeed::Known(request.idempotency_key.as_str().into()),
-            progress: Some(Arc::new(move |update| {
-                lock(&reporter.updates).push(&update);
-                reporter.changed.notify_one();
-            })),
+            transcript: Transcript::new(Some(reporter), Limits::default().output_chars),
         })
     }
 
@@ -163,5 +162,16 @@ async fn beat(activity: ActivityContext, reporter: Arc<Reporter>) {
         // Only a payload converter can fail here, and raw values pass it by.
         drop(activity.record_heartbeat(RawValue::new(updates)).await);
         tokio::time::sleep(HEARTBEAT_THROTTLE).await;
+    }
+}
+
+impl Follower for Reporter {
+    fn progress(&self, update: serde_json::Value) {
+        lock(&self.updates).push(&update);
+        self.changed.notify_one();
+    }
+
+    fn output(&self, text: &str) {
+        self.progress(text.into());
     }
 }

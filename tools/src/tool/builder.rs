@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use schemars::JsonSchema;
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 use tokio::sync::Semaphore;
@@ -13,9 +14,9 @@ use tokio::sync::Semaphore;
 use super::key::unique_serial;
 use super::schemas::Schemas;
 use super::state::StateKey;
-use super::{DEFAULT_TIMEOUT, Definition, Identity, Reconciled, Retry, Settings, Tool, adapt, hooks};
+use super::{DEFAULT_TIMEOUT, Definition, Identity, Reconciled, Retry, Settings, Tool, adapt, hooks, narrow};
 use crate::schema::Decoder;
-use crate::{Context, Effect, ToolError, ToolOutput};
+use crate::{Context, Effect, Freeform, Icon, ToolError};
 
 /// Builds a [`Tool`] with arguments `A` and output `O`. Each method is a key of `#[tool]`.
 ///
@@ -92,7 +93,8 @@ impl Draft {
             adapt::mark_secrets(&mut hooks, &schemas);
         }
         let identity = identity.unwrap_or_else(|| Identity::Instance(unique_serial()));
-        Tool(Arc::new(Definition { settings, hooks, schemas, permits, identity, was_advised: Arc::default() }))
+        let (was_advised, narrowed) = Default::default();
+        Tool(Arc::new(Definition { settings, hooks, schemas, permits, identity, was_advised, narrowed }))
     }
 }
 
@@ -108,18 +110,19 @@ impl<A, O> ToolBuilder<A, O> {
         name: Cow<'static, str>,
         description: Cow<'static, str>,
         run: impl Fn(A, Context) -> F + Send + Sync + 'static,
+        output_schema: Option<Value>,
         reads_back: fn(&O) -> bool,
     ) -> Self
     where
         A: DeserializeOwned + JsonSchema,
-        O: ToolOutput,
+        O: Serialize + Send + 'static,
         F: Future<Output = Result<O, ToolError>> + Send + 'static,
     {
         let (decoder, input_schema) = Decoder::of::<A>();
         let decoder = Arc::new(decoder);
         let run = hooks::on_input(decoder.clone(), run, move |output| hooks::encode(output, reads_back));
         let hooks = hooks::Hooks::new(run, decoder);
-        let mut draft = Draft::new(name, description, hooks, input_schema, O::schema());
+        let mut draft = Draft::new(name, description, hooks, input_schema, output_schema);
         draft.settings.output_always_fits = is_scalar(TypeId::of::<O>());
         Self { draft, reads_back, types: PhantomData }
     }
@@ -141,6 +144,33 @@ impl<A, O> ToolBuilder<A, O> {
         self
     }
 
+    /// Sets the name for people, which MCP clients show.
+    pub fn title(mut self, title: impl Into<Cow<'static, str>>) -> Self {
+        self.draft.settings.title = Some(title.into());
+        self
+    }
+
+    /// Adds pictures that MCP clients may show beside the tool.
+    pub fn icons(mut self, icons: impl IntoIterator<Item = impl Into<Icon>>) -> Self {
+        self.draft.settings.icons.extend(icons.into_iter().map(Into::into));
+        self
+    }
+
+    /// Adds the members of an object to what MCP clients get as the tool's `_meta`.
+    pub fn meta(mut self, meta: impl Serialize) -> Self {
+        match serde_json::to_value(meta) {
+            Ok(Value::Object(members)) => self.draft.settings.meta.extend(members),
+            _ => self.draft.settings.faults.push("`meta` takes a JSON object".into()),
+        }
+        self
+    }
+
+    /// Makes the tool take plain text where the provider has such tools. Its input must be one required string.
+    pub fn freeform(mut self, freeform: Freeform) -> Self {
+        self.draft.settings.freeform = Some(freeform);
+        self
+    }
+
     /// Uses this JSON Schema in place of the one derived from `A`.
     pub fn input_schema(mut self, schema: Value) -> Self {
         self.draft.input_schema = schema;
@@ -154,20 +184,23 @@ impl<A, O> ToolBuilder<A, O> {
         self
     }
 
-    /// Limits each attempt, and each hook; `None` lifts the limit. 30 seconds by default.
+    /// Limits each attempt, and each hook; `None` lifts the limit. Without this it is the
+    /// [runtime's](crate::RuntimeBuilder::default_timeout), or else 30 seconds.
     pub fn timeout(mut self, limit: impl Into<Option<Duration>>) -> Self {
-        self.draft.settings.timeout = limit.into();
+        let (settings, limit) = (&mut self.draft.settings, limit.into());
+        (settings.timeout, settings.own.timeout) = (limit, Some(limit));
         self
     }
 
     /// Sets how often and how soon a call is tried again. Which failures are depends on the effects.
     pub fn retry(mut self, retry: Retry) -> Self {
-        self.draft.settings.retry = retry;
+        (self.draft.settings.retry, self.draft.settings.own.retry) = (retry, Some(retry));
         self
     }
 
-    /// Declares what the tool does to the world, in place of any earlier declaration.
+    /// Declares what the tool does to the world, in place of any earlier declaration and `effects_for`.
     pub fn effects(mut self, effects: impl IntoIterator<Item = Effect>) -> Self {
+        self.draft.settings.effects_for.take_if(|_| !self.draft.settings.effects.is_empty());
         self.draft.settings.effects = effects.into_iter().collect();
         self
     }
@@ -181,6 +214,18 @@ impl<A, O> ToolBuilder<A, O> {
     /// Declares that the effect cannot be undone. Implies [`Effect::Write`].
     pub fn irreversible(mut self) -> Self {
         self.draft.settings.irreversible = true;
+        self
+    }
+
+    /// Tells MCP clients whether a write may destroy something, or only adds.
+    pub fn destructive(mut self, destructive: bool) -> Self {
+        self.draft.settings.destructive = Some(destructive);
+        self
+    }
+
+    /// Lets an agent make the same call any number of times, as for a key press.
+    pub fn repeatable(mut self) -> Self {
+        self.draft.settings.repeatable = true;
         self
     }
 
@@ -258,6 +303,19 @@ impl<A, O> ToolBuilder<A, O> {
 }
 
 impl<A: DeserializeOwned, O> ToolBuilder<A, O> {
+    /// Narrows the declared effects for one call. Policy, sandbox, overlap, retry, doubt and rollback
+    /// use the result. If it is empty or has an undeclared effect, or the hook panics, the declared ones stand.
+    pub fn effects_for(mut self, hook: impl Fn(&A) -> Vec<Effect> + Send + Sync + 'static) -> Self {
+        self.draft.settings.effects_for = Some(narrow::of_arguments(self.draft.decoder.clone(), hook));
+        self
+    }
+
+    /// Shortens the timeout of one call's attempts. With `None` or zero, or after a panic, the tool's own stands.
+    pub fn timeout_for(mut self, hook: impl Fn(&A) -> Option<Duration> + Send + Sync + 'static) -> Self {
+        self.draft.settings.timeout_for = Some(narrow::of_arguments(self.draft.decoder.clone(), hook));
+        self
+    }
+
     /// Checks the arguments before approval, and again after it. An error makes the call invalid.
     /// It runs after any `validate` that the tool has already.
     pub fn validate<F>(mut self, hook: impl Fn(A, Context) -> F + Send + Sync + 'static) -> Self
@@ -305,7 +363,7 @@ impl<A: DeserializeOwned, O> ToolBuilder<A, O> {
     /// that call's idempotency key.
     pub fn reconcile<F>(mut self, hook: impl Fn(A, Context) -> F + Send + Sync + 'static) -> Self
     where
-        O: ToolOutput,
+        O: Serialize + Send + 'static,
         F: Future<Output = Result<Reconciled<O>, ToolError>> + Send + 'static,
     {
         let reads_back = self.reads_back;

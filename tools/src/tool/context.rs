@@ -1,4 +1,5 @@
 use std::any::type_name;
+use std::borrow::Cow;
 use std::fmt;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
@@ -6,10 +7,10 @@ use std::sync::{Arc, OnceLock};
 use serde_json::{Map, Value};
 use tokio::time::Instant;
 
+use super::environment::Environment;
 use super::key::KeySeed;
-use super::state::State;
 use super::thread::Thread;
-use crate::grants::Grants;
+use super::transcript::Transcript;
 #[cfg(feature = "sandbox")]
 use crate::sandbox::Sandbox;
 use crate::sync::Signal;
@@ -28,46 +29,19 @@ struct Shared {
     thread: Thread,
 }
 
-pub(crate) type Progress = Arc<dyn Fn(Value) + Send + Sync>;
-
 /// What differs from one attempt to the next.
 pub(crate) struct Attempt {
     pub environment: Arc<Environment>,
+    pub tool: Cow<'static, str>,
+    pub call_id: Option<Arc<str>>,
     pub iteration: u32,
     pub number: u32,
     pub deadline: Option<Instant>,
     pub key: KeySeed,
-    pub progress: Option<Progress>,
-}
-
-/// What all calls of a run have in common.
-#[derive(Clone, Default)]
-#[repr(align(128))] // Keeps the reference counts of different threads' copies apart.
-pub(crate) struct Environment {
-    pub scope: String,
-    pub agent_id: Option<String>,
-    pub conversation_id: Option<String>,
-    pub metadata: Map<String, Value>,
-    pub state: State,
-    /// Tells this run from all others if it has state or a sandbox of its own, which nothing can compare.
-    pub private_to: Option<u64>,
-    #[cfg(feature = "sandbox")]
-    pub sandbox: Option<Sandbox>,
+    pub transcript: Transcript,
 }
 
 impl Context {
-    /// Builds a context by hand, to test a tool without a runtime.
-    pub fn builder() -> ContextBuilder {
-        ContextBuilder {
-            environment: Environment::default(),
-            iteration: 1,
-            attempt: 1,
-            deadline: None,
-            key: KeySeed::unique(),
-            progress: None,
-        }
-    }
-
     #[inline]
     pub(crate) fn new(attempt: Attempt) -> Self {
         let (key, cancel, listens, thread) = Default::default();
@@ -76,6 +50,16 @@ impl Context {
 
     fn environment(&self) -> &Environment {
         &self.0.attempt.environment
+    }
+
+    /// The tool's name as the run has it, with any prefix.
+    pub fn tool(&self) -> &str {
+        &self.0.attempt.tool
+    }
+
+    /// The provider's id for the call, if it gave one. Ids repeat, so it is no [idempotency key](Self::idempotency_key).
+    pub fn call_id(&self) -> Option<&str> {
+        self.0.attempt.call_id.as_deref()
     }
 
     /// The tenant that the run belongs to; empty if the host named none.
@@ -136,9 +120,33 @@ impl Context {
 
     /// Tells whoever follows the run's events how the work is going. It never waits for them.
     pub fn progress(&self, update: impl Into<Value>) {
-        if let Some(report) = &self.0.attempt.progress {
-            report(update.into());
+        if let Some(follower) = &self.transcript().follower {
+            follower.progress(update.into());
         }
+    }
+
+    /// Streams output, such as a program's, to whoever follows the run's events. Its end becomes
+    /// part of the result if the attempt times out or is cancelled.
+    ///
+    /// A chunk may end anywhere, also inside a character or a secret. This waits for a reader that
+    /// keeps up, and at most a second for one that does not, which then gets a mark of the gap.
+    pub async fn write(&self, chunk: impl AsRef<[u8]>) {
+        self.transcript().write(chunk.as_ref()).await;
+    }
+
+    /// [`write`](Self::write) for a plain `fn`.
+    ///
+    /// # Panics
+    ///
+    /// If it is called from async code, or outside a tokio runtime.
+    pub fn write_blocking(&self, chunk: impl AsRef<[u8]>) {
+        tokio::runtime::Handle::current().block_on(self.write(chunk));
+    }
+
+    /// As much of the end of what was [written](Self::write) as a model is shown, after a mark of what
+    /// came before it. Return it, so as not to keep a copy that grows without bound.
+    pub fn written(&self) -> String {
+        self.transcript().end()
     }
 
     /// Whether the attempt has timed out or been cancelled.
@@ -165,6 +173,15 @@ impl Context {
         self.cancel();
     }
 
+    pub(crate) fn has_ended(&self) -> bool {
+        self.0.cancel.is_raised()
+    }
+
+    #[inline]
+    pub(crate) fn transcript(&self) -> &Transcript {
+        &self.0.attempt.transcript
+    }
+
     pub(crate) fn thread(&self) -> &Thread {
         &self.0.thread
     }
@@ -177,131 +194,11 @@ impl Context {
 impl fmt::Debug for Context {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Context")
+            .field("tool", &self.tool())
             .field("agent_id", &self.agent_id())
             .field("conversation_id", &self.conversation_id())
             .field("iteration", &self.iteration())
             .field("attempt", &self.attempt())
             .finish_non_exhaustive()
-    }
-}
-
-/// Builds a [`Context`] by hand.
-#[must_use]
-pub struct ContextBuilder {
-    environment: Environment,
-    iteration: u32,
-    attempt: u32,
-    deadline: Option<Instant>,
-    key: KeySeed,
-    progress: Option<Progress>,
-}
-
-impl ContextBuilder {
-    /// Adds a value for [`Context::state`] and `#[state]` parameters.
-    pub fn state<T: Send + Sync + 'static>(mut self, value: T) -> Self {
-        self.environment.state.insert(value);
-        self
-    }
-
-    /// Sets [`Context::scope`].
-    pub fn scope(mut self, scope: impl Into<String>) -> Self {
-        self.environment.scope = scope.into();
-        self
-    }
-
-    /// Sets [`Context::agent_id`].
-    pub fn agent_id(mut self, id: impl Into<String>) -> Self {
-        self.environment.agent_id = Some(id.into());
-        self
-    }
-
-    /// Sets [`Context::conversation_id`].
-    pub fn conversation_id(mut self, id: impl Into<String>) -> Self {
-        self.environment.conversation_id = Some(id.into());
-        self
-    }
-
-    /// Adds an entry to [`Context::metadata`].
-    pub fn metadata(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
-        self.environment.metadata.insert(key.into(), value.into());
-        self
-    }
-
-    /// Sets [`Context::sandbox`].
-    #[cfg(feature = "sandbox")]
-    pub fn sandbox(mut self, sandbox: Sandbox) -> Self {
-        self.environment.sandbox = Some(sandbox);
-        self
-    }
-
-    /// Sets [`Context::iteration`].
-    pub fn iteration(self, iteration: u32) -> Self {
-        Self { iteration, ..self }
-    }
-
-    /// Sets [`Context::attempt`].
-    pub fn attempt(self, attempt: u32) -> Self {
-        Self { attempt, ..self }
-    }
-
-    /// Sets [`Context::deadline`]. Only a runtime enforces it.
-    pub fn deadline(self, deadline: Instant) -> Self {
-        Self { deadline: Some(deadline), ..self }
-    }
-
-    /// Sets [`Context::idempotency_key`], which is otherwise a fresh one.
-    pub fn idempotency_key(self, key: impl AsRef<str>) -> Self {
-        Self { key: KeySeed::Known(key.as_ref().into()), ..self }
-    }
-
-    /// Receives what the tool gives to [`Context::progress`].
-    pub fn on_progress(self, receive: impl Fn(Value) + Send + Sync + 'static) -> Self {
-        Self { progress: Some(Arc::new(receive)), ..self }
-    }
-
-    /// Makes the context.
-    pub fn build(self) -> Context {
-        let Self { environment, iteration, attempt: number, deadline, key, progress } = self;
-        Context::new(Attempt { environment: Arc::new(environment), iteration, number, deadline, key, progress })
-    }
-}
-
-impl fmt::Debug for ContextBuilder {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("ContextBuilder").finish_non_exhaustive()
-    }
-}
-
-#[cfg(feature = "sandbox")]
-impl Environment {
-    /// Why the sandbox does not let the tool start, if it does not.
-    #[inline]
-    pub fn objection(&self, tool: &super::Tool) -> Option<String> {
-        self.sandbox.as_ref()?.objection(tool.name(), tool.effects())
-    }
-
-    pub fn grants(&self) -> Option<Grants> {
-        self.sandbox.as_ref().map(Sandbox::grants)
-    }
-
-    /// Narrows the sandbox to the `earlier` grants. Fails with what it lacks.
-    pub fn confine(&mut self, earlier: &Grants) -> Result<(), String> {
-        self.sandbox = self.sandbox.as_ref().map(|sandbox| sandbox.within(earlier)).transpose()?;
-        Ok(())
-    }
-}
-
-#[cfg(not(feature = "sandbox"))]
-impl Environment {
-    pub fn objection(&self, _: &super::Tool) -> Option<String> {
-        None
-    }
-
-    pub fn grants(&self) -> Option<Grants> {
-        None
-    }
-
-    pub fn confine(&mut self, _: &Grants) -> Result<(), String> {
-        Ok(())
     }
 }

@@ -2,6 +2,7 @@ use std::time::Duration;
 
 use super::schemas::list_problems;
 use crate::ToolError;
+use crate::output::Payload;
 use crate::schema::{Problem, Undecoded};
 
 /// Every way in which a tool's function can fail to give a value.
@@ -10,6 +11,8 @@ pub(crate) enum FunctionError {
     /// The arguments fit the schema but not the Rust type, so the function never ran.
     Undecodable(Vec<Problem>),
     Error(ToolError),
+    /// The function succeeded with this output, and what is around it then failed.
+    Overruled(ToolError, Box<Payload>),
     /// The function succeeded and its output cannot be written as JSON.
     Unencodable(String),
     /// The function succeeded elsewhere and its output cannot be sent here. The text follows "its output".
@@ -26,7 +29,7 @@ impl std::fmt::Display for FunctionError {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         match self {
             Self::Undecodable(problems) => f.write_str(&list_problems("invalid arguments", problems)),
-            Self::Error(error) => error.fmt(f),
+            Self::Error(error) | Self::Overruled(error, _) => error.fmt(f),
             Self::Unencodable(_) => f.write_str("the tool ran, but its output cannot be written as JSON"),
             Self::Undeliverable(why) => write!(f, "the tool ran, but its output {why}"),
             Self::Panic(_) => f.write_str("the tool crashed"),
@@ -49,14 +52,22 @@ impl From<Undecoded> for FunctionError {
 }
 
 impl FunctionError {
+    /// The error that user code returned, if it did.
+    pub fn said(&self) -> Option<&ToolError> {
+        match self {
+            Self::Error(error) | Self::Overruled(error, _) => Some(error),
+            _ => None,
+        }
+    }
+
     pub fn is_fatal(&self) -> bool {
-        matches!(self, Self::Error(error) if error.is_fatal())
+        self.said().is_some_and(ToolError::is_fatal)
     }
 
     /// The text for the operator.
     pub fn causes(&self) -> Vec<String> {
         match self {
-            Self::Error(error) => error.causes(),
+            Self::Error(error) | Self::Overruled(error, _) => error.causes(),
             Self::Unencodable(text) => vec![text.clone()],
             Self::Panic(text) => vec![format!("panicked: {text}")],
             Self::Undecodable(_) | Self::Undeliverable(_) | Self::Timeout(_) | Self::Cancelled | Self::ProcessDied => {
@@ -67,7 +78,7 @@ impl FunctionError {
 
     pub fn into_error(self) -> ToolError {
         match self {
-            Self::Error(error) => error,
+            Self::Error(error) | Self::Overruled(error, _) => error,
             Self::Undecodable(_) => ToolError::permanent(self),
             other => ToolError::unknown(other),
         }

@@ -6,10 +6,11 @@ use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{self, Poll, ready};
 
+use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::function_error::FunctionError;
-use crate::output::{Payload, ToolOutput};
+use crate::output::Payload;
 use crate::schema::Decoder;
 use crate::sync::BoxFuture;
 use crate::{Context, ToolError};
@@ -53,7 +54,7 @@ impl Hooks {
     }
 }
 
-pub(super) fn encode<O: ToolOutput>(
+pub(super) fn encode<O: Serialize + 'static>(
     output: Result<O, ToolError>,
     reads_back: fn(&O) -> bool,
 ) -> Result<Payload, FunctionError> {
@@ -64,7 +65,7 @@ pub(super) fn encode<O: ToolOutput>(
     }
 }
 
-pub(super) fn encode_reconciled<O: ToolOutput>(
+pub(super) fn encode_reconciled<O: Serialize + 'static>(
     answer: Result<Reconciled<O>, ToolError>,
     reads_back: fn(&O) -> bool,
 ) -> Result<Reconciled<Payload>, FunctionError> {

@@ -1,18 +1,26 @@
 //! A tool's definition: its schemas, functions and settings.
 
 mod adapt;
+mod around;
 mod builder;
 mod context;
+mod context_builder;
+mod defaults;
+mod environment;
+mod freeform;
 mod function_error;
 pub(crate) mod hooks;
+mod icon;
 mod key;
 mod names;
+mod narrow;
 mod origin;
 mod retry;
 mod schemas;
 mod set;
 mod state;
 mod thread;
+mod transcript;
 
 use std::any::TypeId;
 use std::borrow::Cow;
@@ -24,17 +32,24 @@ use std::time::Duration;
 
 use schemars::JsonSchema;
 use serde::de::DeserializeOwned;
-use serde_json::Value;
+use serde_json::{Map, Value};
 use tokio::sync::Semaphore;
 
+pub use self::around::{Next, Returned};
 use self::builder::Draft;
 pub use self::builder::ToolBuilder;
-pub(crate) use self::context::{Attempt, Environment, Progress};
-pub use self::context::{Context, ContextBuilder};
+pub(crate) use self::context::Attempt;
+pub use self::context::Context;
+pub use self::context_builder::ContextBuilder;
+pub(crate) use self::defaults::Defaults;
+pub(crate) use self::environment::Environment;
+pub use self::freeform::{Freeform, Grammar};
 pub(crate) use self::function_error::FunctionError;
 pub use self::hooks::Reconciled;
 pub(crate) use self::hooks::{Hooks, Pending};
+pub use self::icon::Icon;
 pub(crate) use self::key::{KeySeed, unique_serial, unique_token};
+use self::narrow::{Narrowed, OfArguments};
 pub(crate) use self::origin::Origin;
 pub use self::retry::{Backoff, Retry};
 pub(crate) use self::schemas::{Schemas, list_problems};
@@ -42,6 +57,7 @@ pub(crate) use self::set::Resolved;
 pub use self::set::{BuildError, ToolSet};
 pub(crate) use self::state::StateKey;
 pub(crate) use self::thread::{ThreadFate, ThreadName};
+pub(crate) use self::transcript::{Follower, Mask, PIECE_BYTES, Transcript};
 use crate::schema::Decoder;
 use crate::{Effect, Limits, ToolError, ToolOutput};
 
@@ -59,6 +75,7 @@ struct Definition {
     permits: Option<Arc<Semaphore>>,
     identity: Identity,
     was_advised: Arc<AtomicBool>,
+    narrowed: Narrowed,
 }
 
 /// Tells tools of one name apart, since each may act for another user.
@@ -76,9 +93,19 @@ pub(crate) struct Settings {
     pub former_names: Vec<String>,
     pub description: Cow<'static, str>,
     pub version: Option<Cow<'static, str>>,
+    pub title: Option<Cow<'static, str>>,
+    pub icons: Vec<Icon>,
+    pub meta: Map<String, Value>,
+    pub freeform: Option<Freeform>,
     pub timeout: Option<Duration>,
+    pub timeout_for: Option<OfArguments<Option<Duration>>>,
     pub retry: Retry,
+    /// What the tool states itself, so that no runtime's default replaces it.
+    pub own: Defaults,
     pub effects: Vec<Effect>,
+    pub effects_for: Option<OfArguments<Vec<Effect>>>,
+    pub destructive: Option<bool>,
+    pub repeatable: bool,
     pub idempotent: bool,
     pub irreversible: bool,
     pub approval: bool,
@@ -94,6 +121,8 @@ pub(crate) struct Settings {
     pub tags: Vec<String>,
     pub requires: Vec<StateKey>,
     pub origin: Option<Arc<dyn Origin>>,
+    /// Mistakes that the builder has seen.
+    pub faults: Vec<String>,
 }
 
 impl Tool {
@@ -122,7 +151,7 @@ impl Tool {
         O: ToolOutput,
         F: Future<Output = Result<O, ToolError>> + Send + 'static,
     {
-        ToolBuilder::new(name.into(), description.into(), run, |_| true)
+        ToolBuilder::new(name.into(), description.into(), run, O::schema(), |_| true)
     }
 
     /// Starts a copy with other settings or hooks, for a tool that someone else defined. It keeps
@@ -174,6 +203,26 @@ impl Tool {
         &self.0.settings.description
     }
 
+    /// The name for people, if it has one.
+    pub fn title(&self) -> Option<&str> {
+        self.0.settings.title.as_deref()
+    }
+
+    /// The pictures that a client may show beside it.
+    pub fn icons(&self) -> &[Icon] {
+        &self.0.settings.icons
+    }
+
+    /// What MCP clients get as its `_meta`.
+    pub fn meta(&self) -> &Map<String, Value> {
+        &self.0.settings.meta
+    }
+
+    /// Its one text argument and that text's grammar, if it takes text in place of JSON.
+    pub fn freeform(&self) -> Option<&Freeform> {
+        self.0.settings.freeform.as_ref()
+    }
+
     /// The version, if one was declared.
     pub fn version(&self) -> Option<&str> {
         self.0.settings.version.as_deref()
@@ -217,6 +266,16 @@ impl Tool {
     /// Whether the effect was declared impossible to undo.
     pub fn is_irreversible(&self) -> bool {
         self.0.settings.irreversible
+    }
+
+    /// Whether a call may destroy something. Unless the tool says, it may if it writes and has no undo.
+    pub fn is_destructive(&self) -> bool {
+        !self.is_read_only() && self.0.settings.destructive.unwrap_or(!self.can_compensate())
+    }
+
+    /// Whether an agent may make the same call any number of times.
+    pub fn is_repeatable(&self) -> bool {
+        self.0.settings.repeatable
     }
 
     /// Whether the tool has an undo.
@@ -297,18 +356,24 @@ impl Tool {
     /// The same tool with functions that run in another process, where its state is too.
     #[allow(dead_code, reason = "for tools that stand in for remote ones")]
     pub(crate) fn running_elsewhere(&self, origin: Arc<dyn Origin>, hooks: Hooks) -> Self {
-        let mut definition =
-            Definition { hooks, identity: Identity::Instance(unique_serial()), ..Definition::clone(&self.0) };
-        definition.settings.requires.clear();
-        definition.settings.output_always_fits = false;
-        definition.settings.origin = Some(origin);
-        Self(Arc::new(definition))
+        self.changed(|definition| {
+            (definition.hooks, definition.identity) = (hooks, Identity::Instance(unique_serial()));
+            definition.settings.requires.clear();
+            definition.settings.output_always_fits = false;
+            definition.settings.origin = Some(origin);
+        })
     }
 
     fn renamed(&self, name: String) -> Self {
+        self.changed(|Definition { settings, .. }| {
+            settings.former_names.push(self.name().to_owned());
+            settings.name = name.into();
+        })
+    }
+
+    fn changed(&self, change: impl FnOnce(&mut Definition)) -> Self {
         let mut definition = Definition::clone(&self.0);
-        definition.settings.former_names.push(self.name().to_owned());
-        definition.settings.name = name.into();
+        change(&mut definition);
         Self(Arc::new(definition))
     }
 
@@ -321,10 +386,18 @@ impl Tool {
             (self.retry().max_attempts == 0, "`max_attempts` counts the first attempt, so it is at least 1"),
             (self.max_concurrency() == Some(0), "`max_concurrency` is at least 1"),
             (self.timeout() == Some(Duration::ZERO), "a timeout of zero lets nothing run: use `None` for no limit"),
+            (
+                self.settings().effects_for.is_some() && self.effects().len() < 2,
+                "`effects_for` chooses among the declared effects: declare all that any call may have",
+            ),
+            (
+                self.freeform().is_some_and(|freeform| !freeform.fits(self.input_schema())),
+                "a freeform tool's input has one property, which is required text",
+            ),
         ];
         let failed = checks.into_iter().filter(|(failed, _)| *failed).map(|(_, fault)| fault.to_owned());
         let of_the_type = self.0.hooks.decoder.faults().iter().map(|problem| format!("input type: {problem}"));
-        failed.chain(self.0.schemas.faults()).chain(of_the_type)
+        failed.chain(self.settings().faults.clone()).chain(self.0.schemas.faults()).chain(of_the_type)
     }
 }
 

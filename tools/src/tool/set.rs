@@ -3,7 +3,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::{Origin, Tool, names};
+use super::{Defaults, Origin, Tool, names};
 
 /// Tools in a fixed order, found by name. Clones are cheap.
 ///
@@ -63,6 +63,15 @@ impl ToolSet {
     #[must_use]
     pub fn prefixed(&self, prefix: &str) -> Self {
         self.iter().map(|tool| tool.renamed(format!("{prefix}{}", tool.name()))).collect()
+    }
+
+    /// The same set if the defaults change none of its tools.
+    pub(crate) fn under(self, defaults: &Defaults) -> Self {
+        if *defaults == Defaults::default() || self.iter().all(|tool| defaults.change(tool).is_none()) {
+            return self;
+        }
+        let tools = self.iter().map(|tool| defaults.change(tool).unwrap_or_else(|| tool.clone()));
+        Self::indexed(tools.collect(), self.0.wire_names.clone())
     }
 
     /// The tool with exactly this name.

@@ -9,7 +9,7 @@ use serde_json::Value;
 const PIECE_BYTES: usize = 1024;
 
 /// How far before a value its name is looked for.
-const LABEL_BYTES: usize = 80;
+pub(super) const LABEL_BYTES: usize = 80;
 
 /// A value as it is, inside JSON, in `Debug` output, and as [`decoded`] leaves it.
 pub(super) fn spellings(value: String) -> Vec<String> {
@@ -76,6 +76,10 @@ impl Finder {
 
     pub fn is_empty(&self) -> bool {
         self.spellings.is_empty()
+    }
+
+    pub fn spellings(&self) -> &[String] {
+        &self.spellings
     }
 
     pub fn find<'a>(&'a self, text: &'a str) -> Vec<Found<'a>> {

@@ -6,6 +6,7 @@
 
 mod finder;
 mod places;
+mod stream;
 mod urls;
 
 use std::collections::HashSet;
@@ -16,6 +17,7 @@ use serde_json::Value;
 use self::finder::{Finder, Found};
 pub(crate) use self::places::mask_places;
 use self::places::{leaves, marked, spliced};
+pub(crate) use self::stream::StreamMask;
 use self::urls::{Queries, mask_urls};
 use super::Failure;
 use crate::json::{Decimal, Item, Kind, Tape};
@@ -101,10 +103,27 @@ impl Secrets {
             let (pointer, message) = (problem.pointer().into(), problem.message().into());
             *problem = Problem::new(self.scrub_words(pointer), self.scrub_words(message));
         }
+        if let Some(data) = &mut failure.data {
+            self.scrub_error_data(data, if failure.is_relayed { Queries::All } else { Queries::Credentials });
+        }
         // After the secrets, which could not be recognised with a part of them masked.
         let message = mask_urls(&failure.message, if failure.is_relayed { Queries::All } else { Queries::Credentials });
         if message != failure.message {
             failure.causes.insert(0, std::mem::replace(&mut failure.message, message));
+        }
+    }
+
+    /// Each text in it is the text of an error.
+    fn scrub_error_data(&self, data: &mut Value, queries: Queries) {
+        self.scrub_value(data);
+        let mut unvisited = vec![data];
+        while let Some(value) = unvisited.pop() {
+            match value {
+                Value::String(text) => *text = mask_urls(&self.scrub_words(std::mem::take(text)), queries),
+                Value::Array(items) => unvisited.extend(items),
+                Value::Object(members) => unvisited.extend(members.values_mut()),
+                _ => {}
+            }
         }
     }
 
@@ -151,6 +170,10 @@ impl Secrets {
     }
 
     fn scrub_result(&self, text: &str) -> Option<String> {
+        masked(text, self.places_in_result(text))
+    }
+
+    fn places_in_result(&self, text: &str) -> Vec<Range<usize>> {
         let is_unshown = |found: &Found<'_>| !self.ordinary.contains(found.spelling);
         let is_whole = |found: &Found<'_>| {
             let is_number = found.spelling.bytes().all(|byte| byte.is_ascii_digit());
@@ -162,7 +185,7 @@ impl Secrets {
                 && (self.is_named(found.label(), found.spelling) || is_telling && !found.is_part_of_a_figure())
         };
         let distinctive = self.distinctive.find(text).into_iter().filter(is_unshown).filter(is_whole);
-        masked(text, distinctive.chain(self.short.find(text).into_iter().filter(is_plain)).map(|it| it.at).collect())
+        distinctive.chain(self.short.find(text).into_iter().filter(is_plain)).map(|it| it.at).collect()
     }
 
     fn is_named(&self, name: &str, value: &str) -> bool {

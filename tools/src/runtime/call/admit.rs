@@ -6,10 +6,12 @@ use super::attempts::abandoned;
 use super::job::{Job, Work, refused};
 use super::request::{Aim, Request};
 use super::site::Site;
+use crate::effect::Effects;
 use crate::journal::{CallLog, Contract, Fact, History};
 use crate::policy::Permission;
 use crate::record::{Failure, RecordDraft, ResolvedCall};
 use crate::schema::{Problem, Repair, RepairKind};
+use crate::tool::Resolved;
 use crate::{Slot, Status, Tool};
 
 /// How many real names an unknown one is answered with.
@@ -39,8 +41,14 @@ fn from_text(site: &Arc<Site>, request: Request<'_>, past: Option<&CallLog>) -> 
     if found.repaired {
         resolved.repairs.insert(0, Repair::new("", RepairKind::Name));
     }
+    let tool = match request.effects {
+        _ if invalid.is_some() => tool,
+        Some(planned) => tool.with_only(planned),
+        None => tool.for_arguments(resolved.input()),
+    };
     let permission = config.permission(tool, &site.environment);
     let failure = match (&permission, invalid) {
+        (_, Some(invalid)) if config.offers(tool, &site.environment) => Some(invalid),
         (Err(objection), _) => Some(Failure::denied(objection)),
         (_, Some(invalid)) => Some(invalid),
         (Ok(_), None) => past_cap(site, slot, tool).or_else(|| changed_meanwhile(past?, tool, resolved)),
@@ -53,7 +61,8 @@ fn from_text(site: &Arc<Site>, request: Request<'_>, past: Option<&CallLog>) -> 
     if !past.is_some_and(is_noted) {
         site.note(|| Fact::Screened { slot, resolved: Box::new(resolved.clone()), contract: Some(Contract::of(tool)) });
     }
-    Ok(Job::new(site, request, found.position, draft, Work::Call { policy_asks: permission == Ok(Permission::Ask) }))
+    let work = Work::Call { policy_asks: permission == Ok(Permission::Ask) };
+    Ok(Job::new(site, request, Resolved { tool, ..found }, draft, work))
 }
 
 #[cold]
@@ -117,7 +126,8 @@ fn past_cap(site: &Site, slot: Slot, tool: &Tool) -> Option<Box<Failure>> {
     site.config.policy.caps(tool).find_map(|(rule, cap)| {
         let is_reached = site.run.as_ref().map_or(cap == 0, |run| {
             let known = run.known_tools();
-            let is_covered = |name: &str| known.get(name).is_some_and(|tool| rule.covers(tool));
+            let is_covered =
+                |name: &str, effects| known.get(name).is_some_and(|tool| rule.covers(tool.with_only(effects)));
             run.ledger.read(|history| has_made(history, slot, cap as usize, is_covered))
         });
         is_reached
@@ -126,12 +136,13 @@ fn past_cap(site: &Site, slot: Slot, tool: &Tool) -> Option<Box<Failure>> {
 }
 
 /// Whether `cap` covered calls come before this one or have started.
-fn has_made(history: &History, slot: Slot, cap: usize, is_covered: impl Fn(&str) -> bool) -> bool {
-    let all: usize = history.counted().filter(|(tool, _)| is_covered(tool)).map(|(_, count)| count).sum();
+fn has_made(history: &History, slot: Slot, cap: usize, is_covered: impl Fn(&str, Effects) -> bool) -> bool {
+    let all: usize =
+        history.counted().filter(|((tool, effects), _)| is_covered(tool, *effects)).map(|(_, count)| count).sum();
     let is_yet_to_come = |log: &&CallLog| {
         log.is_counted()
             && (log.slot == slot || log.forward.count() == 0)
-            && log.resolved.as_ref().is_some_and(|resolved| is_covered(&resolved.tool))
+            && log.kind().is_some_and(|(tool, effects)| is_covered(&tool, effects))
     };
     all >= cap && all.saturating_sub(history.calls_from(slot).iter().filter(is_yet_to_come).count()) >= cap
 }
@@ -194,11 +205,12 @@ pub(super) fn revive(
     let resolved = past.resolved();
     let found = site.tools.resolve_exactly(&resolved.tool).filter(|found| found.tool.name() == resolved.tool);
     let found = found.ok_or("the run no longer has this tool")?;
-    if past.contract != Some(Contract::of(found.tool)) {
+    let tool = past.contract.as_ref().map_or(found.tool, |it| found.tool.with_only(Effects::of(&it.effects)));
+    if past.contract != Some(Contract::of(tool)) {
         return Err("the tool's version or safety settings have changed since the call was made");
     }
     if let Work::TakeOver { may_repeat } = &mut work {
-        *may_repeat &= site.config.permission(found.tool, &site.environment).is_ok();
+        *may_repeat &= site.config.permission(tool, &site.environment).is_ok();
     }
-    Ok(Job::new(site, request, found.position, request.draft(site, resolved), work))
+    Ok(Job::new(site, request, Resolved { tool, ..found }, request.draft(site, resolved), work))
 }

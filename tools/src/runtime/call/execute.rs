@@ -29,7 +29,7 @@ type Next = ControlFlow<Outcome, Box<Failure>>;
 /// An attempt that gave no output.
 enum Setback {
     Halted(Halt),
-    Failed { error: FunctionError, deadline: Option<Instant>, thread: ThreadFate },
+    Failed { error: FunctionError, deadline: Option<Instant>, thread: ThreadFate, written: String },
 }
 
 /// A permit under `max_concurrency`. A thread that outlives its attempt takes it along.
@@ -70,7 +70,11 @@ async fn attempt(job: &Job, attempts: &mut Attempts) -> Result<Payload, Box<Setb
     let context = job.context(number, attempts.counts_from.take().unwrap_or_else(Instant::now));
     let _permit = Permit(attempts.permit.take(), &context);
     let halted = |halt| Box::new(Setback::Halted(halt));
-    let failed = |error, deadline| Box::new(Setback::Failed { error, deadline, thread: fate(job, &context) });
+    let failed = |error, deadline| {
+        let is_given_up = matches!(error, FunctionError::Timeout(_) | FunctionError::Cancelled);
+        let written = if is_given_up { context.written() } else { String::new() };
+        Box::new(Setback::Failed { error, deadline, thread: fate(job, &context), written })
+    };
     let is_late = || context.deadline().is_some_and(|deadline| deadline <= Instant::now());
 
     site.halt().map(halted).map_or(Ok(()), Err)?;
@@ -82,7 +86,7 @@ async fn attempt(job: &Job, attempts: &mut Attempts) -> Result<Payload, Box<Setb
     if let Some(limit) = gave_up_after {
         attempts.made = number;
         let (error, thread) = (FunctionError::Timeout(limit), ThreadFate::NeverStarted);
-        return Err(Box::new(Setback::Failed { error, deadline: None, thread }));
+        return Err(Box::new(Setback::Failed { error, deadline: None, thread, written: String::new() }));
     }
     if job.writes && site.is_durable() {
         // Durable before the effect, or a crash would leave no trace of it.
@@ -104,7 +108,9 @@ async fn attempt(job: &Job, attempts: &mut Attempts) -> Result<Payload, Box<Setb
     if phase == Phase::Call {
         site.announce(|| Event::Started { slot, tool: job.tool().name().to_owned(), attempt: number });
     }
-    guarded(|| start(job, context.clone()), &context, job.bounds()).await.map_err(|error| match error {
+    let result = guarded(|| start(job, context.clone()), &context, job.bounds()).await;
+    context.transcript().close(result.is_err());
+    result.map_err(|error| match error {
         // A remote worker may report the deadline first, and does not know a call's own limit.
         FunctionError::Timeout(reported) => failed(timeout(reported), context.deadline()),
         error => failed(error, context.deadline()),
@@ -156,14 +162,14 @@ async fn take_over(job: &Job, inherited: Inherited, attempts: &mut Attempts) -> 
         Inherited::Lost(doubt) => {
             // An attempt dies with its process, unless it runs elsewhere and can still be waited for.
             let Some(attach) = job.tool().hooks().attach.as_ref() else {
-                return after_error(job, FunctionError::ProcessDied, doubt, ThreadFate::None, attempts).await;
+                return after_error(job, FunctionError::ProcessDied, "", doubt, ThreadFate::None, attempts).await;
             };
             let error = match job.hook(attempts.made, OnCancel::Stop, |context| attach(context)).await {
                 Ok(output) => return ControlFlow::Break(Ok(output)),
                 Err(error) => error,
             };
             let doubt = if job.timeout.is_none() { Doubt::until(&job.site, None) } else { doubt };
-            after_error(job, error, doubt, ThreadFate::None, attempts).await
+            after_error(job, error, "", doubt, ThreadFate::None, attempts).await
         }
         Inherited::InDoubt(ended, doubt) => {
             let failure = ended.failure.clone().unwrap_or_else(|| Failure::of(&FunctionError::ProcessDied));
@@ -184,9 +190,9 @@ async fn after_setback(job: &Job, setback: Setback, last: Option<Box<Failure>>, 
             let failure = last.map_or_else(|| halt.before_start(), |last| halt.after(&last));
             give_up(job, failure, Impact::None, attempts).await
         }
-        Setback::Failed { error, deadline, thread } => {
+        Setback::Failed { error, deadline, thread, written } => {
             job.abort_if_fatal(&error);
-            after_error(job, error, Doubt::until(&job.site, deadline), thread, attempts).await
+            after_error(job, error, &written, Doubt::until(&job.site, deadline), thread, attempts).await
         }
     }
 }
@@ -195,11 +201,15 @@ async fn after_setback(job: &Job, setback: Setback, last: Option<Box<Failure>>, 
 async fn after_error(
     job: &Job,
     error: FunctionError,
+    written: &str,
     doubt: Doubt,
     thread: ThreadFate,
     attempts: &mut Attempts,
 ) -> Next {
     let (site, mut failure) = (&job.site, Failure::of(&error));
+    if !written.is_empty() {
+        failure.message.extend(["\nIts output until then:\n", written.trim_end()]);
+    }
     let is_remote_thread = job.tool().settings().blocks && job.tool().hooks().attach.is_some();
     let was_given_up = matches!(error, FunctionError::Timeout(_) | FunctionError::Cancelled);
     let thread = if is_remote_thread && was_given_up { ThreadFate::RunsOn(ThreadName::REMOTE) } else { thread };
@@ -220,13 +230,16 @@ async fn after_error(
         attempts.made -= 1;
     }
     match (verdict.impact, verdict.retry) {
-        (Impact::Made, _) => return ControlFlow::Break(Err(Box::new(Ending::new(Impact::Made, None, Some(failure))))),
+        (Impact::Made, _) => {
+            let output = if let FunctionError::Overruled(_, output) = error { Some(*output) } else { None };
+            return ControlFlow::Break(Err(Box::new(Ending::new(Impact::Made, output, Some(failure)))));
+        }
         (Impact::InDoubt, Retry::IfAbsent) => failure = reconcile(job, failure, doubt, attempts.made, true).await?,
         (Impact::InDoubt, _) => attempts.doubt = Some(Box::new(doubt)),
         (Impact::None | Impact::MayStand, _) => {}
     }
 
-    let asked = if let FunctionError::Error(error) = &error { error.wait() } else { None };
+    let asked = error.said().and_then(ToolError::wait);
     let policy = job.tool().retry();
     let wait = asked.unwrap_or_else(|| policy.delay_after(attempts.made.saturating_sub(attempts.before_reopening)));
     if verdict.retry == Retry::No || attempts.made >= attempts.last_allowed || wait > policy.max_delay {

@@ -32,7 +32,7 @@ pub(super) async fn finish(site: &Arc<Site>, mut draft: Box<RecordDraft>, span: 
         });
     }
     // Before anyone hears of the write, so that whatever they read next is fresh.
-    if draft.ending.attempts > 0 {
+    if draft.ending.attempts > 0 && !draft.only_reads {
         site.config.cache.after_call_of(&draft.resolved.tool, &site.tools, &site.environment.scope);
     }
     if draft.ending.undeclared {

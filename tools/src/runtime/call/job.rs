@@ -6,16 +6,17 @@ use std::time::Duration;
 use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::Instant;
 
+use super::follower::follower;
 use super::request::Request;
 use super::site::{Purpose, Site};
+use crate::effect::Effects;
 use crate::journal::{Fact, Phase};
 use crate::json::fingerprint;
 use crate::output::Payload;
 use crate::record::{Ending, Failure, RecordDraft};
 use crate::runtime::guard::{Bounds, after_grace, guarded};
-use crate::runtime::run::events::Event;
 use crate::sync::unless;
-use crate::tool::{Attempt, FunctionError, KeySeed, Pending, Progress};
+use crate::tool::{Attempt, FunctionError, KeySeed, Pending, Resolved, Transcript};
 use crate::{Context, Tool};
 
 pub(crate) struct Job {
@@ -23,7 +24,12 @@ pub(crate) struct Job {
     pub draft: Box<RecordDraft>,
     /// The tool's place in the site's set.
     position: usize,
+    /// Those of this call, which may be fewer than the tool declares.
+    effects: Effects,
+    /// The limit on an attempt.
     pub timeout: Option<Duration>,
+    /// The limit on a hook, which arguments cannot shorten.
+    hook_timeout: Option<Duration>,
     key: KeySeed,
     /// It may have an effect.
     pub writes: bool,
@@ -60,8 +66,14 @@ pub(super) fn refused(site: &Site, draft: Box<RecordDraft>, failure: Box<Failure
 
 impl Job {
     #[inline]
-    pub fn new(site: &Arc<Site>, request: Request<'_>, position: usize, draft: Box<RecordDraft>, work: Work) -> Self {
-        let (tool, phase) = (site.tools.at(position), request.phase());
+    pub fn new(
+        site: &Arc<Site>,
+        request: Request<'_>,
+        found: Resolved<'_>,
+        mut draft: Box<RecordDraft>,
+        work: Work,
+    ) -> Self {
+        let (Resolved { tool, position, .. }, phase) = (found, request.phase());
         let key = match (&site.run, request.call) {
             (Some(run), Some(call)) => {
                 let (run, call, slot) = (Arc::clone(&run.id), call.clone(), request.slot);
@@ -73,13 +85,19 @@ impl Job {
             }
             _ => KeySeed::unique(),
         };
-        let timeout = request.timeout().filter(|_| phase == Phase::Call).or(tool.timeout());
-        Self { site: Arc::clone(site), draft, position, timeout, key, writes: !tool.is_read_only(), work }
+        let hook_timeout = request.timeout().filter(|_| phase == Phase::Call).or(tool.timeout());
+        let timeout = match phase {
+            Phase::Call => tool.timeout_within(hook_timeout, draft.resolved.input()),
+            Phase::Undo => hook_timeout,
+        };
+        let (effects, writes) = (Effects::of(tool.effects()), !tool.is_read_only());
+        draft.only_reads = !writes;
+        Self { site: Arc::clone(site), draft, position, effects, timeout, hook_timeout, key, writes, work }
     }
 
     #[inline]
     pub fn tool(&self) -> &Tool {
-        self.site.tools.at(self.position)
+        self.site.tools.at(self.position).with_only(self.effects)
     }
 
     pub fn input(&self) -> &str {
@@ -97,31 +115,22 @@ impl Job {
 
     #[inline]
     pub fn context(&self, attempt: u32, now: Instant) -> Context {
-        Context::new(Attempt {
-            environment: Arc::clone(&self.site.environment),
-            iteration: self.draft.slot.iteration,
-            number: attempt,
-            deadline: self.timeout.and_then(|limit| now.checked_add(limit)),
-            key: self.key.clone(),
-            progress: self.progress(),
-        })
+        self.context_until(attempt, self.timeout.and_then(|limit| now.checked_add(limit)))
     }
 
     #[inline]
-    fn progress(&self) -> Option<Progress> {
-        // Weak, so that a context which the tool keeps does not keep the run open.
-        let run = Arc::downgrade(self.site.run.as_ref()?);
-        let (slot, resolved) = (self.draft.slot, &self.draft.resolved);
-        let secrets = resolved.has_secrets().then(|| Box::new(resolved.secrets()));
-        Some(Arc::new(move |mut update| {
-            let Some(run) = run.upgrade() else { return };
-            run.events.announce(|| {
-                if let Some(secrets) = &secrets {
-                    secrets.scrub_value(&mut update);
-                }
-                Event::Progress { slot, update }
-            });
-        }))
+    fn context_until(&self, attempt: u32, deadline: Option<Instant>) -> Context {
+        let RecordDraft { id, slot, resolved, .. } = &*self.draft;
+        Context::new(Attempt {
+            environment: Arc::clone(&self.site.environment),
+            tool: resolved.tool.clone(),
+            call_id: id.clone(),
+            iteration: slot.iteration,
+            number: attempt,
+            deadline,
+            key: self.key.clone(),
+            transcript: Transcript::new(follower(&self.site, *slot, resolved), resolved.shown_chars),
+        })
     }
 
     pub fn bounds(&self) -> Bounds<'_> {
@@ -135,7 +144,9 @@ impl Job {
         on_cancel: OnCancel,
         start: impl FnOnce(Context) -> Pending<T>,
     ) -> Result<T, FunctionError> {
-        let (context, bounds) = (self.context(attempt, Instant::now()), self.bounds());
+        let context =
+            self.context_until(attempt, self.hook_timeout.and_then(|limit| Instant::now().checked_add(limit)));
+        let bounds = Bounds { timeout: self.hook_timeout, ..self.bounds() };
         let start = || start(context.clone());
         let result = match on_cancel {
             OnCancel::Stop => guarded(start, &context, bounds).await,
@@ -144,6 +155,7 @@ impl Job {
                 after_grace(bounds.cancel, bounds.grace, work).await.unwrap_or(Err(FunctionError::Cancelled))
             }
         };
+        context.transcript().close(result.is_err());
         result.inspect_err(|error| self.abort_if_fatal(error))
     }
 

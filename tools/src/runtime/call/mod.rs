@@ -9,6 +9,7 @@ pub(super) mod attempts;
 mod authorize;
 mod execute;
 pub(super) mod finish;
+mod follower;
 mod job;
 mod reconcile;
 pub(super) mod request;

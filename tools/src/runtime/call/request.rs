@@ -4,9 +4,10 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::site::Site;
+use crate::effect::Effects;
 use crate::journal::{CallLog, Phase};
 use crate::record::{Failure, RecordDraft, ResolvedCall};
-use crate::{Call, Record, Slot};
+use crate::{Call, Record, Slot, Tool};
 
 #[derive(Clone, Copy)]
 pub(crate) struct Request<'a> {
@@ -16,6 +17,8 @@ pub(crate) struct Request<'a> {
     pub arguments: &'a str,
     /// The call as its run stores it. One outside a run has only the name and the arguments.
     pub call: Option<&'a Call>,
+    /// The call's own effects, once it has been [planned](Self::planned) with them.
+    pub effects: Option<Effects>,
 }
 
 #[derive(Clone, Copy)]
@@ -36,11 +39,28 @@ pub(crate) enum Aim<'a> {
 
 impl<'a> Request<'a> {
     pub fn outside_runs(name: &'a str, arguments: &'a str) -> Self {
-        Self { slot: Slot::FIRST, aim: Aim::Call, name, arguments, call: None }
+        Self { slot: Slot::FIRST, aim: Aim::Call, name, arguments, call: None, effects: None }
     }
 
     pub fn new(aim: Aim<'a>, slot: Slot, call: &'a Call) -> Self {
-        Self { slot, aim, name: call.name(), arguments: call.arguments(), call: Some(call) }
+        Self { slot, aim, name: call.name(), arguments: call.arguments(), call: Some(call), effects: None }
+    }
+
+    /// The tool as this call finds it, for deciding where and beside what it runs. The call is then
+    /// held to those effects, so that it never writes where it was taken for a read.
+    #[inline]
+    pub fn planned<'s>(&mut self, site: &'s Site) -> Option<&'s Tool> {
+        let tool = site.resolve(self.name)?.tool;
+        if tool.settings().effects_for.is_none() {
+            return Some(tool);
+        }
+        let has_begun = |past: &CallLog| past.forward.ending.is_some() || past.forward.is_under_way();
+        let tool = match site.past(self.slot).filter(|past| has_begun(past)) {
+            Some(past) => past.contract.map_or(tool, |contract| tool.with_only(Effects::of(&contract.effects))),
+            None => site.config.narrowed(tool, self.arguments),
+        };
+        self.effects = Some(Effects::of(tool.effects()));
+        Some(tool)
     }
 
     pub fn id(&self) -> Option<&'a str> {

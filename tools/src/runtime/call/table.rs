@@ -22,7 +22,8 @@ pub(super) enum Retry {
 pub(super) fn judge(tool: &Tool, error: &FunctionError, retry_undeclared: bool) -> Verdict {
     let if_harmless = if tool.is_read_only() || tool.is_idempotent() { Retry::Yes } else { Retry::IfAbsent };
     let (impact, retry) = match error {
-        FunctionError::Error(error) => match error.kind() {
+        FunctionError::Overruled(..) if !tool.is_read_only() => (Impact::Made, Retry::No),
+        FunctionError::Error(error) | FunctionError::Overruled(error, _) => match error.kind() {
             ErrorKind::Permanent => (Impact::None, Retry::No),
             ErrorKind::Transient => (Impact::None, Retry::Yes),
             ErrorKind::Failed => (Impact::MayStand, Retry::No),

@@ -4,14 +4,23 @@ use std::collections::VecDeque;
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::Duration;
 
+use futures_util::FutureExt;
+use futures_util::future::join_all;
 use serde_json::Value;
 use tokio::sync::Notify;
 
-use crate::sync::lock;
+use crate::sync::{BoxFuture, lock};
+use crate::tool::PIECE_BYTES;
 use crate::{Approval, Record, Slot};
 
 /// How many progress updates a reader may leave unread before it misses the oldest.
 const PROGRESS_BACKLOG: usize = 1024;
+/// How much output a reader may leave unread before a writer waits for it or, if it is behind, it misses the oldest.
+const OUTPUT_BACKLOG_BYTES: usize = 1 << 20;
+/// What an event of output costs beside its text.
+const EVENT_BYTES: usize = 128;
+/// A reader that cannot halve a full backlog in this time does not keep up.
+const PATIENCE: Duration = Duration::from_secs(1);
 
 /// Something that happened in a run. Secrets are masked.
 #[derive(Debug, Clone)]
@@ -35,6 +44,22 @@ pub enum Event {
         /// What the tool reported.
         update: Value,
     },
+    /// The tool [wrote](crate::Context::write) this. Chunks may be joined or parted.
+    #[non_exhaustive]
+    Output {
+        /// The call.
+        slot: Slot,
+        /// What follows the call's earlier output.
+        text: String,
+    },
+    /// The reader fell behind, and some of a call's output is missing here.
+    #[non_exhaustive]
+    MissedOutput {
+        /// The call.
+        slot: Slot,
+        /// How much is missing.
+        bytes: u64,
+    },
     /// An attempt failed, and another will follow.
     #[non_exhaustive]
     Retrying {
@@ -55,8 +80,8 @@ pub enum Event {
     Missed(u64),
 }
 
-/// A run's events from the moment of [`Run::events`](crate::Run::events). A slow reader never holds
-/// up a tool. It may miss progress updates, and nothing else.
+/// A run's events from the moment of [`Run::events`](crate::Run::events). A slow reader may miss
+/// progress updates and output, and is told so. It misses nothing else.
 #[derive(Debug)]
 pub struct Events(Arc<Inbox>);
 
@@ -64,40 +89,117 @@ pub struct Events(Arc<Inbox>);
 struct Inbox {
     unread: Mutex<Unread>,
     changed: Notify,
+    drained: Notify,
 }
 
-/// Two queues, so that the oldest progress can be dropped at once. Numbers keep them in order.
+type Queue = VecDeque<(u64, Event)>;
+
+/// A queue for each kind that can be missed, so that its oldest is dropped at once. Numbers keep them in order.
 #[derive(Debug, Default)]
 struct Unread {
-    progress: VecDeque<(u64, Event)>,
-    others: VecDeque<(u64, Event)>,
+    progress: Queue,
+    output: Queue,
+    others: Queue,
+    /// Marks of what was dropped, each under the number of the first event that it stands for.
+    gaps: Queue,
     count: u64,
-    /// The number of the first update that was dropped, and how many were.
-    missed: Option<(u64, u64)>,
+    output_bytes: usize,
+    /// No writer waits for this reader until it has caught up.
+    is_behind: bool,
     has_ended: bool,
 }
 
 impl Unread {
     fn push(&mut self, event: Event) {
-        self.count += 1;
-        if !matches!(event, Event::Progress { .. }) {
-            return self.others.push_back((self.count, event));
+        match (&event, self.output.back_mut()) {
+            (Event::Output { slot, text: more }, Some((number, Event::Output { slot: last, text })))
+                if *number == self.count && slot == last && text.len() + more.len() <= PIECE_BYTES =>
+            {
+                text.push_str(more);
+                self.output_bytes += more.len();
+            }
+            _ => {
+                self.count += 1;
+                self.output_bytes += weight(&event);
+                let queue = match event {
+                    Event::Progress { .. } => &mut self.progress,
+                    Event::Output { .. } => &mut self.output,
+                    _ => &mut self.others,
+                };
+                queue.push_back((self.count, event));
+            }
         }
-        self.progress.push_back((self.count, event));
-        if self.progress.len() > PROGRESS_BACKLOG
-            && let Some((dropped, _)) = self.progress.pop_front()
-        {
-            self.missed.get_or_insert((dropped, 0)).1 += 1;
+        while let Some(oldest) = self.excess() {
+            self.miss(oldest);
         }
     }
 
-    fn pop(&mut self) -> Option<Event> {
-        let first = |queue: &VecDeque<(u64, Event)>| queue.front().map_or(u64::MAX, |(number, _)| *number);
-        if let Some((_, missed)) = self.missed.take_if(|(at, _)| *at < first(&self.others)) {
-            return Some(Event::Missed(missed));
+    fn excess(&mut self) -> Option<(u64, Event)> {
+        // Each of the calls that overlap may add a piece before it waits.
+        let most_output = if self.is_behind { OUTPUT_BACKLOG_BYTES } else { 16 * OUTPUT_BACKLOG_BYTES };
+        let progress = self.progress.len() > PROGRESS_BACKLOG;
+        self.progress
+            .pop_front_if(|_| progress)
+            .or_else(|| self.output.pop_front_if(|_| self.output_bytes > most_output))
+    }
+
+    fn miss(&mut self, (number, event): (u64, Event)) {
+        self.output_bytes -= weight(&event);
+        for (_, gap) in &mut self.gaps {
+            match (gap, &event) {
+                (Event::Missed(count), Event::Progress { .. }) => return *count += 1,
+                (Event::MissedOutput { slot, bytes }, Event::Output { slot: its, text }) if slot == its => {
+                    return *bytes += text.len() as u64;
+                }
+                _ => {}
+            }
         }
-        let earlier = if first(&self.progress) < first(&self.others) { &mut self.progress } else { &mut self.others };
-        earlier.pop_front().map(|(_, event)| event)
+        let gap = match event {
+            Event::Output { slot, text } => Event::MissedOutput { slot, bytes: text.len() as u64 },
+            _ => Event::Missed(1),
+        };
+        self.gaps.insert(self.gaps.partition_point(|(earlier, _)| *earlier < number), (number, gap));
+    }
+
+    fn pop(&mut self) -> Option<Event> {
+        let queues = [&mut self.gaps, &mut self.progress, &mut self.output, &mut self.others];
+        let earliest = queues.into_iter().min_by_key(|queue| queue.front().map_or(u64::MAX, |(number, _)| *number));
+        let (_, event) = earliest?.pop_front()?;
+        self.output_bytes -= weight(&event);
+        self.is_behind &= self.output_bytes > 0;
+        Some(event)
+    }
+
+    fn holds_up_writers(&self, from_bytes: usize) -> bool {
+        !self.is_behind && self.output_bytes > from_bytes
+    }
+}
+
+fn weight(event: &Event) -> usize {
+    if let Event::Output { text, .. } = event { text.len() + EVENT_BYTES } else { 0 }
+}
+
+impl Inbox {
+    async fn wait_for_room(&self) {
+        let drained = async {
+            loop {
+                let drained = self.drained.notified();
+                if !lock(&self.unread).holds_up_writers(OUTPUT_BACKLOG_BYTES / 2) {
+                    return;
+                }
+                drained.await;
+            }
+        };
+        if tokio::time::timeout(PATIENCE, drained).await.is_err() {
+            lock(&self.unread).is_behind = true;
+        }
+    }
+}
+
+impl Drop for Events {
+    fn drop(&mut self) {
+        lock(&self.0.unread).is_behind = true;
+        self.0.drained.notify_waiters();
     }
 }
 
@@ -108,6 +210,9 @@ impl Events {
             {
                 let mut unread = lock(&self.0.unread);
                 let event = unread.pop();
+                if let Some(Event::Output { .. }) = event {
+                    self.0.drained.notify_waiters();
+                }
                 if event.is_some() || unread.has_ended {
                     return event;
                 }
@@ -136,6 +241,15 @@ impl Announcer {
             let event = std::cell::LazyCell::new(event);
             self.tell_each(|unread| unread.push(Event::clone(&event)));
         }
+    }
+
+    /// The wait for readers that keep up and have a full backlog of output, if there are any.
+    pub fn room(&self) -> Option<BoxFuture<'static, ()>> {
+        let inboxes = lock(self.0.get()?);
+        let is_full = |inbox: &Arc<Inbox>| lock(&inbox.unread).holds_up_writers(OUTPUT_BACKLOG_BYTES);
+        let full: Vec<_> = inboxes.iter().filter_map(Weak::upgrade).filter(is_full).collect();
+        (!full.is_empty())
+            .then(|| async move { drop(join_all(full.iter().map(|it| it.wait_for_room())).await) }.boxed())
     }
 
     fn tell_each(&self, tell: impl Fn(&mut Unread)) {

@@ -92,7 +92,7 @@ impl Run {
     /// Changes the tools for the turns to come, and is the only way to give a reopened run more than
     /// it had. Calls of earlier ones can still be rolled back.
     pub fn set_tools(&self, tools: impl Into<ToolSet>) -> Result<(), BuildError> {
-        let current = tools.into();
+        let current = tools.into().under(&self.0.config.defaults);
         let are_first = self.0.config.tools.is_empty() && self.0.known_tools().is_empty();
         let misfits = if are_first { self.0.config.policy.faults(&current) } else { Vec::new() };
         self.0.config.check_with(&current, &self.0.environment, &[], misfits)?;

@@ -16,7 +16,7 @@ use crate::runtime::call::site::Purpose;
 use crate::runtime::config::{self, Approver, Config};
 use crate::runtime::error::RunError;
 use crate::tool::{Environment, StateKey, unique_serial};
-use crate::{Approval, BuildError, Decision, RunId, ToolError, ToolSet};
+use crate::{Approval, BuildError, Call, Decision, RunId, ToolError, ToolSet};
 
 const LONGEST_ID_BYTES: usize = 512;
 
@@ -72,7 +72,7 @@ impl RunBuilder {
     /// Offers these tools in place of the runtime's. Derive them from [`Runtime::tools`](crate::Runtime::tools)
     /// to add, filter or prefix.
     pub fn tools(mut self, tools: impl Into<ToolSet>) -> Self {
-        self.brought.tools = Some(tools.into());
+        self.brought.tools = Some(tools.into().under(&self.config.defaults));
         self
     }
 
@@ -240,7 +240,7 @@ impl RunBuilder {
 impl RunBuilder {
     /// Has these count as the runtime's tools, and not as the run's own.
     pub(crate) fn runtime_tools(self, runtime_tools: ToolSet) -> Self {
-        Self { runtime_tools, ..self }
+        Self { runtime_tools: runtime_tools.under(&self.config.defaults), ..self }
     }
 
     pub(crate) fn in_queue(self, place: impl InQueue + 'static) -> Self {
@@ -249,6 +249,13 @@ impl RunBuilder {
 
     pub(crate) fn offered(&self) -> ToolSet {
         self.config.offered(self.tools_given(), &self.environment)
+    }
+
+    /// Whether the call may overlap with others. A call of no tool runs nothing, so it may.
+    pub(crate) fn overlaps(&self, call: &Call) -> bool {
+        let found = self.tools_given().resolve(call.name(), self.config.repair);
+        let tool = found.map(|found| found.tool).filter(|tool| self.config.offers(tool, &self.environment));
+        tool.is_none_or(|tool| self.config.narrowed(tool, call.arguments()).is_concurrent())
     }
 
     pub(crate) fn id(&self) -> &RunId {

@@ -14,7 +14,7 @@ use crate::runtime::call::site::{Purpose, Site};
 use crate::runtime::call::{Progress, ahead, process};
 use crate::runtime::error::{DispatchError, RunError};
 use crate::sync::lock;
-use crate::{Approval, Call, Decision, Record, Slot};
+use crate::{Approval, Call, Decision, Record, Slot, Tool};
 
 /// What a turn came to.
 #[derive(Debug, Clone)]
@@ -218,33 +218,36 @@ async fn finish_turn(run: &RunState, site: &Arc<Site>, turn: &[(Slot, Call)]) ->
 
 /// Calls that may overlap form a group, and each group waits for the one before.
 async fn process_turn(site: &Arc<Site>, turn: &[(Slot, Call)]) -> (Vec<Record>, Vec<Approval>) {
-    let overlaps = |call: &Call| site.resolve(call.name()).is_none_or(|found| found.tool.is_concurrent());
     let (mut records, mut approvals) = (Vec::with_capacity(turn.len()), Vec::new());
-    let mut rest = turn;
-    while let Some(group) =
-        rest.chunk_by(|(_, a), (_, b)| overlaps(a) && overlaps(b)).next().filter(|_| approvals.is_empty())
-    {
-        rest = &rest[group.len()..];
+    let plan = |at: usize| {
+        let mut request = Request::new(Aim::Call, turn[at].0, &turn[at].1);
+        let overlaps = turn.len() > 1 && request.planned(site).is_none_or(Tool::is_concurrent);
+        (request, overlaps)
+    };
+    let mut rest = (0..turn.len()).map(plan).peekable();
+    while let Some((first, overlaps)) = rest.next_if(|_| approvals.is_empty()) {
         let mut gather = |progress| match progress {
             Progress::Ended(record) => records.push(record),
             Progress::Waiting(approval) => approvals.push(*approval),
         };
-        match group {
-            [(slot, call)] => gather(process(site, Request::new(Aim::Call, *slot, call)).await),
-            _ => Box::pin(process_together(site, group)).await.into_iter().for_each(gather),
+        let beside = std::iter::from_fn(|| overlaps.then(|| rest.next_if(|(_, overlaps)| *overlaps))?);
+        let mut group: Vec<_> = beside.map(|(request, _)| request).collect();
+        if group.is_empty() {
+            gather(process(site, first).await);
+        } else {
+            group.insert(0, first);
+            Box::pin(process_together(site, group)).await.into_iter().for_each(gather);
         }
     }
-    for (slot, call) in rest {
-        approvals.extend(
-            Box::pin(ahead::ask(site, Request::new(Aim::AskAhead, *slot, call))).await.map(|approval| *approval),
-        );
+    for (request, _) in rest {
+        let asked = Box::pin(ahead::ask(site, Request { aim: Aim::AskAhead, ..request })).await;
+        approvals.extend(asked.map(|approval| *approval));
     }
     (records, approvals)
 }
 
-async fn process_together(site: &Arc<Site>, group: &[(Slot, Call)]) -> Vec<Progress> {
-    let calls: Vec<_> =
-        group.iter().map(|(slot, call)| process(site, Request::new(Aim::Call, *slot, call)).boxed()).collect();
+async fn process_together(site: &Arc<Site>, group: Vec<Request<'_>>) -> Vec<Progress> {
+    let calls: Vec<_> = group.into_iter().map(|request| process(site, request).boxed()).collect();
     // Unordered, so that a slow call does not keep later ones out.
     let mut all: Vec<_> =
         stream::iter(calls).buffer_unordered(site.config.limits.overlapping_calls.max(1)).collect().await;

@@ -1,11 +1,18 @@
 //! What a tool returns, and how it is shown to a model.
 
+mod cut;
+mod payload;
+
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+
+pub(crate) use self::cut::{cut, cut_parts, join};
+pub(crate) use self::payload::Payload;
 
 /// A result made of several parts, with optional details that only the host sees.
 ///
@@ -18,8 +25,14 @@ use serde_json::Value;
 /// assert_eq!(output.parts().len(), 2);
 /// ```
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Output {
     parts: Vec<Part>,
+    /// Positions in `parts`.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    only_for_user: BTreeSet<usize>,
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    only_for_model: BTreeSet<usize>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     details: Option<Value>,
     /// The data that an MCP server sent beside the parts that render it. An output schema checks it.
@@ -42,9 +55,28 @@ pub enum Part {
     Resource(Resource),
     /// A sound. An MCP client gets it; a model is told only that it is there.
     Audio(Media),
+    /// A file to be read, such as a PDF. A model whose provider takes none is told only that it is there.
+    Document(Document),
 }
 
-/// A picture or a sound in an [`Output`].
+/// Whom a [`Part`] is meant for, if not for both.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Audience {
+    /// The person. No model is shown it.
+    User,
+    /// The model. An MCP client is asked not to display it.
+    Model,
+}
+
+/// A named file in an [`Output`].
+#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Document {
+    name: String,
+    content: Media,
+}
+
+/// The bytes of a picture, a sound or a document in an [`Output`].
 #[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
 pub struct Media {
@@ -98,6 +130,26 @@ impl Output {
         self.part(Part::Image(Media::new(media_type, bytes)))
     }
 
+    /// Appends a file to be read, such as a PDF.
+    #[must_use]
+    pub fn document(self, name: impl Into<String>, media_type: impl Into<String>, bytes: impl AsRef<[u8]>) -> Self {
+        self.part(Part::Document(Document::new(name, Media::new(media_type, bytes))))
+    }
+
+    /// Keeps the part that was appended last to one audience.
+    #[must_use]
+    pub fn only_for(mut self, audience: Audience) -> Self {
+        let (own, other) = match audience {
+            Audience::User => (&mut self.only_for_user, &mut self.only_for_model),
+            Audience::Model => (&mut self.only_for_model, &mut self.only_for_user),
+        };
+        if let Some(last) = self.parts.len().checked_sub(1) {
+            own.insert(last);
+            other.remove(&last);
+        }
+        self
+    }
+
     /// Appends a reference.
     #[must_use]
     pub fn resource(self, resource: Resource) -> Self {
@@ -114,6 +166,20 @@ impl Output {
     /// The parts, in order.
     pub fn parts(&self) -> &[Part] {
         &self.parts
+    }
+
+    /// The parts, each with the audience that it is [kept to](Self::only_for).
+    pub fn addressed(&self) -> impl Iterator<Item = (&Part, Option<Audience>)> {
+        let audience = |at| {
+            let for_user = self.only_for_user.contains(&at).then_some(Audience::User);
+            for_user.or(self.only_for_model.contains(&at).then_some(Audience::Model))
+        };
+        self.parts.iter().enumerate().map(move |(at, part)| (part, audience(at)))
+    }
+
+    pub(crate) fn for_model(&self) -> Vec<Part> {
+        let shown = self.addressed().filter(|(_, audience)| *audience != Some(Audience::User));
+        shown.map(|(part, _)| part.clone()).collect()
     }
 
     /// The data that only the host sees.
@@ -138,6 +204,7 @@ impl Part {
             Self::Json(value) => value.to_string().into(),
             Self::Image(image) => format!("[image: {}]", image.media_type).into(),
             Self::Audio(audio) => format!("[audio: {}]", audio.media_type).into(),
+            Self::Document(Document { name, content }) => format!("[document: {name}, {}]", content.media_type).into(),
             Self::Resource(Resource { uri, text: None, .. }) => format!("[resource: {uri}]").into(),
             Self::Resource(Resource { uri, text: Some(text), .. }) => format!("[resource: {uri}]\n{text}").into(),
         }
@@ -166,6 +233,23 @@ impl Media {
     }
 }
 
+impl Document {
+    /// A file with a name such as `invoice.pdf`.
+    pub fn new(name: impl Into<String>, content: Media) -> Self {
+        Self { name: name.into(), content }
+    }
+
+    /// Its name.
+    pub fn name(&self) -> &str {
+        &self.name
+    }
+
+    /// Its media type and bytes.
+    pub fn content(&self) -> &Media {
+        &self.content
+    }
+}
+
 impl Resource {
     /// A reference to `uri`.
     pub fn new(uri: impl Into<String>) -> Self {
@@ -187,7 +271,7 @@ impl Resource {
     }
 }
 
-/// A type that a tool can return: [`Output`], or anything that is `Serialize + JsonSchema`.
+/// A type that [`Tool::builder`](crate::Tool::builder) can return: [`Output`], or anything that is `Serialize + JsonSchema`.
 #[diagnostic::on_unimplemented(
     message = "a tool cannot return `{Self}`",
     note = "derive `Serialize` and `JsonSchema` (schemars 1.x) for it, or return `toolwright::Output`"
@@ -196,8 +280,6 @@ pub trait ToolOutput: sealed::Described + Serialize + Send + 'static {}
 
 mod sealed {
     pub trait Described {
-        /// The type is [`Output`](super::Output).
-        const HAS_PARTS: bool;
         fn schema() -> Option<serde_json::Value>;
     }
 }
@@ -207,106 +289,13 @@ impl<T: Serialize + JsonSchema + Send + 'static> ToolOutput for T {}
 impl ToolOutput for Output {}
 
 impl<T: JsonSchema> sealed::Described for T {
-    const HAS_PARTS: bool = false;
     fn schema() -> Option<Value> {
         Some(crate::schema::output_of::<T>())
     }
 }
 
 impl sealed::Described for Output {
-    const HAS_PARTS: bool = true;
     fn schema() -> Option<Value> {
         None
     }
-}
-
-/// A result as it is recorded: JSON text, parsed only when someone asks.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Payload {
-    pub json: String,
-    /// The text is a serialised [`Output`].
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub has_parts: bool,
-    /// Read back, the text is not the value that the tool returned, so no undo may rely on it.
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub is_lossy: bool,
-    /// JSON pointers to what the output schema marks as secret. They travel with the text, so that it
-    /// is masked also where the tool is not at hand.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub secrets: Option<Box<[String]>>,
-}
-
-impl Payload {
-    pub fn plain(json: impl Into<String>) -> Self {
-        Self { json: json.into(), has_parts: false, is_lossy: false, secrets: None }
-    }
-
-    #[inline]
-    pub fn secrets(&self) -> &[String] {
-        self.secrets.as_deref().unwrap_or_default()
-    }
-
-    pub fn encode<O: ToolOutput>(output: &O) -> serde_json::Result<Self> {
-        Ok(Self { json: crate::json::to_text(output)?, has_parts: O::HAS_PARTS, is_lossy: false, secrets: None })
-    }
-
-    /// A plain value becomes one part: text for a string, so that it is never quoted twice.
-    pub fn to_output(&self) -> Output {
-        let parsed = if self.has_parts {
-            serde_json::from_str(&self.json)
-        } else {
-            serde_json::from_str(&self.json).map(|value| match value {
-                Value::String(text) => Output::new().text(text),
-                other => Output::new().json(other),
-            })
-        };
-        // Only nesting beyond the parser's depth fails here. Raw parts would include the host's details.
-        let as_text = if self.has_parts { "[the output nests too deeply to be shown]" } else { &self.json };
-        parsed.unwrap_or_else(|_| Output::new().text(as_text))
-    }
-
-    pub fn to_text(&self) -> Cow<'_, str> {
-        if self.has_parts || self.json.starts_with('"') {
-            join(self.to_output().parts()).into()
-        } else {
-            self.json.as_str().into()
-        }
-    }
-}
-
-pub(crate) fn join(parts: &[Part]) -> String {
-    parts.iter().map(Part::to_text).collect::<Vec<_>>().join("\n")
-}
-
-/// Keeps the head and tail of `text` around a marker, in at most `limit` characters.
-#[inline]
-pub(crate) fn cut(text: Cow<'_, str>, limit: usize) -> Cow<'_, str> {
-    if text.len() <= limit { text } else { cut_by_characters(text, limit) }
-}
-
-fn cut_by_characters(text: Cow<'_, str>, limit: usize) -> Cow<'_, str> {
-    let length = text.chars().count();
-    if length <= limit {
-        return text;
-    }
-    let marker = |omitted: usize| format!("\n[{omitted} characters omitted]\n");
-    let Some(kept) = limit.checked_sub(marker(length).len()) else {
-        return text.chars().take(limit.saturating_sub(1)).chain(['…']).take(limit).collect();
-    };
-    let mut shown: String = text.chars().take(kept.div_ceil(2)).collect();
-    shown.push_str(&marker(length - kept));
-    shown.extend(text.chars().skip(length - kept / 2));
-    shown.into()
-}
-
-/// Parts whose text is too long together become one cut text; pictures and sounds follow it.
-pub(crate) fn cut_parts(parts: Vec<Part>, limit: usize) -> Vec<Part> {
-    let is_media = |part: &Part| matches!(part, Part::Image(_) | Part::Audio(_));
-    let texts = parts.iter().filter(|part| !is_media(part));
-    if texts.map(|part| part.to_text().chars().count()).sum::<usize>() <= limit {
-        return parts;
-    }
-    let (media, texts): (Vec<_>, Vec<_>) = parts.into_iter().partition(is_media);
-    let text = Part::Text(cut(join(&texts).into(), limit).into_owned());
-    [text].into_iter().chain(media).collect()
 }
