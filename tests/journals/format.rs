@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use toolwright::journal::{RunQuery, RunStatus, Settlement};
 use toolwright::{Call, Decision, Journal, Output, Resource, RunError, RunId, Runtime, Slot, ToolError, tool};
 
+use crate::files::{closed, holding, vacant};
 use crate::shop::{FIRST, RUN, Shop, calls, done, outcomes, payment, tools, waiting};
 use crate::site::Site;
 
@@ -147,20 +148,20 @@ pub async fn read_and_carry_on(journal: Journal) {
 
 #[tokio::test]
 async fn a_journal_of_format_1_opens_whole_and_carries_on() {
-    let file = tempfile::NamedTempFile::new().unwrap();
-    std::fs::write(&file, include_bytes!("format-1.journal")).unwrap();
-    read_file_and_carry_on(file.path()).await;
+    let (_folder, file) = holding(include_bytes!("format-1.journal"));
+    read_file_and_carry_on(&file).await;
 }
 
 /// For the fixture of a new format, set `TOOLWRIGHT_SAVE_JOURNAL` to its path.
 #[tokio::test]
 async fn todays_format_holds_the_same() {
-    let file = tempfile::NamedTempFile::new().unwrap();
+    let (_folder, file) = vacant();
     write_every_kind_of_entry(Journal::sqlite(&file).await.unwrap()).await;
+    closed(&file).await;
     if let Some(fixture) = std::env::var_os("TOOLWRIGHT_SAVE_JOURNAL") {
         std::fs::copy(&file, fixture).unwrap();
     }
-    read_file_and_carry_on(file.path()).await;
+    read_file_and_carry_on(&file).await;
 }
 
 #[cfg(feature = "services")]
@@ -179,6 +180,19 @@ mod in_postgres {
         tokio::spawn(connection);
         client.batch_execute(&include_str!("format-1.sql").replace("{schema}", &schema)).await.unwrap();
         read_and_carry_on(Journal::postgres_existing(&url).await.unwrap()).await;
+    }
+
+    #[tokio::test]
+    async fn a_dead_owner_does_not_keep_its_run_for_as_long_as_the_clock_was_set_back() {
+        let (schema, url) = fresh_schema();
+        let (client, connection) = tokio_postgres::connect(&postgres_server(), tokio_postgres::NoTls).await.unwrap();
+        tokio::spawn(connection);
+        let set_back = async |seconds| {
+            let shift = format!("UPDATE {schema}.runs SET lease_ends_at = lease_ends_at + '{seconds} s'");
+            client.batch_execute(&shift).await.unwrap();
+        };
+        let journal = Journal::postgres(&url).await.unwrap();
+        crate::contract::leases::with_the_clock_set_back(journal, Shop::default(), set_back).await;
     }
 
     /// For the fixture of a new format, set `TOOLWRIGHT_SAVE_DUMP` to its path.

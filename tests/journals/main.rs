@@ -6,10 +6,16 @@ mod costs;
 mod crashes;
 mod deadlines;
 #[cfg(feature = "sqlite")]
+mod files;
+#[cfg(feature = "sqlite")]
 mod format;
+#[cfg(feature = "sqlite")]
+mod losses;
 #[cfg(feature = "sqlite")]
 mod migration;
 mod reopening;
+#[cfg(feature = "sqlite")]
+mod sharing;
 mod shop;
 mod site;
 #[cfg(feature = "sqlite")]

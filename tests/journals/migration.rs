@@ -1,10 +1,13 @@
 //! From format 1 to today's: what is listed anew, what a failure leaves, and what becomes of older processes.
 
+use std::path::PathBuf;
+
 use rusqlite::Connection;
-use tempfile::NamedTempFile;
+use tempfile::TempDir;
 use toolwright::journal::{RunQuery, RunStatus};
 use toolwright::{Decision, Journal};
 
+use crate::files::{holding, vacant};
 use crate::format::read_and_carry_on;
 
 /// How format 1 finds the run that it is about to write to.
@@ -13,10 +16,8 @@ const OLDER_CLAIM: &str = "SELECT serial FROM runs WHERE leased_until > 0";
 /// Format 1 listed any finished rollback so, whatever stood.
 const MISLIST: &str = "UPDATE runs SET status = 'rolled_back' WHERE id = 'undone'";
 
-fn older_file() -> NamedTempFile {
-    let file = NamedTempFile::new().unwrap();
-    std::fs::write(&file, include_bytes!("format-1.journal")).unwrap();
-    file
+fn older_file() -> (TempDir, PathBuf) {
+    holding(include_bytes!("format-1.journal"))
 }
 
 /// Without opening a run, since that would list it anew by itself.
@@ -28,7 +29,7 @@ async fn assert_listed_anew(journal: &Journal) {
 
 #[tokio::test]
 async fn open_approvals_and_statuses_are_listed_anew_and_an_older_connection_can_write_no_more() {
-    let file = older_file();
+    let (_folder, file) = older_file();
     let older = Connection::open(&file).unwrap();
     older.execute(MISLIST, []).unwrap();
     let mut claim = older.prepare(OLDER_CLAIM).unwrap();
@@ -39,7 +40,7 @@ async fn open_approvals_and_statuses_are_listed_anew_and_an_older_connection_can
 
 #[tokio::test]
 async fn a_migration_that_stops_halfway_leaves_format_1_whole() {
-    let file = older_file();
+    let (_folder, file) = older_file();
     let db = Connection::open(&file).unwrap();
     db.execute_batch("CREATE TRIGGER halt AFTER UPDATE ON runs BEGIN SELECT raise(FAIL, 'halfway'); END").unwrap();
     assert!(Journal::sqlite_existing(&file).await.unwrap_err().to_string().contains("halfway"));
@@ -49,7 +50,7 @@ async fn a_migration_that_stops_halfway_leaves_format_1_whole() {
 
 #[tokio::test]
 async fn a_damaged_run_does_not_keep_the_others_from_being_migrated() {
-    let file = older_file();
+    let (_folder, file) = older_file();
     let damage = "UPDATE entries SET json = '{}' WHERE run = (SELECT serial FROM runs WHERE id = 'waiting')";
     Connection::open(&file).unwrap().execute(damage, []).unwrap();
     let journal = Journal::sqlite_existing(&file).await.unwrap();
@@ -58,9 +59,9 @@ async fn a_damaged_run_does_not_keep_the_others_from_being_migrated() {
 
 #[tokio::test]
 async fn processes_that_start_together_migrate_once_and_end_with_the_tables_of_a_new_journal() {
-    let (file, new) = (older_file(), NamedTempFile::new().unwrap());
+    let ((_folder, file), (_other, new)) = (older_file(), vacant());
     futures_util::future::try_join_all([&file, &file, &file, &new].map(Journal::sqlite)).await.unwrap();
-    let layout = |file: &NamedTempFile| -> Vec<String> {
+    let layout = |file: &PathBuf| -> Vec<String> {
         let db = Connection::open(file).unwrap();
         let sql = "SELECT concat_ws(' ', s.name, c.name, c.type, c.pk, i.name) FROM sqlite_schema s
                    LEFT JOIN pragma_table_info(s.name) c LEFT JOIN pragma_index_info(s.name) i ORDER BY 1";

@@ -1,32 +1,16 @@
 //! The file: who may read it, what is refused, and what a failing disk does.
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::io::ErrorKind;
+use std::path::Path;
 
 use rusqlite::Connection;
-use tempfile::TempDir;
 use toolwright::journal::{JournalError, Ownership, RunQuery};
 use toolwright::{Journal, RunError};
 
+use crate::files::{again, as_child, closed, execute, used, vacant};
 use crate::shop::{RUN, Shop, calls, done, outcomes};
 use crate::site::ownership;
-
-fn vacant() -> (TempDir, PathBuf) {
-    let folder = tempfile::tempdir().unwrap();
-    let path = folder.path().join("runs.journal");
-    (folder, path)
-}
-
-/// A closed journal with one finished run.
-async fn used() -> (TempDir, PathBuf) {
-    let (folder, path) = vacant();
-    done(Shop::default().open(Journal::sqlite(&path).await.unwrap()).await.dispatch(calls(&["charge", "mail"])).await);
-    (folder, path)
-}
-
-fn execute(path: &Path, sql: &str) {
-    Connection::open(path).unwrap().execute_batch(sql).unwrap();
-}
 
 /// Asserts that the run cannot be opened, for this cause, and that trying changed no byte.
 async fn assert_refused(path: &Path, cause: &str) {
@@ -53,7 +37,7 @@ async fn the_file_and_its_side_files_are_private() {
         }
         let _run = Shop::default().open(Journal::sqlite(&path).await.unwrap()).await;
         let mode = |file: std::io::Result<fs::DirEntry>| file.unwrap().metadata().unwrap().permissions().mode() & 0o777;
-        assert_eq!(fs::read_dir(&folder).unwrap().map(mode).collect::<Vec<_>>(), [0o600; 3]);
+        assert_eq!(fs::read_dir(&folder).unwrap().map(mode).collect::<Vec<_>>(), [0o600; 4]);
     }
 }
 
@@ -66,7 +50,7 @@ async fn a_restored_copy_becomes_private_before_it_takes_anything() {
     fs::set_permissions(&path, PermissionsExt::from_mode(0o644)).unwrap();
     let _run = Shop::default().open(Journal::sqlite_existing(&path).await.unwrap()).await;
     let mode = |file: std::io::Result<fs::DirEntry>| file.unwrap().metadata().unwrap().permissions().mode() & 0o777;
-    assert_eq!(fs::read_dir(&folder).unwrap().map(mode).collect::<Vec<_>>(), [0o600; 3]);
+    assert_eq!(fs::read_dir(&folder).unwrap().map(mode).collect::<Vec<_>>(), [0o600; 4]);
 }
 
 #[tokio::test]
@@ -90,6 +74,8 @@ async fn a_mistyped_path_is_named_and_not_created() {
     let (_folder, path) = vacant();
     let error = Journal::sqlite_existing(&path).await.unwrap_err();
     assert!(error.to_string().contains("runs.journal") && !path.exists(), "{error}");
+    let mut causes = std::iter::successors(Some(&error as &dyn std::error::Error), |error| error.source());
+    assert_eq!(causes.find_map(|cause| cause.downcast_ref().map(std::io::Error::kind)), Some(ErrorKind::NotFound));
     assert!(matches!(Journal::sqlite(path.join("deeper")).await, Err(JournalError::Storage(_))));
     assert!(matches!(Journal::sqlite("").await, Err(JournalError::Storage(_))));
 
@@ -159,7 +145,7 @@ async fn a_changed_or_missing_entry_is_noticed() {
     for (sql, cause) in [
         ("UPDATE entries SET json = replace(json, 'charge done', 'charge dine')", "fails its checksum"),
         ("DELETE FROM entries WHERE number = 3", "lacks entries"),
-        ("DELETE FROM entries WHERE number > 4", "lacks entries"),
+        ("DELETE FROM entries WHERE number > 4; UPDATE journal SET revision = revision + 1", "lacks entries"),
         ("UPDATE entries SET previous = 5 WHERE serial = 2", "lacks entries"),
         ("UPDATE runs SET status = 'fine'", "is damaged"),
         ("DROP TABLE answers", "`answers` is missing"),
@@ -176,6 +162,7 @@ async fn pruning_erases_the_values_from_the_file() {
     let has_values = || String::from_utf8_lossy(&fs::read(&path).unwrap()).contains("charge done");
     assert!(has_values());
     Journal::sqlite(&path).await.unwrap().prune(RUN).await.unwrap();
+    closed(&path).await;
     assert!(!has_values());
 }
 
@@ -187,6 +174,33 @@ fn a_lease_dropped_as_main_returns_reaches_the_file() {
     assert!(!path.with_extension("journal-wal").exists(), "the connection is still open");
     let found = main().block_on(async { ownership(&Journal::sqlite(&path).await.unwrap(), RUN).await });
     assert_eq!(found, Ownership::Free);
+}
+
+#[test]
+fn a_last_commit_that_has_to_wait_holds_up_no_async_thread_and_is_made_before_main_returns() {
+    let (_folder, path) = vacant();
+    let main = || tokio::runtime::Builder::new_current_thread().enable_all().build().unwrap();
+    main().block_on(async {
+        let run = Shop::default().open(Journal::sqlite(&path).await.unwrap()).await;
+        let other = Connection::open(&path).unwrap();
+        other.execute_batch("BEGIN IMMEDIATE").unwrap();
+        // Were this to wait for the commit, the commit would give up before the lock is free.
+        drop(run);
+        drop(other);
+    });
+    assert_eq!(
+        main().block_on(async { ownership(&Journal::sqlite(&path).await.unwrap(), RUN).await }),
+        Ownership::Free
+    );
+}
+
+#[tokio::test]
+async fn a_dead_owner_does_not_keep_its_run_for_as_long_as_the_clock_was_set_back() {
+    let ((_folder, path), shop) = (vacant(), Shop::default());
+    let journal = Journal::sqlite(&path).await.unwrap();
+    let set_back =
+        async |seconds| execute(&path, &format!("UPDATE runs SET lease_ends_at = lease_ends_at + {seconds}000"));
+    crate::contract::leases::with_the_clock_set_back(journal, shop, set_back).await;
 }
 
 #[tokio::test]
@@ -211,9 +225,8 @@ async fn a_locked_database_starts_no_tool_and_can_still_be_read() {
 #[cfg(unix)]
 #[tokio::test]
 async fn a_full_disk_is_an_error_and_no_tool_starts_unrecorded() {
-    const CRAMPED: &str = "TOOLWRIGHT_TEST_CRAMPED_JOURNAL";
     let shop = Shop::default();
-    if let Some(path) = std::env::var_os(CRAMPED) {
+    if let Some(path) = as_child() {
         let journal = Journal::sqlite(path).await.unwrap().with_lease(std::time::Duration::from_secs(6));
         let failed = shop.open(journal).await.dispatch(calls(&["mail"; 100])).await.unwrap_err();
         return println!("\nsent {}: {failed}", shop.count("mail"));
@@ -222,8 +235,7 @@ async fn a_full_disk_is_an_error_and_no_tool_starts_unrecorded() {
     let (_folder, path) = vacant();
     let mut child = std::process::Command::new("sh");
     child.args(["-c", r#"trap '' XFSZ; ulimit -f 400; exec "$@""#, "sh"]).arg(std::env::current_exe().unwrap());
-    child.args(["a_full_disk_is_an_error", "--nocapture"]).env(CRAMPED, &path);
-    let output = String::from_utf8(child.output().unwrap().stdout).unwrap();
+    let output = String::from_utf8(again(&mut child, &path).output().unwrap().stdout).unwrap();
     let (sent, error) = output.lines().find_map(|line| line.strip_prefix("sent ")?.split_once(": ")).expect(&output);
     assert!(error.contains("full") && error.contains("runs.journal"), "{error}");
 

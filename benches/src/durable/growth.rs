@@ -18,7 +18,7 @@ async fn fill(path: &Path, runs: u32) -> anyhow::Result<()> {
         "BEGIN;
          WITH RECURSIVE copy(n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM copy WHERE n < {runs})
          INSERT INTO runs SELECT n, scope, CAST(n AS TEXT), status, listed_as, calls, entries, n * entries, epoch,
-             lease_ends_at, created_at, updated_at FROM copy, runs WHERE serial = 1;
+             lease_ends_at, created_at, updated_at, lease_length FROM copy, runs WHERE serial = 1;
          INSERT INTO entries SELECT first.serial + shift, previous + shift, copy, number, checksum, json
              FROM (SELECT serial AS copy, newest_entry - entries AS shift FROM runs WHERE serial > 1)
              CROSS JOIN (SELECT * FROM entries) AS first;

@@ -100,3 +100,17 @@ pub async fn a_replaced_owner_neither_writes_nor_frees_its_successors_lease(site
     done(successor.unwrap().dispatch(calls(&["ship"])).await);
     assert_eq!(shop.effects(), ["ship"]);
 }
+
+/// `set_back` moves the stored leases so many seconds ahead, which is what setting the database's clock back comes to.
+#[cfg(feature = "sqlite")]
+pub async fn with_the_clock_set_back(journal: toolwright::Journal, shop: Shop, set_back: impl AsyncFn(u32)) {
+    let former = shop.open(journal.clone().with_lease(Duration::from_secs(600))).await;
+    let orphans = async || journal.runs(RunQuery::new().orphaned()).await.unwrap().len();
+    set_back(5).await;
+    assert_eq!((ownership(&journal, RUN).await, orphans().await), (Ownership::Held, 0));
+    set_back(3600).await;
+    assert_eq!((ownership(&journal, RUN).await, orphans().await), (Ownership::Orphaned, 1));
+    done(shop.open(journal.clone()).await.dispatch(calls(&["ship"])).await);
+    former.dispatch(calls(&["mail"])).await.unwrap_err();
+    assert_eq!(shop.effects(), ["ship"]);
+}

@@ -50,13 +50,32 @@ pub enum JournalError {
     /// The data is damaged, in a newer format, or not a journal. It was left untouched.
     #[error("cannot read the journal: {0}")]
     Unreadable(String),
+    /// Commits may be missing from a SQLite journal, so going on could repeat effects. It was left untouched.
+    #[error(
+        "the journal {0}. Effects that it has forgotten would be made again: put its files back, or restore a backup \
+         with `toolwright journal restore`, or go on without them with `toolwright journal accept-loss`"
+    )]
+    Lost(String),
     /// The database failed, as when the disk is full or the server is down.
     #[error("the journal failed: {0}")]
-    Storage(Arc<dyn Error + Send + Sync>),
+    Storage(#[source] Arc<dyn Error + Send + Sync>),
 }
 
 impl JournalError {
     pub(crate) fn storage(cause: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
         Self::Storage(cause.into().into())
     }
+
+    /// Keeps the system's or the driver's own error at the end of the chain of sources.
+    #[allow(dead_code, reason = "for the journals that have a database")]
+    pub(crate) fn caused_by(message: String, source: impl Into<Box<dyn Error + Send + Sync>>) -> Self {
+        Self::storage(Caused { message, source: source.into() })
+    }
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("{message}")]
+struct Caused {
+    message: String,
+    source: Box<dyn Error + Send + Sync>,
 }

@@ -26,4 +26,6 @@ pub use self::report::{
     ApprovalDetails, ApprovalState, Attempt, CallDetails, CallState, Execution, RunDetails, RunReport, StepDetails,
 };
 pub use self::settle::Settlement;
+#[cfg(feature = "sqlite")]
+pub use self::store::SqliteFile;
 pub(crate) use self::store::{MemoryStore, intercept};

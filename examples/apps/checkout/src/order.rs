@@ -1,6 +1,7 @@
 //! One order from the top. The same code places it and resumes it.
 
 use std::net::SocketAddr;
+use std::path::Path;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
@@ -33,9 +34,12 @@ pub struct Options {
     /// Die by SIGKILL at this journal boundary, counted from 1.
     #[arg(long)]
     kill_at: Option<u32>,
-    /// Pause by SIGSTOP at this journal boundary.
+    /// Pause by SIGSTOP at this journal boundary. It can be given several times.
     #[arg(long)]
-    stop_at: Option<u32>,
+    stop_at: Vec<u32>,
+    /// Read every file in the journal's folder at each boundary, as a tool that searches it would.
+    #[arg(long)]
+    read_the_files: bool,
     /// Pass the mail off as read-only, so that "started" is not stored before it is sent.
     #[arg(long)]
     without_started: bool,
@@ -91,13 +95,18 @@ async fn check_out(run: &Run, order: &str) -> Result<(), RunError> {
 }
 
 /// Prints each journal boundary, and sends this process the signal that was asked for there.
-fn narrated(journal: &Journal, &Options { kill_at, stop_at, .. }: &Options) -> Journal {
+fn narrated(journal: &Journal, options: &Options) -> Journal {
+    let (kill_at, stop_at) = (options.kill_at, options.stop_at.clone());
+    let folder = Path::new(&options.journal).parent().filter(|_| options.read_the_files).map(Path::to_owned);
     let passed = AtomicU32::new(0);
     intercept(journal, move |boundary| {
         let number = passed.fetch_add(1, Ordering::Relaxed) + 1;
         println!("  #{number} {boundary}");
-        for (at, signal) in [(kill_at, Signal::KILL), (stop_at, Signal::STOP)] {
-            if at == Some(number) {
+        for file in folder.iter().flat_map(std::fs::read_dir).flatten().flatten() {
+            drop(std::fs::read(file.path()));
+        }
+        for (is_due, signal) in [(kill_at == Some(number), Signal::KILL), (stop_at.contains(&number), Signal::STOP)] {
+            if is_due {
                 kill_process(getpid(), signal)?;
             }
         }

@@ -42,7 +42,7 @@ impl Row {
     fn summary(&self, now: Timestamp) -> Result<RunSummary, JournalError> {
         let Self { serial, calls, lease_ends_at, created_at, updated_at, .. } = *self;
         let (id, status) = (self.id.clone(), self.status.as_str());
-        let row = RunRow { id, serial, status, calls, lease_ends_at, created_at, updated_at };
+        let row = RunRow { id, serial, status, calls, lease_ends_at, lease_length: None, created_at, updated_at };
         row.summary(now).map_err(JournalError::Unreadable)
     }
 
@@ -105,7 +105,7 @@ impl Store for MemoryStore {
             runs.entry(run.clone()).or_insert_with(|| Row::new(run.clone(), serial, self.now()));
         }
         self.with_run(run, |row, now| {
-            if ownership(row.lease_ends_at, now) == Ownership::Held {
+            if ownership(row.lease_ends_at, None, now) == Ownership::Held {
                 return Err(JournalError::Busy(run.clone()));
             }
             row.epoch += 1;
@@ -167,7 +167,7 @@ impl Store for MemoryStore {
             query.scope.as_ref().is_none_or(|scope| scope == row.id.scope())
                 && is_listed(query, row.status)
                 && query.before_serial.is_none_or(|serial| row.serial < serial)
-                && (!query.orphaned || ownership(row.lease_ends_at, now) == Ownership::Orphaned)
+                && (!query.orphaned || ownership(row.lease_ends_at, None, now) == Ownership::Orphaned)
         };
         let runs = lock(&self.runs);
         let mut rows: Vec<_> = runs.values().filter(is_wanted).collect();

@@ -13,6 +13,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 pub(crate) use self::memory::MemoryStore;
+#[cfg(feature = "sqlite")]
+pub use self::sqlite::SqliteFile;
 use super::entry::{Answer, Entry, Fact};
 use super::error::JournalError;
 use super::history::History;

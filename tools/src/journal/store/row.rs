@@ -1,5 +1,7 @@
 //! A run's row, and what it means. Each database reads the columns in its own way, and all decode them here.
 
+use std::time::Duration;
+
 use crate::RunId;
 use crate::journal::error::JournalError;
 use crate::journal::listing::{Ownership, RunQuery, RunStatus, RunSummary};
@@ -12,6 +14,8 @@ pub(super) struct RunRow<'a> {
     pub calls: u64,
     /// `None` once the lease is given up.
     pub lease_ends_at: Option<Timestamp>,
+    /// Not known of a lease taken in format 1.
+    pub lease_length: Option<Duration>,
     pub created_at: Timestamp,
     pub updated_at: Timestamp,
 }
@@ -19,18 +23,28 @@ pub(super) struct RunRow<'a> {
 impl RunRow<'_> {
     /// Fails, with the reason, on a row that no version has written.
     pub fn summary(self, now: Timestamp) -> Result<RunSummary, String> {
-        let Self { id, serial, status, calls, lease_ends_at, created_at, updated_at } = self;
+        let Self { id, serial, status, calls, lease_ends_at, lease_length, created_at, updated_at } = self;
         let Some(&status) = RunStatus::ALL.iter().find(|known| known.as_str() == status) else {
             return Err(format!("run `{id}` has the unknown status {status:?}"));
         };
-        Ok(RunSummary { id, serial, status, ownership: ownership(lease_ends_at, now), calls, created_at, updated_at })
+        Ok(RunSummary {
+            id,
+            serial,
+            status,
+            ownership: ownership(lease_ends_at, lease_length, now),
+            calls,
+            created_at,
+            updated_at,
+        })
     }
 }
 
-pub(super) fn ownership(lease_ends_at: Option<Timestamp>, now: Timestamp) -> Ownership {
+/// A lease that ends more than twice its length from now dates from before the clock was set back.
+/// A live owner soon renews it, and a dead one must not keep the run until the clock has caught up.
+pub(super) fn ownership(lease_ends_at: Option<Timestamp>, length: Option<Duration>, now: Timestamp) -> Ownership {
     match lease_ends_at {
         None => Ownership::Free,
-        Some(end) if now < end => Ownership::Held,
+        Some(end) if now < end && length.is_none_or(|length| end.since(now) / 2 <= length) => Ownership::Held,
         Some(_) => Ownership::Orphaned,
     }
 }

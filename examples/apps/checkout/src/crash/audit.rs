@@ -18,6 +18,8 @@ pub struct Counts {
     pub made: usize,
     pub undone: usize,
     pub in_doubt: usize,
+    /// The orders whose journal was refused. Their calls are not counted.
+    pub refused: usize,
 }
 
 impl std::iter::Sum for Counts {
@@ -27,18 +29,21 @@ impl std::iter::Sum for Counts {
             made: a.made + b.made,
             undone: a.undone + b.undone,
             in_doubt: a.in_doubt + b.in_doubt,
+            refused: a.refused + b.refused,
         })
     }
 }
 
 impl fmt::Display for Counts {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Self { orders, made, undone, in_doubt } = self;
-        write!(f, "{orders} orders, {made} calls made, {undone} undone, {in_doubt} in doubt, none twice")
+        let Self { orders, made, undone, in_doubt, refused } = self;
+        let refused = if *refused > 0 { format!("{refused} refused, ") } else { String::new() };
+        write!(f, "{orders} orders, {refused}{made} calls made, {undone} undone, {in_doubt} in doubt, none twice")
     }
 }
 
 pub fn audit(report: &RunReport, effects: &[Effect], is_rolled_back: bool) -> anyhow::Result<Counts> {
+    none_twice(effects)?;
     let (calls, undos) = (report.records(), report.undos());
     let count = |action: &str| effects.iter().filter(|effect| effect.action == action).count();
     for step in STEPS {
@@ -58,6 +63,7 @@ pub fn audit(report: &RunReport, effects: &[Effect], is_rolled_back: bool) -> an
         made: calls.iter().filter(|call| call.is_success()).count(),
         undone: undos.iter().filter(|undo| undo.is_success()).count(),
         in_doubt: calls.iter().chain(&undos).filter(|record| record.is_in_doubt()).count(),
+        refused: 0,
     };
     // Calling everything doubtful, or doing nothing, must not pass.
     ensure!(!named(&calls, "charge").is_some_and(Record::is_in_doubt), "`charge` is in doubt despite `reconcile`");
@@ -75,12 +81,19 @@ pub fn audit(report: &RunReport, effects: &[Effect], is_rolled_back: bool) -> an
     Ok(counts)
 }
 
+pub fn none_twice(effects: &[Effect]) -> anyhow::Result<()> {
+    for Effect { action, .. } in effects {
+        let count = effects.iter().filter(|effect| effect.action == *action).count();
+        ensure!(count == 1, "`{action}` happened {count} times");
+    }
+    Ok(())
+}
+
 fn named<'a>(records: &'a [Record], tool: &str) -> Option<&'a Record> {
     records.iter().find(|record| record.name() == tool)
 }
 
 fn agree(action: &str, count: usize, record: Option<&Record>) -> anyhow::Result<()> {
-    ensure!(count <= 1, "`{action}` happened {count} times");
     let recorded = usize::from(record.is_some_and(Record::is_success));
     ensure!(
         count == recorded || record.is_some_and(Record::is_in_doubt),

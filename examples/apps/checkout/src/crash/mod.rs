@@ -1,10 +1,12 @@
 //! Real signals against real processes. Every trial ends with an audit.
 
 mod audit;
+mod harm;
 mod order;
 mod process;
 
 use std::cell::Cell;
+use std::path::PathBuf;
 use std::time::SystemTime;
 
 use anyhow::{Context, ensure};
@@ -12,6 +14,7 @@ use futures_util::{StreamExt, TryStreamExt, stream};
 use toolwright::Journal;
 
 use self::audit::Counts;
+use self::harm::{Plan, Victim};
 use self::order::Direction::{self, Back, Forward};
 use self::order::{Order, Stalled};
 use self::process::Process;
@@ -37,6 +40,12 @@ pub struct Options {
     /// Do not store "started" before the mail is sent. The harness must then fail.
     #[arg(long)]
     without_started: bool,
+    /// The `toolwright` program. With it, as many more orders get a SQLite journal whose files are harmed.
+    #[arg(long)]
+    command_line: Option<PathBuf>,
+    /// Accept every loss before it can be refused. The harness must then fail.
+    #[arg(long, requires = "command_line")]
+    without_refusals: bool,
 }
 
 struct Harness {
@@ -57,6 +66,15 @@ pub async fn test(options: Options) -> anyhow::Result<()> {
     let undisturbed = harness.order();
     let (forward, back) = (undisturbed.finish(Forward).await?, undisturbed.finish(Back).await?);
     let boundaries = |direction| if direction == Forward { forward.boundaries } else { back.boundaries };
+
+    if let Some(command_line) = &harness.options.command_line {
+        let (mut random, command_line) = (fastrand::Rng::with_seed(harness.options.seed), command_line.canonicalize()?);
+        let plans = (0..harness.options.moments).map(|_| Plan::new(&mut random, forward.boundaries));
+        let counts = harness.trials(plans, async |order, plan| {
+            Victim::new(order, &command_line)?.suffer(plan, harness.options.without_refusals).await
+        });
+        println!("Harm to the files before and after a SIGKILL: {}", counts.await?);
+    }
 
     for (killed, then) in ROUTES {
         let counts = harness.trials(1..=boundaries(killed), async |order, &boundary| {
@@ -106,7 +124,7 @@ pub async fn test(options: Options) -> anyhow::Result<()> {
 impl Harness {
     fn order(&self) -> Order<'_> {
         self.last_order.update(|number| number + 1);
-        Order { harness: self, id: self.last_order.get().to_string() }
+        Order { harness: self, id: self.last_order.get().to_string(), journal: self.options.journal.clone() }
     }
 
     async fn races(&self) -> anyhow::Result<Journal> {

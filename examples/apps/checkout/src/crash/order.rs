@@ -11,6 +11,7 @@ use toolwright::Journal;
 use super::Harness;
 use super::audit::{Counts, audit};
 use super::process::{Exit, Process};
+use crate::services::Effect;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Direction {
@@ -33,19 +34,20 @@ pub struct Life {
 pub struct Order<'a> {
     pub harness: &'a Harness,
     pub id: String,
+    pub journal: String,
 }
 
 impl Order<'_> {
-    fn start(&self, direction: Direction, more: &[&str]) -> anyhow::Result<Process> {
+    pub fn start(&self, direction: Direction, more: &[&str]) -> anyhow::Result<Process> {
         let Harness { options, services, .. } = self.harness;
         let address = services.0.to_string();
-        let mut arguments = vec!["order", &self.id, "--journal", &options.journal, "--services", &address];
+        let mut arguments = vec!["order", &self.id, "--journal", &self.journal, "--services", &address];
         arguments.extend((direction == Direction::Back).then_some("--roll-back"));
         arguments.extend(options.without_started.then_some("--without-started"));
         Process::start(&arguments.iter().chain(more).map(ToString::to_string).collect::<Vec<_>>())
     }
 
-    fn start_doomed(&self, direction: Direction, more: &[&str]) -> anyhow::Result<Process> {
+    pub fn start_doomed(&self, direction: Direction, more: &[&str]) -> anyhow::Result<Process> {
         self.start(direction, &[&["--lease-ms", DOOMED_LEASE_MS], more].concat())
     }
 
@@ -104,8 +106,12 @@ impl Order<'_> {
         Ok(())
     }
 
+    pub async fn effects(&self) -> std::io::Result<Vec<Effect>> {
+        self.harness.services.effects(&self.id).await
+    }
+
     pub async fn audit(&self, journal: &Journal, last: Direction) -> anyhow::Result<Counts> {
-        let (report, effects) = (journal.report(&self.id).await?, self.harness.services.effects(&self.id).await?);
+        let (report, effects) = (journal.report(&self.id).await?, self.effects().await?);
         audit(&report, &effects, last == Direction::Back).with_context(|| format!("order {}", self.id))
     }
 }

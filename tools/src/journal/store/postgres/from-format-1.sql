@@ -1,5 +1,6 @@
 -- Every write of format 1 names `leased_until`, so this also stops processes that are still running.
 ALTER TABLE {schema}.runs RENAME COLUMN leased_until TO lease_ends_at;
+ALTER TABLE {schema}.runs ADD COLUMN lease_length double precision;
 
 CREATE TABLE {schema}.questions (
     run        bigint NOT NULL REFERENCES {schema}.runs,

@@ -1,6 +1,6 @@
 //! Rows into values, and values into parameters.
 
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
 use tokio_postgres::Row;
 use tokio_postgres::types::FromSql;
@@ -37,6 +37,7 @@ pub(super) fn summary(row: &Row) -> Result<RunSummary, JournalError> {
         status: column(row, "status")?,
         calls: column::<i64>(row, "calls")?.cast_unsigned(),
         lease_ends_at: column::<Option<SystemTime>>(row, "lease_ends_at")?.map(Timestamp::from),
+        lease_length: column::<Option<f64>>(row, "lease_length")?.and_then(|it| Duration::try_from_secs_f64(it).ok()),
         created_at: time("created_at")?,
         updated_at: time("updated_at")?,
     };

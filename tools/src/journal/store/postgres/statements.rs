@@ -4,13 +4,22 @@
 
 macro_rules! summary {
     () => {
-        "serial, scope, id, status, calls, length, created_at, updated_at, lease_ends_at, clock_timestamp() AS now"
+        "serial, scope, id, status, calls, length, created_at, updated_at, lease_ends_at, lease_length,
+         clock_timestamp() AS now"
     };
 }
 
 macro_rules! claimed {
     () => {
         "scope = $1 AND id = $2 AND epoch = $3 AND lease_ends_at IS NOT NULL"
+    };
+}
+
+/// As `row::ownership` has it.
+macro_rules! is_orphaned {
+    () => {
+        "(run.lease_ends_at <= clock_timestamp()
+          OR run.lease_ends_at > clock_timestamp() + make_interval(secs => 2 * run.lease_length))"
     };
 }
 
@@ -23,14 +32,15 @@ macro_rules! extend_lease {
 /// `$5` is the opener's ticket, and `$6` whether a missing run is created.
 /// An opener that finds its own ticket keeps the epoch it already took.
 pub(super) const ACQUIRE: &str = concat!(
-    "INSERT INTO {schema}.runs AS run (scope, id, ticket, lease_ends_at)
-     SELECT $1, $2, $5, clock_timestamp() + make_interval(secs => $4)
+    "INSERT INTO {schema}.runs AS run (scope, id, ticket, lease_length, lease_ends_at)
+     SELECT $1, $2, $5, $4, clock_timestamp() + make_interval(secs => $4)
      WHERE $6 OR EXISTS (SELECT FROM {schema}.runs WHERE scope = $1 AND id = $2)
-     ON CONFLICT (scope, id) DO UPDATE SET epoch = run.epoch + (run.ticket <> $5)::int, ticket = $5, ",
+     ON CONFLICT (scope, id) DO UPDATE SET epoch = run.epoch + (run.ticket <> $5)::int, ticket = $5, lease_length = $4, ",
     extend_lease!(),
     " WHERE run.status <> 'pruned'
-        AND (run.lease_ends_at IS NULL OR run.lease_ends_at <= clock_timestamp() OR run.ticket = $5)
-     RETURNING epoch, ",
+        AND (run.lease_ends_at IS NULL OR run.ticket = $5 OR ",
+    is_orphaned!(),
+    ") RETURNING epoch, ",
     summary!()
 );
 
@@ -114,10 +124,11 @@ pub(super) const ALL_RUNS: &str = concat!("SELECT ", summary!(), " FROM {schema}
 pub(super) const LIST: &str = concat!(
     "SELECT ",
     summary!(),
-    " FROM {schema}.runs
+    " FROM {schema}.runs AS run
      WHERE ($1 IS NULL OR scope = $1)
        AND (status = $2 OR $2 IS NULL AND status <> 'pruned')
        AND ($3 IS NULL OR serial < $3)
-       AND (NOT $4 OR lease_ends_at <= now())
-     ORDER BY serial DESC LIMIT $5"
+       AND (NOT $4 OR lease_ends_at IS NOT NULL AND ",
+    is_orphaned!(),
+    ") ORDER BY serial DESC LIMIT $5"
 );

@@ -14,6 +14,8 @@ CREATE TABLE {schema}.runs (
     lease_ends_at timestamptz,
     created_at   timestamptz NOT NULL DEFAULT now(),
     updated_at   timestamptz NOT NULL DEFAULT now(),
+    -- In seconds.
+    lease_length double precision,
     UNIQUE (scope, id)
 );
 CREATE INDEX runs_by_scope ON {schema}.runs (scope, serial);

@@ -1,13 +1,20 @@
 //! A journal in one SQLite file.
 
+mod database;
 mod fault;
 mod file;
+mod loss;
+mod mark;
+mod paths;
 mod queries;
+mod upkeep;
+mod watch;
 mod worker;
 
 use std::path::Path;
 use std::time::Duration;
 
+pub use self::upkeep::SqliteFile;
 use self::worker::Worker;
 use super::{AnswerBy, Answers, Batch, Claim, Reply, Store, Stored};
 use crate::RunId;
@@ -20,10 +27,11 @@ impl Journal {
     ///
     /// Processes on one machine may share the file; it must not be on a network file system. A newer
     /// format, another program's database or a damaged file is [refused](JournalError::Unreadable)
-    /// and left as it is.
+    /// and left as it is. So is one that may have [lost commits](JournalError::Lost): see [`SqliteFile`].
     ///
     /// A thread of the journal's own does the work, on the real clock: under tokio's paused clock,
-    /// use [`memory`](Self::memory). Dropping the last handle waits for that thread's last commit.
+    /// use [`memory`](Self::memory). Once the last handle is dropped, that thread makes its last commit
+    /// before the tokio runtime ends.
     pub async fn sqlite(path: impl AsRef<Path>) -> Result<Self, JournalError> {
         Self::open_sqlite(path.as_ref(), Opening::CreateOrMigrate).await
     }

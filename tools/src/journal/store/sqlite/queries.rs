@@ -14,7 +14,8 @@ use crate::journal::store::{AnswerBy, Answers, Batch, Claim, OpenQuestion, Store
 use crate::journal::{JournalError, Ownership, RunQuery, RunStatus, RunSummary};
 use crate::record::Timestamp;
 
-const RUN_COLUMNS: &str = "serial, scope, id, status, calls, entries, epoch, lease_ends_at, created_at, updated_at";
+const RUN_COLUMNS: &str =
+    "serial, scope, id, status, calls, entries, epoch, lease_ends_at, created_at, updated_at, lease_length";
 
 /// Selects the entries of run `?1`. Serials fall along the chain, so a damaged one cannot loop.
 const OF_RUN: &str = "run = ?1 AND serial IN (
@@ -57,8 +58,8 @@ impl Tables<'_> {
         }
         let epoch = row.epoch.wrapping_add(1);
         self.execute(
-            "UPDATE runs SET epoch = ?2, lease_ends_at = ?3, listed_as = 'leased' WHERE serial = ?1",
-            params![row.serial, epoch, self.millis_after(lease)],
+            "UPDATE runs SET epoch = ?2, lease_ends_at = ?3, lease_length = ?4, listed_as = 'leased' WHERE serial = ?1",
+            params![row.serial, epoch, self.millis_after(lease), self.millis_after(lease) - self.millis()],
         )?;
         row.summary.ownership = Ownership::Held;
         Ok((Claim { run, epoch: epoch.cast_unsigned(), lease }, self.stored(row)?))
@@ -166,7 +167,7 @@ impl Tables<'_> {
         let mut select = self.db.prepare_cached(&format!(
             "SELECT {RUN_COLUMNS} FROM runs INDEXED BY {index}
              WHERE {in_scope} AND listed_as = ?2 AND serial < ?3
-               AND (?4 IS NULL OR status = ?4) AND (?5 IS NULL OR lease_ends_at <= ?5)
+               AND (?4 IS NULL OR status = ?4) AND (?5 IS NULL OR lease_ends_at <= ?5 OR lease_ends_at > ?5 + 2 * lease_length)
              ORDER BY serial DESC LIMIT ?6"
         ))?;
         let is_wanted = |status: &&RunStatus| !query.orphaned && is_listed(query, **status);
@@ -243,6 +244,7 @@ impl Tables<'_> {
             status: &status,
             calls: row.get::<_, i64>(4)?.cast_unsigned(),
             lease_ends_at: row.get(7)?,
+            lease_length: row.get::<_, Option<i64>>(10)?.map(|millis| Duration::from_millis(millis.cast_unsigned())),
             created_at: row.get(8)?,
             updated_at: row.get(9)?,
         };
@@ -287,9 +289,9 @@ impl Tables<'_> {
     }
 }
 
-/// The first eight bytes of the text's SHA-256.
-fn checksum(json: &str) -> i64 {
-    let [a, b, c, d, e, f, g, h, ..]: [u8; 32] = Sha256::digest(json).into();
+/// The first eight bytes of their SHA-256.
+pub(super) fn checksum(bytes: impl AsRef<[u8]>) -> i64 {
+    let [a, b, c, d, e, f, g, h, ..]: [u8; 32] = Sha256::digest(bytes).into();
     i64::from_be_bytes([a, b, c, d, e, f, g, h])
 }
 

@@ -15,6 +15,7 @@ CREATE TABLE runs (
     lease_ends_at INTEGER,
     created_at   INTEGER NOT NULL,
     updated_at   INTEGER NOT NULL,
+    lease_length INTEGER,
     UNIQUE (scope, id)
 ) STRICT;
 CREATE INDEX runs_by_listing ON runs (listed_as);
