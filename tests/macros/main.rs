@@ -3,11 +3,13 @@
 #[cfg(feature = "data")]
 mod airline;
 mod blocks;
+mod defaults;
 mod descriptions;
 mod hooks;
 mod in_a_runtime;
 mod instrumented;
 mod keys;
+mod moving_in;
 mod parameters;
 mod returns;
 mod usage;

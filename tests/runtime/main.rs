@@ -1,6 +1,7 @@
 //! The runtime's behaviour. Time is tokio's paused clock throughout.
 
 mod approval;
+mod around;
 mod building;
 mod cache;
 mod cancellation;
@@ -13,6 +14,7 @@ mod joining;
 mod kinds;
 mod masking;
 mod names;
+mod narrowing;
 mod numbers;
 mod outputs;
 mod policy;
@@ -24,5 +26,6 @@ mod rollback;
 mod sandbox;
 mod scripted;
 mod secrets;
+mod streaming;
 mod threads;
 mod turns;

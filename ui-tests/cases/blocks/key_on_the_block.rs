@@ -2,7 +2,7 @@ use toolwright::tool;
 
 struct Shop;
 
-#[tool(timeout = "5s")]
+#[tool(effects(read))]
 impl Shop {
     /// Find an order.
     #[tool]

@@ -1,12 +1,9 @@
 use toolwright::tool;
 
-#[derive(serde::Serialize)]
-struct Order;
-
 /// Find an order.
-#[tool]
-fn find() -> Order {
-    Order
+#[tool(name = "crm find")]
+async fn find(id: u32) -> u32 {
+    id
 }
 
 fn main() {

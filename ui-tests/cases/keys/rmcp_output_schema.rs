@@ -1,7 +1,7 @@
 use toolwright::tool;
 
 /// Find an order.
-#[tool(name = "crm.find")]
+#[tool(output_schema = schema())]
 async fn find(id: u32) -> u32 {
     id
 }

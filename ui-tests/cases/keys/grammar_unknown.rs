@@ -1,0 +1,11 @@
+use toolwright::tool;
+
+/// Find an order.
+#[tool(grammar(ebnf = "a"))]
+async fn find(#[raw] text: String) -> String {
+    text
+}
+
+fn main() {
+    let _ = (find, find_tool());
+}
