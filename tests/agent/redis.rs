@@ -5,9 +5,9 @@ use std::time::Duration;
 use tokio::io::copy_bidirectional;
 use tokio::net::{TcpListener, TcpStream};
 use tokio::task::JoinSet;
-use toolwright::agent::{Agent, AgentErrorKind, Conversations};
+use toolwright::agent::{Agent, AgentErrorKind, Conversations, Outcome};
 
-use crate::support::{Script, Shop};
+use crate::support::{Script, Shop, calls, says};
 
 fn url() -> String {
     std::env::var("TOOLWRIGHT_REDIS_URL").expect("TOOLWRIGHT_REDIS_URL names a Redis for the tests; see .ci/redis")
@@ -40,4 +40,33 @@ async fn a_lost_connection_is_made_again_and_a_lost_server_is_an_error() {
     relays.shutdown().await;
     let hang_up = async { drop(listener.accept().await) };
     assert_eq!(tokio::join!(store.load(&run), hang_up).0.unwrap_err().kind(), AgentErrorKind::Store);
+}
+
+#[tokio::test]
+async fn tls_checks_the_authority_and_the_host_name() {
+    let url =
+        std::env::var("TOOLWRIGHT_REDISS_URL").expect("TOOLWRIGHT_REDISS_URL names a Redis with TLS; see .ci/redis");
+    let (store, run) = (Conversations::redis(&url).unwrap(), Shop::new().runtime.run("secure").open().await.unwrap());
+    let _outcome =
+        Agent::new(Script::new([says("Hello")])).conversations(store.clone()).run(&run, "Tea").await.unwrap();
+    assert_eq!(store.load(&run).await.unwrap().unwrap()[0]["content"], "Tea");
+
+    let misnamed = Conversations::redis(url.replace("127.0.0.1", "localhost")).unwrap().load(&run).await.unwrap_err();
+    assert!(misnamed.to_string().contains("not valid for name"), "{misnamed}");
+    assert!(Conversations::redis(url + "#insecure").unwrap_err().to_string().contains("SSL_CERT_FILE"));
+}
+
+#[tokio::test]
+async fn a_store_that_takes_no_writes_stops_nothing_and_its_entry_is_rebuilt_later() {
+    let (shop, writable) = (Shop::new(), Conversations::redis(url()).unwrap());
+    let read_only = Conversations::redis(url().replace("://", "://reader:reader@")).unwrap();
+    let (before, after) = (Script::new([calls(&[("order", "tea")])]), Script::new([says("Done")]));
+    let run = shop.runtime.run("unwritten").open().await.unwrap();
+    let ended = Agent::new(&before).conversations(read_only.clone()).run(&run, "Tea").await.unwrap_err();
+    assert_eq!((ended.kind(), read_only.load(&run).await.unwrap()), (AgentErrorKind::Model, None));
+
+    let outcome = Agent::new(&after).conversations(writable).resume(&run).await.unwrap();
+    assert!(matches!(outcome, Outcome::Answered(_)));
+    assert_eq!((after.asked().last(), shop.till.log()), (before.asked().last(), vec!["order tea".to_owned()]));
+    assert_eq!(read_only.load(&run).await.unwrap().map(|messages| messages.len()), Some(4));
 }

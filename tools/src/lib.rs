@@ -67,7 +67,7 @@ mod sync;
 #[cfg(feature = "temporal")]
 pub mod temporal;
 pub mod testing;
-#[cfg(any(feature = "http", feature = "mcp", feature = "postgres"))]
+#[cfg(any(feature = "http", feature = "mcp", feature = "postgres", feature = "redis"))]
 mod tls;
 mod tool;
 pub mod usage;

@@ -20,7 +20,7 @@ const MEMORY_BYTES: u64 = 64 << 20;
 /// Keeps each run's conversation exactly as the model has seen it. Clones share their entries.
 ///
 /// The journal is the record, and this is a working copy: an entry that has expired is rebuilt from
-/// the journal. A store that cannot be reached is an error. Entries hold arguments unmasked, so
+/// the journal. So is one that could not be written. A store that cannot be read is an error. Entries hold arguments unmasked, so
 /// keep the store as private as the journal.
 #[derive(Clone)]
 pub struct Conversations {
@@ -72,6 +72,9 @@ pub(super) struct Entry {
     pub turns: u32,
     pub messages: Vec<Value>,
     text: Text,
+    /// The store had all of `text` when it was last read or written.
+    #[cfg_attr(not(feature = "redis"), allow(dead_code))]
+    is_stored: bool,
 }
 
 impl Entry {
@@ -87,7 +90,7 @@ impl Entry {
             (entry.token, entry.turns) = (piece.token.into_owned(), piece.turns);
             entry.messages.extend(piece.messages.into_owned());
         }
-        Some(Self { text: Arc::new(text.into()), ..entry })
+        Some(Self { text: Arc::new(text.into()), is_stored: true, ..entry })
     }
 }
 
@@ -97,7 +100,7 @@ impl Conversations {
         Self::new(Backend::Memory(Arc::new(Cache::with_weighter(16, MEMORY_BYTES, BySize))))
     }
 
-    /// A store in Redis, at a `redis://` URL. It connects on first use, and again after a loss.
+    /// A store in Redis, at a `redis://` or `rediss://` URL. It connects on first use, and again after a loss.
     ///
     /// # Errors
     ///
@@ -177,11 +180,8 @@ impl Conversations {
             }
             #[cfg(feature = "redis")]
             Backend::Redis(redis) => {
-                // Another length means that the entry had expired, or that the command was sent twice.
-                if bytes == piece.len() || redis.append(&key(run), &piece, self.lifetime).await? != bytes {
-                    let whole = lock(&entry.text).clone();
-                    redis.set(&key(run), &whole, self.lifetime).await?;
-                }
+                let end = entry.is_stored.then_some(&piece[..]);
+                entry.is_stored = redis.extend(&key(run), &entry.text, end, self.lifetime).await;
             }
         }
         Ok(())

@@ -24,7 +24,7 @@ use tokio::time::{Instant, sleep};
 
 use super::TaskQueue;
 use super::message::{Answer, Reply, unpack};
-use super::progress::Updates;
+use super::progress::{Seen, Updates};
 use super::service::activity_type;
 use crate::tool::{FunctionError, unique_token};
 use crate::{Context, ToolError};
@@ -95,7 +95,7 @@ impl<'a> Activity<'a> {
     /// Repeats a request that got no answer, which the id makes safe. The SDK would repeat it too,
     /// but would not say whether an earlier try may have arrived.
     async fn start(&self, request: StartActivityExecutionRequest) -> Result<(), Miss> {
-        let mut may_have_arrived = false;
+        let (mut may_have_arrived, mut pause) = (false, PAUSE);
         loop {
             let mut once = Request::new(request.clone());
             once.extensions_mut().insert(RetryConfigForCall(RetryOptions::no_retries()));
@@ -106,11 +106,11 @@ impl<'a> Activity<'a> {
             let error = match (is_refusal(&status), may_have_arrived) {
                 (true, true) => ToolError::unknown("Temporal may have taken the call"),
                 (true, false) => ToolError::permanent(format!("Temporal refused the call: {}", status.message())),
-                (false, false) if was_turned_away(&status) => ToolError::transient("Temporal cannot take the call now"),
+                (false, false) if was_never_sent(&status) => ToolError::transient("Temporal cannot take the call now"),
                 (false, _) if self.context.is_cancelled() => return Err(self.cancel().await),
                 (false, _) => {
-                    may_have_arrived = true;
-                    sleep(PAUSE).await;
+                    sleep(pause.mul_f64(0.5 + fastrand::f64())).await;
+                    (may_have_arrived, pause) = (true, (pause * 2).min(PAUSE * 8));
                     continue;
                 }
             };
@@ -127,7 +127,7 @@ impl<'a> Activity<'a> {
     }
 
     async fn watch(&self) -> Result<Answer, Miss> {
-        let mut seen = 0;
+        let mut seen = Seen::default();
         let mut request = DescribeActivityExecutionRequest {
             namespace: self.queue.settings.namespace.clone(),
             activity_id: self.id.clone(),
@@ -152,13 +152,13 @@ impl<'a> Activity<'a> {
                 }
             };
             let heartbeat = state.info.and_then(|info| info.heartbeat_details).unwrap_or_default();
-            unpack::<Updates>(&heartbeat.payloads).unwrap_or_default().deliver(&mut seen, self.context);
+            unpack::<Updates>(&heartbeat.payloads).unwrap_or_default().deliver(&mut seen, self.context).await;
             match state.outcome.and_then(|outcome| outcome.value) {
                 Some(Outcome::Failure(failure)) => return Err(explain(failure)),
                 Some(Outcome::Result(result)) => {
                     let unreadable = |why| ToolError::unknown(format!("the worker's reply {why}"));
                     let Reply { outcome, progress } = unpack(&result.payloads).map_err(unreadable)?;
-                    progress.deliver(&mut seen, self.context);
+                    progress.deliver(&mut seen, self.context).await;
                     return outcome.map_err(|fault| Miss::Failed(fault.into()));
                 }
                 // A long poll that saw no change comes back empty.
@@ -207,8 +207,9 @@ fn is_refusal(status: &Status) -> bool {
     )
 }
 
-/// The request was throttled, or no connection could be made for it.
-fn was_turned_away(status: &Status) -> bool {
+/// No connection could be made for the request. `ResourceExhausted` proves nothing: the service retries
+/// inside itself, and may be throttled on a start that it has already committed.
+fn was_never_sent(status: &Status) -> bool {
     let mut causes = std::iter::successors(status.source(), |&cause| cause.source());
-    status.code() == Code::ResourceExhausted || causes.any(<dyn Error>::is::<ConnectError>)
+    causes.any(<dyn Error>::is::<ConnectError>)
 }

@@ -28,6 +28,7 @@ pub(super) struct Invocation {
     pub version: Option<String>,
     pub function: Function,
     pub arguments: String,
+    pub call_id: Option<String>,
     pub scope: String,
     pub agent_id: Option<String>,
     pub conversation_id: Option<String>,

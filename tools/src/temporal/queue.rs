@@ -102,6 +102,8 @@ impl TaskQueueBuilder {
     }
 
     /// Sets how long a worker may be silent in mid-call before it counts as lost: 10 seconds by default.
+    ///
+    /// A worker sends three heartbeats in that span. Progress, output and cancellation travel with them.
     pub fn heartbeat_timeout(mut self, limit: Duration) -> Self {
         self.settings.heartbeat_timeout = limit;
         self
@@ -121,7 +123,7 @@ impl TaskQueueBuilder {
         self
     }
 
-    /// Connects, and checks that the namespace exists.
+    /// Connects, and checks that the namespace exists and has standalone activities.
     pub async fn connect(self) -> Result<TaskQueue, TemporalError> {
         let Self { url, settings, api_key, authorities, identity } = self;
         let url = Url::parse(&url).ok().filter(|url| matches!(url.scheme(), "http" | "https"));
@@ -148,7 +150,14 @@ impl TaskQueueBuilder {
         let mut client = Client::connect(connection.build(), options).await.map_err(TemporalError::service)?;
         let request = DescribeNamespaceRequest { namespace: settings.namespace.clone(), ..Default::default() };
         let described = WorkflowService::describe_namespace(&mut client, Request::new(request)).await;
-        described.map_err(|status| TemporalError::Service(status.message().into()))?;
+        let described = described.map_err(|status| TemporalError::Service(status.message().into()))?.into_inner();
+        if !described.namespace_info.and_then(|info| info.capabilities).is_some_and(|can| can.standalone_activities) {
+            let remedy = "they need server 1.31 or later, with `activity.enableStandalone`";
+            let namespace = &settings.namespace;
+            return Err(TemporalError::Setting(format!(
+                "namespace `{namespace}` has no standalone activities: {remedy}"
+            )));
+        }
         Ok(TaskQueue { client, settings: Arc::new(settings) })
     }
 }

@@ -124,6 +124,7 @@ impl Remote {
             version: self.tool.version().map(str::to_owned),
             function,
             arguments: arguments.to_owned(),
+            call_id: context.call_id().map(str::to_owned),
             scope: context.scope().to_owned(),
             agent_id: context.agent_id().map(str::to_owned),
             conversation_id: context.conversation_id().map(str::to_owned),

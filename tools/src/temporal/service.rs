@@ -9,35 +9,29 @@ use futures_util::future::{Either, select};
 use temporalio_common::data_converters::RawValue;
 use temporalio_macros::activities;
 use temporalio_sdk::activities::{ActivityContext, ActivityError};
-use tokio::sync::Notify;
 use tokio::task::JoinSet;
-use tokio::time::{Instant, timeout};
+use tokio::time::Instant;
 
 use super::message::{Answer, Fault, Function, Invocation, Reply, pack, unpack};
 use super::progress::Updates;
-use crate::record::Timestamp;
+use crate::record::{Secrets, StreamMask, Timestamp};
 use crate::runtime::guard::{Bounds, guarded};
 use crate::sync::{Signal, lock};
-use crate::tool::{Attempt, Environment, Follower, FunctionError, KeySeed, Pending, Transcript, list_problems};
+use crate::tool::{Attempt, Environment, Follower, FunctionError, KeySeed, Mask, Pending, Transcript, list_problems};
 use crate::{Context, Limits, Tool, ToolError, ToolSet};
-
-/// Cancellation arrives in a heartbeat's answer, so this is also how late it can be.
-const LONGEST_SILENCE: Duration = Duration::from_secs(1);
-
-/// The least time between two heartbeats, however often a tool reports progress.
-pub(super) const HEARTBEAT_THROTTLE: Duration = Duration::from_millis(100);
 
 pub(super) struct Service {
     pub tools: ToolSet,
     pub environment: Environment,
     pub grace: Duration,
     pub payload_limit: usize,
+    pub limits: Limits,
 }
 
-#[derive(Default)]
+/// Keeps what a tool reports for the next heartbeat.
 struct Reporter {
-    updates: Mutex<Updates>,
-    changed: Notify,
+    updates: Arc<Mutex<Updates>>,
+    secrets: Option<Arc<Secrets>>,
 }
 
 /// There is only one, since the SDK cannot register names that are known only at run time.
@@ -49,14 +43,14 @@ pub(super) fn activity_type() -> String {
 impl Service {
     #[activity(name = "toolwright.v1")]
     async fn serve(self: Arc<Self>, activity: ActivityContext, input: RawValue) -> Result<RawValue, ActivityError> {
-        let reporter = Arc::<Reporter>::default();
+        let updates = Arc::<Mutex<Updates>>::default();
         // A task of its own, so that a tool which hogs its thread does not pass for a lost worker.
         let mut heartbeats = JoinSet::new();
-        heartbeats.spawn(beat(activity.clone(), Arc::clone(&reporter)));
+        heartbeats.spawn(beat(activity.clone(), Arc::clone(&updates)));
         tokio::task::yield_now().await;
 
         let cancel = Signal::default();
-        let work = pin!(self.perform(&input, &reporter, &cancel));
+        let work = pin!(self.perform(&input, &updates, &cancel));
         let outcome = match select(work, pin!(activity.cancelled())).await {
             Either::Left((outcome, _)) => outcome,
             Either::Right(((), work)) => {
@@ -67,7 +61,7 @@ impl Service {
         if cancel.is_raised() && matches!(outcome, Err(FunctionError::Cancelled)) {
             return Err(ActivityError::cancelled());
         }
-        let progress = lock(&reporter.updates).clone();
+        let progress = lock(&updates).clone();
         Ok(self.pack_reply(Reply { outcome: outcome.map_err(Fault::from), progress }))
     }
 }
@@ -76,18 +70,22 @@ impl Service {
     async fn perform(
         &self,
         input: &RawValue,
-        reporter: &Arc<Reporter>,
+        updates: &Arc<Mutex<Updates>>,
         cancel: &Signal,
     ) -> Result<Answer, FunctionError> {
         let unreadable = |why| FunctionError::Error(ToolError::permanent(format!("the request {why}")));
         let request: Invocation = unpack(&input.payloads).map_err(unreadable)?;
         let tool = self.admit(&request).map_err(FunctionError::Error)?;
-        let context = self.context(&request, Arc::clone(reporter));
+        let context = self
+            .context(&request, Reporter { updates: Arc::clone(updates), secrets: secrets(tool, &request.arguments) });
         let bounds = Bounds { timeout: tool.timeout(), cancel: Some(cancel), grace: self.grace };
         let lacking = || -> Pending<Answer> {
             Box::pin(async { Err(FunctionError::Error(ToolError::transient("the worker's tool lacks this hook"))) })
         };
-        guarded(|| start(tool, &request, context.clone()).unwrap_or_else(lacking), &context, bounds).await
+        let outcome =
+            guarded(|| start(tool, &request, context.clone()).unwrap_or_else(lacking), &context, bounds).await;
+        context.transcript().close(outcome.is_err());
+        outcome
     }
 
     /// What another worker might accept, as during a deployment, is refused as transient.
@@ -98,11 +96,11 @@ impl Service {
             let (ours, theirs) = (tool.version().unwrap_or("none"), request.version.as_deref().unwrap_or("none"));
             return Err(ToolError::transient(format!("the worker has version {ours} of this tool, not {theirs}")));
         }
-        if let Some(objection) = self.environment.objection(tool) {
-            return Err(ToolError::permanent(format!("denied by the worker: {objection}")));
-        }
-        if let Err(rejected) = tool.schemas().admit(&request.arguments, &Limits::default(), false) {
+        if let Err(rejected) = tool.schemas().admit(&request.arguments, &self.limits, false) {
             return Err(ToolError::permanent(list_problems("the worker refused the arguments", &rejected.problems)));
+        }
+        if let Some(objection) = self.environment.objection(tool.for_arguments(&request.arguments)) {
+            return Err(ToolError::permanent(format!("denied by the worker: {objection}")));
         }
         if request.deadline.is_some_and(|deadline| deadline.since(Timestamp::now()).is_zero()) {
             let error = ToolError::transient("the call reached a worker after its deadline");
@@ -111,7 +109,7 @@ impl Service {
         Ok(tool)
     }
 
-    fn context(&self, request: &Invocation, reporter: Arc<Reporter>) -> Context {
+    fn context(&self, request: &Invocation, reporter: Reporter) -> Context {
         let environment = Environment {
             scope: request.scope.clone(),
             agent_id: request.agent_id.clone(),
@@ -122,12 +120,12 @@ impl Service {
         Context::new(Attempt {
             environment: Arc::new(environment),
             tool: request.tool.clone().into(),
-            call_id: None,
+            call_id: request.call_id.as_deref().map(Into::into),
             iteration: request.iteration,
             number: request.attempt,
             deadline: request.deadline.and_then(|at| Instant::now().checked_add(at.since(Timestamp::now()))),
             key: KeySeed::Known(request.idempotency_key.as_str().into()),
-            transcript: Transcript::new(Some(reporter), Limits::default().output_chars),
+            transcript: Transcript::new(Some(Arc::new(reporter)), self.limits.output_chars),
         })
     }
 
@@ -154,24 +152,36 @@ fn start(tool: &Tool, request: &Invocation, context: Context) -> Option<Pending<
     })
 }
 
-async fn beat(activity: ActivityContext, reporter: Arc<Reporter>) {
-    let interval = activity.info().heartbeat_timeout.map_or(LONGEST_SILENCE, |limit| LONGEST_SILENCE.min(limit / 4));
+/// Temporal Cloud bills each heartbeat, so there are only as many as the timeout needs, and none for a short call.
+async fn beat(activity: ActivityContext, updates: Arc<Mutex<Updates>>) {
+    let interval = activity.info().heartbeat_timeout.unwrap_or(Duration::from_secs(10)) / 3;
     loop {
-        drop(timeout(interval, reporter.changed.notified()).await);
-        let updates = pack(&*lock(&reporter.updates), usize::MAX).unwrap_or_default();
+        tokio::time::sleep(interval).await;
+        let updates = pack(&*lock(&updates), usize::MAX).unwrap_or_default();
         // Only a payload converter can fail here, and raw values pass it by.
         drop(activity.record_heartbeat(RawValue::new(updates)).await);
-        tokio::time::sleep(HEARTBEAT_THROTTLE).await;
     }
 }
 
 impl Follower for Reporter {
     fn progress(&self, update: serde_json::Value) {
         lock(&self.updates).push(&update);
-        self.changed.notify_one();
     }
 
     fn output(&self, text: &str) {
-        self.progress(text.into());
+        lock(&self.updates).write(text);
     }
+
+    /// The caller masks too, but could not know a secret that a gap has cut in two.
+    fn mask(&self) -> Option<Box<dyn Mask>> {
+        Some(Box::new(StreamMask::new(self.secrets.clone()?)))
+    }
+}
+
+fn secrets(tool: &Tool, arguments: &str) -> Option<Arc<Secrets>> {
+    let (schemas, whole) = (tool.schemas(), [String::new()]);
+    let defaults: Vec<_> = schemas.secret_defaults().into_iter().map(|default| default.to_string()).collect();
+    let defaults = defaults.iter().map(|default| (default.as_str(), &whole[..]));
+    let secrets = Secrets::find((arguments, &schemas.secret_pointers(arguments)), defaults);
+    (!secrets.is_empty()).then(|| Arc::new(secrets))
 }

@@ -8,10 +8,13 @@ use temporalio_sdk::runtime::worker_tuner::{FixedSizeSlotSupplier, TunerHolder, 
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
-use super::service::{HEARTBEAT_THROTTLE, Service};
+use super::service::Service;
 use super::{TaskQueue, TemporalError};
-use crate::ToolSet;
 use crate::tool::Environment;
+use crate::{Limits, ToolSet};
+
+/// The service paces its own heartbeats, and the SDK must not hold them back.
+const HEARTBEAT_THROTTLE: Duration = Duration::from_millis(100);
 
 /// Serves tools on a [`TaskQueue`]. It has no policy and asks for no approval: whoever can start
 /// activities in its namespace can run its tools.
@@ -27,7 +30,13 @@ impl Worker {
         let (environment, payload_limit) = (Environment::default(), queue.settings.payload_limit);
         Self {
             queue,
-            service: Service { tools, environment, grace: Duration::from_secs(2), payload_limit },
+            service: Service {
+                tools,
+                environment,
+                grace: Duration::from_secs(2),
+                payload_limit,
+                limits: Limits::default(),
+            },
             slots: 100,
         }
     }
@@ -42,6 +51,12 @@ impl Worker {
     #[cfg(feature = "sandbox")]
     pub fn sandbox(mut self, sandbox: crate::sandbox::Sandbox) -> Self {
         self.service.environment.sandbox = Some(sandbox);
+        self
+    }
+
+    /// Sets the limits on arguments and on what a tool writes. Give the worker those of its callers.
+    pub fn limits(mut self, limits: Limits) -> Self {
+        self.service.limits = limits;
         self
     }
 

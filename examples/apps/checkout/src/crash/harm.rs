@@ -51,13 +51,15 @@ impl Plan {
         let copied_at = random.u32(1..boundaries / 2);
         let wronged_at = random.u32(copied_at + 1..boundaries - 4);
         let everything = [&DATA[..], &[MARK]].concat();
-        // With no process to see it, nothing can show that the data and the mark were both set back.
-        let unseen: &[_] = if random.u8(..5) == 0 { &[MARK] } else { &DATA };
+        let while_running: Vec<_> = (0..random.u8(..3)).map(|_| Deed::new(random, &everything)).collect();
+        // Once no process is there to see it, nothing can show that the mark was set back along with the data.
+        let is_unharmed = while_running.iter().all(|deed| matches!(deed, Deed::CommandLine(_)));
+        let unseen: &[_] = if is_unharmed && random.u8(..3) == 0 { &[MARK] } else { &DATA };
         Self {
             copied_at,
             wronged_at,
             killed_at: random.u32(wronged_at + 3..boundaries),
-            while_running: (0..random.u8(..3)).map(|_| Deed::new(random, &everything)).collect(),
+            while_running,
             when_dead: (0..random.u8(..3)).map(|_| Deed::new(random, unseen)).collect(),
         }
     }

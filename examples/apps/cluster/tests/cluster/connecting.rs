@@ -72,6 +72,8 @@ async fn a_role_that_may_create_nothing_logs_in_with_a_password_that_is_never_sh
         (format!("postgres://app:hunter2@{place}?colour=red"), "unknown option `colour`"),
         (format!("postgres://app:hunter2@{place}?schema=a%22b"), "`schema` must be"),
         (format!("postgres://app:hunter2@{place}?pool_size=0"), "`pool_size` must be"),
+        (format!("postgres://app:hunter2@{place}?gssencmode=require"), "GSSAPI"),
+        (format!("postgres://app:hunter2@{place}?port=1"), "hosts, addresses and ports"),
         (format!("mysql://app:hunter2@{place}"), "must begin with postgres://"),
         ("postgres://app:hunter2".to_owned(), "invalid value for option `port`"),
     ] {
@@ -103,4 +105,40 @@ async fn tls_checks_the_authority_and_the_host_name() {
     assert!(refusal(&format!("{}?sslmode=require", postgres.url())).await.contains("UnknownIssuer"));
     assert!(refusal(&trusting.replace("127.0.0.1", "localhost")).await.contains("not valid for name"));
     assert!(refusal(&trusting.replace("ca.pem", "log")).await.contains("cannot use `sslrootcert`"));
+}
+
+#[tokio::test]
+async fn a_self_signed_certificate_vouches_for_itself_under_its_own_name() {
+    let postgres = Postgres::start().await;
+    let new = "openssl req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes";
+    postgres
+        .shell(&format!(
+            "{new} -subj /CN=127.0.0.1 -keyout other.key -out other.pem; echo 'ssl = on' >> data/postgresql.conf"
+        ))
+        .await;
+    let trusting =
+        |file| format!("{}?sslmode=verify-full&sslrootcert={}", postgres.url(), postgres.file(file).display());
+    let own = trusting("data/server.crt");
+
+    for names in ["/O=shop/CN=127.0.0.1", "/CN=localhost -addext subjectAltName=IP:127.0.0.1"] {
+        postgres.shell(&format!("{new} -subj {names} -keyout data/server.key -out data/server.crt")).await;
+        postgres.crash_and_restart().await;
+        store_a_run(&Journal::postgres(&own).await.unwrap()).await;
+        assert!(refusal(&own.replace("127.0.0.1", "localhost")).await.contains("not valid for name"));
+        assert!(refusal(&trusting("other.pem")).await.contains("invalid peer certificate"));
+    }
+
+    postgres.shell("openssl x509 -in data/server.crt -key data/server.key -days -1 -out data/server.crt").await;
+    postgres.crash_and_restart().await;
+    assert!(refusal(&own).await.contains("Expired"));
+}
+
+#[tokio::test]
+async fn the_parameters_in_hosted_providers_urls_are_accepted() {
+    let postgres = Postgres::start().await;
+    for parameters in
+        ["pgbouncer=true&connection_limit=1", "supa=base-pooler.x", "gssencmode=disable&client_encoding=utf8"]
+    {
+        store_a_run(&Journal::postgres(&format!("{}?{parameters}", postgres.url())).await.unwrap()).await;
+    }
 }

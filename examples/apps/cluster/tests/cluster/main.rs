@@ -1,6 +1,8 @@
 //! Real processes against real servers. `.ci/cluster` puts PostgreSQL and Temporal on `PATH`.
 
 mod connecting;
+mod frontends;
+mod hosting;
 mod messages;
 mod outages;
 mod remote_calls;

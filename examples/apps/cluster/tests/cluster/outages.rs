@@ -34,7 +34,7 @@ async fn forgetful_relay(client: &mut TcpStream, port: u16, seen: &Mutex<HashSet
                     return Ok(());
                 }
                 let text = String::from_utf8_lossy(request);
-                let writes = text.contains("SET ") && !text.contains("CREATE");
+                let writes = text.contains("SET ") && !text.contains("CREATE") && !text.contains("SET LOCAL");
                 hangs_up = writes && seen.lock().unwrap().insert(request.to_vec());
                 server.write_all(request).await?;
             }

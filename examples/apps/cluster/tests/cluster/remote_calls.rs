@@ -240,3 +240,36 @@ async fn a_secret_goes_to_temporal_only_if_the_host_allows_it() {
     let runtime = Runtime::builder().tools(queue.remote([unlock_tool()])).build().unwrap();
     assert_eq!(runtime.call("unlock", r#"{"code":"sesame"}"#).await.text(), "6");
 }
+
+/// Write a little, and then more than a heartbeat carries.
+#[tool(effects(read))]
+async fn chatter(#[arg(secret)] token: &str, #[state] heard: &Arc<Notify>, #[context] context: &Context) -> String {
+    context.write("first\n").await;
+    heard.notified().await;
+    context.write(format!("{token} ").repeat(20_000) + "last").await;
+    context.call_id().unwrap_or_default().to_owned()
+}
+
+#[tokio::test]
+async fn output_arrives_in_order_with_its_gaps_marked_and_no_part_of_a_secret() {
+    let (temporal, heard) = (Temporal::start().await, Arc::<Notify>::default());
+    let queue = temporal.queue().allow_secrets().connect().await.unwrap();
+    tokio::spawn(queue.worker([chatter_tool()]).state(Arc::clone(&heard)).serve(std::future::pending()));
+    let runtime = Runtime::builder().tools(queue.remote([chatter_tool()])).build().unwrap();
+    let run = runtime.run("run").open().await.unwrap();
+    let (mut events, mut output) = (run.events(), String::new());
+
+    let follow = async {
+        while let Some(event) = events.next().await.filter(|event| !matches!(event, Event::Ended(_))) {
+            if let Event::Output { text, .. } = event {
+                output += &text;
+                heard.notify_one();
+            }
+        }
+    };
+    let call = Call::new("chatter", r#"{"token":"QQQQQQQQQQQQQQQQZ"}"#).with_id("call_7");
+    let (dispatched, ()) = tokio::join!(run.dispatch([call]), follow);
+    assert_eq!(dispatched.unwrap().into_records().unwrap()[0].text(), "call_7");
+    assert!(output.starts_with("first\n\n[") && output.ends_with(" last"), "{output:.200}");
+    assert_eq!((output.matches("bytes omitted]").count(), output.find('Z')), (1, None));
+}

@@ -8,13 +8,15 @@ use percent_encoding::percent_decode_str;
 use tokio_postgres::Config;
 use tokio_postgres::config::{Host, SslMode};
 
-use super::database::describe;
+use super::fault::describe;
 
 pub(super) struct Address {
     pub config: Config,
     /// Quoted, ready to stand in a statement.
     pub schema: String,
     pub pool_size: usize,
+    /// For the whole handshake with one address.
+    pub connect_timeout: Duration,
     /// A PEM file of authorities to trust in place of the system's.
     pub authorities: Option<String>,
 }
@@ -43,6 +45,9 @@ impl Address {
                 }
                 "sslrootcert" => authorities = Some(value.into_owned()),
                 "sslmode" => tls = Some(tls_mode(&value)?),
+                "ssl" if value == "true" => tls = Some(SslMode::Require),
+                "gssencmode" if value == "require" => return Err("GSSAPI encryption is not supported: use TLS".into()),
+                _ if WITHOUT_EFFECT.contains(&key) => {}
                 _ => for_driver.push(parameter),
             }
         }
@@ -55,9 +60,40 @@ impl Address {
         config.ssl_mode(tls.unwrap_or(if is_private { SslMode::Disable } else { SslMode::Require }));
         fill_in_defaults(&mut config);
         let authorities = authorities.filter(|file| file != "system");
-        Ok(Self { config, schema, pool_size: pool_size.min(MOST_CONNECTIONS), authorities })
+        let connect_timeout = config.get_connect_timeout().copied().unwrap_or(Duration::from_secs(5));
+        let address = Self { config, schema, pool_size: pool_size.min(MOST_CONNECTIONS), connect_timeout, authorities };
+        let fits = |count| count == 0 || count == address.hosts();
+        let (config, ports) = (&address.config, address.config.get_ports().len());
+        if fits(config.get_hosts().len()) && fits(config.get_hostaddrs().len()) && (ports == 1 || fits(ports)) {
+            Ok(address)
+        } else {
+            Err("its numbers of hosts, addresses and ports differ".into())
+        }
+    }
+
+    pub fn hosts(&self) -> usize {
+        self.config.get_hosts().len().max(self.config.get_hostaddrs().len())
     }
 }
+
+/// Parameters that hosted providers put in their URLs, or that libpq and Prisma take, and that change nothing
+/// here: the journal always speaks UTF-8, needs no GSSAPI, has its own pool, and suits any pooler.
+const WITHOUT_EFFECT: [&str; 14] = [
+    "client_encoding",
+    "connection_limit",
+    "fallback_application_name",
+    "gssencmode",
+    "gsslib",
+    "krbsrvname",
+    "pgbouncer",
+    "pool_mode",
+    "pool_timeout",
+    "sslcompression",
+    "statement_cache_size",
+    "supa",
+    "uselibpqcompat",
+    "workaround",
+];
 
 /// PostgreSQL's own ceiling. The pool reserves room for its whole size.
 const MOST_CONNECTIONS: usize = 262_143;
@@ -68,9 +104,6 @@ fn fill_in_defaults(config: &mut Config) {
     }
     if config.get_application_name().is_none() {
         config.application_name("toolwright");
-    }
-    if config.get_connect_timeout().is_none() {
-        config.connect_timeout(Duration::from_secs(5));
     }
 }
 
@@ -87,9 +120,9 @@ fn quoted(schema: &str) -> Result<String, &'static str> {
 fn tls_mode(name: &str) -> Result<SslMode, &'static str> {
     match name {
         "disable" => Ok(SslMode::Disable),
-        "prefer" => Ok(SslMode::Prefer),
+        "allow" | "prefer" => Ok(SslMode::Prefer),
         "require" | "verify-ca" | "verify-full" => Ok(SslMode::Require),
-        _ => Err("`sslmode` must be disable, prefer, require, verify-ca or verify-full"),
+        _ => Err("`sslmode` must be disable, allow, prefer, require, verify-ca or verify-full"),
     }
 }
 

@@ -1,17 +1,20 @@
 //! Creates the tables, migrates older ones, or says why those in place cannot be used.
 
-use tokio::time::timeout;
+use futures_util::FutureExt;
 use tokio_postgres::error::SqlState;
 use tokio_postgres::types::Type;
 use tokio_postgres::{Client, IsolationLevel, Transaction};
 
-use super::database::{Database, Fault, Parameter, SILENCE};
+use super::database::{Database, Parameter, SILENCE};
+use super::fault::{Fault, within};
 use super::{rows, statements};
 use crate::journal::JournalError;
 use crate::journal::migrate::{FORMAT, ONLY_INSPECTING, Opening, TO_RESTATE, outdated, restate};
 
 /// Replicas that start together take turns. The key spells "toolwrgt".
-const TAKE_TURNS: &str = "SELECT pg_advisory_xact_lock(x'746f6f6c77726774'::bigint)";
+const TAKE_TURNS: &str = "
+    SET LOCAL lock_timeout = 0; SELECT pg_advisory_xact_lock(x'746f6f6c77726774'::bigint);
+    SET LOCAL lock_timeout TO DEFAULT";
 
 /// No row without the schema. Looking first lets a role that may create nothing use the journal.
 const HAS_TABLES: &str = "
@@ -27,13 +30,16 @@ pub(super) async fn prepare(database: &Database, opening: Opening) -> Result<(),
         }
         _ => Fault::from(error).into(),
     };
-    let mut client = timeout(SILENCE, database.connection()).await.map_err(Fault::from)??;
+    let mut connection = database.connection().await?;
+    if opening != Opening::Inspect {
+        check_encoding(&connection.client).await?;
+    }
     let look = async {
-        let transaction = begin(&mut client).await?;
+        let transaction = begin(&mut connection.client).await?;
         let formats = create_or_read(database, &transaction, opening == Opening::CreateOrMigrate).await?;
         Ok((transaction, formats))
     };
-    let (transaction, formats) = timeout(SILENCE, look).await.map_err(Fault::from)?.map_err(explain)?;
+    let (transaction, formats) = within(SILENCE, look.map(Ok::<_, Fault>)).await?.map_err(explain)?;
     match formats.ok_or_else(|| unreadable("of this database holds none"))?[..] {
         [FORMAT] => {}
         [1] if opening == Opening::Inspect => return Err(outdated(&schema, 1, ONLY_INSPECTING)),
@@ -45,7 +51,20 @@ pub(super) async fn prepare(database: &Database, opening: Opening) -> Result<(),
         [other] => return Err(unreadable(&format!("is in format {other}, and this program knows format {FORMAT}"))),
         _ => return Err(unreadable("does not say which format it is in")),
     }
-    timeout(SILENCE, transaction.commit()).await.map_err(Fault::from)?.map_err(explain)
+    Ok(within(SILENCE, transaction.commit()).await?)
+}
+
+/// In any other, a tool could make its effect and return a character that cannot be stored.
+async fn check_encoding(client: &Client) -> Result<(), JournalError> {
+    let row = within(SILENCE, client.query_typed("SELECT current_setting('server_encoding')", &[])).await?.pop();
+    match row.as_ref().and_then(|row| row.try_get(0).ok()).unwrap_or("unknown") {
+        // The second converts nothing.
+        "UTF8" | "SQL_ASCII" => Ok(()),
+        other => Err(JournalError::storage(format!(
+            "the PostgreSQL database has the encoding {other}, which cannot hold every character: \
+             create one with ENCODING UTF8, and move any journal there with pg_dump"
+        ))),
+    }
 }
 
 /// At this level each statement sees what the replica before it committed.
@@ -54,7 +73,9 @@ async fn begin(client: &mut Client) -> Result<Transaction<'_>, tokio_postgres::E
 }
 
 async fn migrate(database: &Database, transaction: &Transaction<'_>) -> Result<(), tokio_postgres::Error> {
-    transaction.batch_execute(&database.in_schema(include_str!("from-format-1.sql"))).await?;
+    transaction
+        .batch_execute(&database.in_schema(concat!(include_str!("from-format-1.sql"), include_str!("durable.sql"))))
+        .await?;
     let to_restate = database.in_schema(&format!("{} WHERE {TO_RESTATE}", statements::ALL_RUNS));
     let [entries, answers, update] =
         [statements::ENTRIES, statements::ANSWERS, statements::RESTATE].map(|sql| database.in_schema(sql));
@@ -94,7 +115,7 @@ async fn create_or_read(
         execute("CREATE SCHEMA {schema}").await?;
     }
     if has_tables != Some(true) {
-        execute(include_str!("tables.sql")).await?;
+        execute(concat!(include_str!("tables.sql"), include_str!("durable.sql"))).await?;
         execute(&format!("INSERT INTO {{schema}}.journal_format VALUES ({FORMAT})")).await?;
     }
     let rows = transaction.query_typed(&database.in_schema("SELECT version FROM {schema}.journal_format"), &[]).await?;

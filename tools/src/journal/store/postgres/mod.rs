@@ -1,11 +1,14 @@
 //! A journal in PostgreSQL, shared by any number of processes and machines.
 
 mod address;
+mod connect;
 mod database;
+mod fault;
 mod format;
 mod rows;
 mod statements;
 mod store;
+mod trust;
 
 use self::address::Address;
 use self::database::Database;
@@ -22,12 +25,12 @@ impl Journal {
     /// | `schema` | `toolwright` | where the tables are |
     /// | `pool_size` | 10 | the most connections this journal and its clones open |
     /// | `sslmode` | `disable` on loopback, else `require` | TLS always checks the certificate and the host name |
-    /// | `sslrootcert` | `system` | a PEM file of authorities to trust |
+    /// | `sslrootcert` | `system` | a PEM file of authorities to trust, or the server's own certificate |
     ///
     /// Others, such as `connect_timeout` and `target_session_attrs`, are as in libpq. Without a
     /// password in the URL, `PGPASSWORD` is used. No error or `Debug` output holds the password.
     ///
-    /// A server that is away now is an error. Later, writes wait for it while their lease lasts.
+    /// The database's encoding must be UTF8. A server that is away now is an error. Later, writes wait for it while their lease lasts.
     pub async fn postgres(url: &str) -> Result<Self, JournalError> {
         Self::open_postgres(url, Opening::CreateOrMigrate).await
     }

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use tokio_postgres::Row;
 use tokio_postgres::types::FromSql;
 
-use super::database::describe;
+use super::fault::describe;
 use crate::RunId;
 use crate::journal::store::row::RunRow;
 use crate::journal::store::{Answers, OpenQuestion, Stored};

@@ -1,5 +1,7 @@
+mod frontend;
 mod postgres;
 mod process;
+mod relay;
 mod temporal;
 
 use std::time::Duration;
@@ -7,8 +9,10 @@ use std::time::Duration;
 use tokio::net::TcpSocket;
 use tokio::time::{Instant, sleep};
 
+pub use self::frontend::Frontend;
 pub use self::postgres::{Gate, Postgres};
 pub use self::process::{Process, Replica};
+pub use self::relay::Relay;
 pub use self::temporal::Temporal;
 
 /// Looks until there is something to see. The limit is only there to end a test that has failed.

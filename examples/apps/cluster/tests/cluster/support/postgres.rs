@@ -53,6 +53,20 @@ impl Postgres {
         command
     }
 
+    /// Starts pgbouncer in transaction mode, and gives its URL. It ends when the child is dropped.
+    pub async fn behind_pgbouncer(&self) -> (String, tokio::process::Child) {
+        let (port, _reservation) = reserve_port();
+        let settings = format!(
+            "[databases]\npostgres = host=127.0.0.1 port={} user=postgres\n[pgbouncer]\nlisten_addr = 127.0.0.1\n\
+             listen_port = {port}\nunix_socket_dir =\nauth_type = any\npool_mode = transaction\nserver_login_retry = 1",
+            self.port
+        );
+        let pooler = self.command(&format!("echo '{settings}' > pooler.ini && exec pgbouncer -q pooler.ini"));
+        let pooler = tokio::process::Command::from(pooler).kill_on_drop(true).spawn().unwrap();
+        eventually("pgbouncer", async || tokio::net::TcpStream::connect(("127.0.0.1", port)).await.ok()).await;
+        (format!("postgres://postgres@127.0.0.1:{port}/postgres"), pooler)
+    }
+
     pub fn file(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
@@ -65,7 +79,7 @@ impl Postgres {
         Journal::postgres(&self.url()).await.unwrap()
     }
 
-    async fn client(&self) -> Client {
+    pub async fn client(&self) -> Client {
         let (client, connection) = tokio_postgres::connect(&self.url(), NoTls).await.unwrap();
         tokio::spawn(connection);
         client

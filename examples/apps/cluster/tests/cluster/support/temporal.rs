@@ -4,7 +4,7 @@ use std::time::Duration;
 use tempfile::TempDir;
 use tokio::net::TcpSocket;
 use tokio::process::{Child, Command};
-use toolwright::temporal::{TaskQueue, TaskQueueBuilder};
+use toolwright::temporal::{TaskQueue, TaskQueueBuilder, TemporalError};
 use toolwright::{Runtime, RuntimeBuilder, Tool};
 
 use super::{eventually, reserve_port};
@@ -14,13 +14,19 @@ pub struct Temporal {
     process: Option<Child>,
     folder: TempDir,
     port: u16,
+    settings: &'static [&'static str],
     _reservation: TcpSocket,
 }
 
 impl Temporal {
     pub async fn start() -> Self {
+        Self::with_settings(&[]).await
+    }
+
+    /// With these values of its dynamic configuration.
+    pub async fn with_settings(settings: &'static [&'static str]) -> Self {
         let (port, _reservation) = reserve_port();
-        let mut server = Self { process: None, folder: tempfile::tempdir().unwrap(), port, _reservation };
+        let mut server = Self { process: None, folder: tempfile::tempdir().unwrap(), port, settings, _reservation };
         server.restart().await;
         server
     }
@@ -36,8 +42,10 @@ impl Temporal {
         let mut command = Command::new("temporal");
         command.args(["server", "start-dev", "--headless", "--ip", "127.0.0.1", "--port", &self.port.to_string()]);
         command.arg("--db-filename").arg(self.folder.path().join("temporal.db"));
+        command.args(self.settings.iter().flat_map(|setting| ["--dynamic-config-value", setting]));
         self.process = Some(command.stdout(Stdio::null()).stderr(Stdio::null()).kill_on_drop(true).spawn().unwrap());
-        eventually("Temporal", async || self.queue().connect().await.ok()).await;
+        let answers = async || !matches!(self.queue().connect().await, Err(TemporalError::Service(_)));
+        eventually("Temporal", async || answers().await.then_some(())).await;
     }
 
     pub fn url(&self) -> String {
