@@ -44,7 +44,7 @@ async def kill_server(progress: float, total: float | None, message: str | None)
 
 
 async def make_calls(client: Client) -> None:
-    assert await names(client) == ["py__add", "py__grow", "py__hang"]
+    assert await names(client) == ["py__add", "py__hang", "py__grow"]
     added = await client.call_tool("py__add", {"a": 2, "b": "3"})
     assert (text(added), added.structured_content) == ("5", {"result": 5})
 

@@ -47,7 +47,7 @@ fn time_bare_spans() -> anyhow::Result<f64> {
             "gen_ai.tool.type" = "function",
             gen_ai.tool.description = "Add two numbers.",
             gen_ai.tool.call.id = Empty,
-            gen_ai.agent.name = Empty,
+            gen_ai.agent.id = Empty,
             gen_ai.conversation.id = Empty,
             gen_ai.tool.call.arguments = Empty,
             gen_ai.tool.call.result = Empty,

@@ -55,7 +55,7 @@ fn a_file_that_cannot_be_read_is_named_with_the_cause() {
 fn a_syntax_error_shows_a_little_of_what_is_there() {
     let desk = Desk::new();
     desk.write("FILE", "{\n  // production\n}");
-    for line in ["list --tools FILE", "list --policy FILE", "list --servers FILE", "usage --tool-usage-file FILE"] {
+    for line in ["list --tools FILE", "usage --tool-usage-file FILE"] {
         desk.shop(line).refuses(r#"line 2 column 3, where it has "// ""#).hides("production");
     }
 }

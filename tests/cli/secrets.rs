@@ -3,6 +3,8 @@
 use std::io::Write;
 use std::sync::{Arc, Mutex};
 
+use rmcp::ErrorData;
+use rmcp::model::CallToolResult;
 use serde_json::{Value, json};
 use tokio::io::{AsyncBufReadExt, AsyncWriteExt, BufReader};
 use toolwright::agent::{Agent, Model, ModelError, Operation, Request};
@@ -192,4 +194,54 @@ fn through_the_command_line(desk: &Desk, outside: &Outside) {
     }
     desk.write("response.json", chat_response("login", call("ask").arguments()).to_string());
     outside.sees(vault("dispatch --dialect openai-chat response.json --ask", "n\n").says("Allow it?").stderr);
+}
+
+/// Write the password a byte at a time, and end as told.
+#[toolwright::tool(effects(write), timeout = "300ms")]
+async fn blab(
+    how: &str,
+    #[arg(secret)] password: &str,
+    #[context] context: &toolwright::Context,
+) -> Result<CallToolResult, ErrorData> {
+    for byte in format!("wrote {password}, and then {password}").bytes() {
+        context.write([byte]).await;
+        tokio::task::yield_now().await;
+    }
+    let mut result = CallToolResult::structured(json!({ "data": password }));
+    result.meta = serde_json::from_value(json!({ "meta": password })).ok();
+    match how {
+        "hang" => std::future::pending().await,
+        "refuse" => Err(ErrorData::invalid_params(password.to_owned(), Some(json!({ "refused": password })))),
+        _ => {
+            result.is_error = Some(how == "fail");
+            Ok(result)
+        }
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_secret_reaches_no_mcp_client_in_streamed_output_or_in_the_protocols_own_forms() {
+    let (outside, runtime) = (Outside::default(), Runtime::builder().tools([blab_tool()]).build().unwrap());
+    let ((mut requests, input), (output, answers)) = (tokio::io::duplex(1 << 16), tokio::io::duplex(1 << 16));
+    tokio::spawn(async move { Server::new(runtime).serve_streams(input, output).await });
+    let mut answers = BufReader::new(answers).lines();
+    let meta = json!({
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientCapabilities": {},
+        "progressToken": 1,
+    });
+    for (how, expected) in [("succeed", "meta"), ("fail", "meta"), ("refuse", "refused"), ("hang", "timed out")] {
+        let params = json!({ "_meta": meta, "name": "blab", "arguments": { "how": how, "password": MARKER } });
+        let request = json!({ "jsonrpc": "2.0", "id": how, "method": "tools/call", "params": params });
+        requests.write_all(format!("{request}\n").as_bytes()).await.unwrap();
+        let mut streamed = String::new();
+        loop {
+            let message: Value = serde_json::from_str(&answers.next_line().await.unwrap().unwrap()).unwrap();
+            outside.sees(message.to_string());
+            let Some(piece) = message["params"]["message"].as_str() else { break };
+            streamed += piece;
+        }
+        assert_eq!(streamed, "wrote [secret], and then [secret]");
+        outside.saw_no_secret(&[expected]);
+    }
 }

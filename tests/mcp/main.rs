@@ -3,10 +3,12 @@
 mod approval;
 mod config;
 mod http;
+mod metadata;
 mod order;
 mod processes;
 mod remote;
 mod restrictions;
+mod rmcp_code;
 mod scripted;
 mod serving;
 mod shop;

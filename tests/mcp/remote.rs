@@ -183,12 +183,15 @@ async fn structured_content_is_checked_and_passed_on_beside_its_text() {
     let server = Scripted::listing([with(definition("echo"), "outputSchema", schema)]);
     let reply = |call: &Value| Reply::Result(with(said("five"), "structuredContent", call["arguments"].clone()));
     let client = Client::connect([server.start(reply).await.header("X-Key", "k")]).await;
-    let mut guard = Wire::connect(Server::new(Runtime::builder().build().unwrap()).forwarding(client), NEW).await;
+    let mut guard =
+        Wire::connect(Server::new(Runtime::builder().build().unwrap()).forwarding(client.clone()), NEW).await;
 
     let answer = guard.call("far__echo", json!({ "result": 5 })).await;
     assert_eq!(answer["result"]["content"], said("five")["content"]);
     assert_eq!(answer["result"]["structuredContent"], json!({ "result": 5 }));
-    assert!(text(&guard.call("far__echo", json!({ "result": "5" })).await).contains("/result"));
+    // A client checks for itself what a guard passes on.
+    assert_eq!(text(&guard.call("far__echo", json!({ "result": "5" })).await), "five");
+    assert!(runtime_of(&client).call("far__echo", r#"{"result": "5"}"#).await.text().contains("/result"));
     assert_eq!(server.calls()[0].0["x-key"], "k");
 }
 
@@ -200,13 +203,15 @@ async fn a_change_of_the_list_reaches_the_clients_of_a_guard() {
     let (mut old, mut new) = (Wire::connect(guard.clone(), OLD).await, Wire::connect(guard.clone(), NEW).await);
     new.request("subscriptions/listen", json!({ "notifications": { "toolsListChanged": true } })).await;
     assert_eq!(names(&old.list().await), ["far__unlock"]);
+    assert_eq!(names(&new.list().await), ["far__unlock"]);
     let beyond = Client::connect([Endpoint::url("guard", format!("http://{}/mcp", listen(guard).await))]).await;
     let changed = beyond.changed();
 
     server.set_pages([json!({ "tools": [definition("secret")] })]);
-    runtime_of(&client).call("far__unlock", "{}").await;
+    runtime_of(&beyond).call("guard__far__unlock", "{}").await;
     for wire in [&mut old, &mut new] {
-        assert_eq!(wire.next().await["method"], "notifications/tools/list_changed");
+        let both = [wire.call("far__unlock", json!({})).await, wire.next().await];
+        assert!(both.iter().any(|message| message["method"] == "notifications/tools/list_changed"));
         assert_eq!(names(&wire.list().await), ["far__secret"]);
     }
     changed.await;

@@ -34,8 +34,16 @@ impl Wire {
     }
 
     pub async fn declaring(server: Server, revision: &str, capabilities: Value) -> Self {
+        Self::to(move |input, output| async move { server.serve_streams(input, output).await }, revision, capabilities)
+            .await
+    }
+
+    pub async fn to<F>(serve: impl FnOnce(DuplexStream, DuplexStream) -> F, revision: &str, capabilities: Value) -> Self
+    where
+        F: Future<Output = std::io::Result<()>> + Send + 'static,
+    {
         let ((to_server, input), (output, from_server)) = (tokio::io::duplex(1 << 16), tokio::io::duplex(1 << 16));
-        let serving = tokio::spawn(async move { server.serve_streams(input, output).await });
+        let serving = tokio::spawn(serve(input, output));
         let mut wire =
             Self { to_server, from_server: BufReader::new(from_server).lines(), serving, meta: json!({}), last_id: 0 };
         if revision == NEW {
@@ -71,7 +79,7 @@ impl Wire {
         self.start("tools/call", json!({ "name": name, "arguments": arguments })).await;
     }
 
-    async fn start(&mut self, method: &str, mut params: Value) {
+    pub async fn start(&mut self, method: &str, mut params: Value) {
         self.last_id += 1;
         for (key, value) in self.meta.as_object().unwrap() {
             params["_meta"][key] = value.clone();

@@ -58,6 +58,8 @@ pub mod policy;
 mod printable;
 mod provider;
 mod record;
+#[cfg(feature = "mcp")]
+pub mod rmcp;
 mod runtime;
 #[cfg(feature = "sandbox")]
 pub mod sandbox;

@@ -42,7 +42,7 @@ impl Input {
         format!("{self}: {cause}").into()
     }
 
-    fn text(&self, console: &Console, limits: &Limits) -> Result<String, Stop> {
+    pub fn text(&self, console: &Console, limits: &Limits) -> Result<String, Stop> {
         self.read(console, limits.response_bytes, "response_bytes")
     }
 
@@ -65,7 +65,7 @@ impl Input {
         self.validated(list.unwrap_or(text))
     }
 
-    fn validated(&self, text: String) -> Result<String, Stop> {
+    pub fn validated(&self, text: String) -> Result<String, Stop> {
         Tape::validate(&text).map_err(|error| self.not_json(&text, &error))?;
         Ok(text)
     }

@@ -1,4 +1,4 @@
-//! Ctrl-C and, on Unix, SIGTERM.
+//! Ctrl-C and, on Unix, SIGTERM and SIGHUP.
 
 use std::future::pending;
 use std::pin::pin;
@@ -18,13 +18,29 @@ pub(super) async fn signalled() {
     select(pin!(interrupted), pin!(terminated())).await;
 }
 
+#[cfg(unix)]
 async fn terminated() {
-    #[cfg(unix)]
-    if let Ok(mut signals) = tokio::signal::unix::signal(tokio::signal::unix::SignalKind::terminate()) {
-        signals.recv().await;
-        return;
-    }
+    use tokio::signal::unix::{SignalKind, signal};
+    let received = async |kind: Option<SignalKind>| match kind.map(signal) {
+        Some(Ok(mut signals)) => drop(signals.recv().await),
+        _ => pending().await,
+    };
+    let hangup = (!ignores_hangups()).then(SignalKind::hangup);
+    select(pin!(received(Some(SignalKind::terminate()))), pin!(received(hangup))).await;
+}
+
+#[cfg(not(unix))]
+async fn terminated() {
     pending().await
+}
+
+/// Whether the process was started by `nohup`, which listening for the signal would undo. Where that
+/// cannot be told, the signal is left alone.
+#[cfg(unix)]
+fn ignores_hangups() -> bool {
+    let status = std::fs::read_to_string("/proc/self/status").unwrap_or_default();
+    let ignored = status.lines().find_map(|line| u128::from_str_radix(line.strip_prefix("SigIgn:")?.trim(), 16).ok());
+    ignored.is_none_or(|signals| signals & 1 == 1)
 }
 
 /// Drops `work` at the next signal.

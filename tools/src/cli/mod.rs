@@ -29,6 +29,7 @@ mod interrupt;
 mod journal;
 mod list;
 mod outcome;
+mod pins;
 mod runs;
 mod schema;
 mod serve;
@@ -97,6 +98,8 @@ enum Command {
     Dispatch(call::Dispatch),
     /// Serve the tools over MCP
     Mcp(serve::Serve),
+    /// Show and accept the changes to pinned MCP tools
+    Pins(pins::Review),
     /// Look into a journal, answer approvals, settle doubt, roll back and prune
     #[command(subcommand)]
     Runs(runs::Command),
@@ -116,6 +119,7 @@ impl Command {
             Self::Call(command) => command.run(runtime, console).await,
             Self::Dispatch(command) => command.run(runtime, console).await,
             Self::Mcp(command) => command.run(runtime, console).await,
+            Self::Pins(command) => command.run(console),
             Self::Runs(command) => command.run(runtime, console).await,
             Self::Journal(command) => command.run(runtime, console).await,
             Self::Usage(command) => command.run(runtime, console).await,

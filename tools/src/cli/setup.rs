@@ -1,12 +1,15 @@
 //! The options that say which tools there are, and the runtime that comes of them.
 
+use std::path::PathBuf;
+
 use clap::Args;
 
 use super::console::Console;
 use super::definitions;
 use super::input::Input;
 use super::outcome::Stop;
-use crate::mcp::{Client, Endpoint};
+use crate::mcp::{Client, Endpoint, Pins, without_comments};
+use crate::policy::Policy;
 use crate::printable::printable;
 use crate::{BuildError, Limits, Runtime, RuntimeBuilder};
 
@@ -37,9 +40,12 @@ pub(super) struct Runnable {
 
 #[derive(Args)]
 struct Common {
-    /// Add the tools of the MCP servers in this `mcpServers` file, named SERVER__TOOL
+    /// Add the tools of the MCP servers in this file of a client's, named SERVER__TOOL
     #[arg(long, value_name = "FILE")]
     servers: Option<Input>,
+    /// Pin the servers' tool definitions in this file, and withhold a tool that is new or has changed
+    #[arg(long, value_name = "FILE", requires = "servers")]
+    pins: Option<PathBuf>,
     /// A JSON policy that allows, denies or asks about tools
     #[arg(long, value_name = "FILE")]
     policy: Option<Input>,
@@ -103,12 +109,31 @@ impl Described {
 impl Runnable {
     /// With the servers' tools as they are listed now.
     pub async fn add_to(&self, builder: RuntimeBuilder, console: &Console) -> Result<RuntimeBuilder, Stop> {
-        let (builder, upstream) = self.connect(builder, console).await?;
+        self.check(&builder)?;
+        let (builder, upstream) = self.common.connect(builder, console).await?;
+        self.common.check_policy(&builder, upstream.as_ref(), console)?;
         Ok(builder.tools(upstream.iter().flat_map(Client::tools)))
     }
 
-    /// With the servers kept apart, for a command that lasts while their lists change.
-    pub async fn connect(&self, builder: RuntimeBuilder, console: &Console) -> Result<Connected, Stop> {
+    /// With the servers kept apart and not yet started, for a command that connects each of its clients to them.
+    pub fn for_serving(&self, builder: RuntimeBuilder, console: &Console) -> Result<Connected, Stop> {
+        self.check(&builder)?;
+        let (builder, endpoints) = self.common.read(builder, console)?;
+        let Some(endpoints) = endpoints else {
+            self.common.check_policy(&builder, None, console)?;
+            return Ok((builder, None));
+        };
+        let servers = Client::unconnected(endpoints.into_iter().map(Endpoint::logging_to_stderr));
+        let closing = servers.clone();
+        console.at_exit(async move { closing.close().await });
+        Ok((builder, Some(servers)))
+    }
+
+    pub fn policy_file(&self) -> Option<&Input> {
+        self.common.policy.as_ref()
+    }
+
+    fn check(&self, builder: &RuntimeBuilder) -> Result<(), Stop> {
         const REMEDY: &str = "give --servers FILE, or use a binary of your own that calls `toolwright::cli::run`";
         if self.tools.is_some() {
             return Err(format!("--tools holds only definitions, which cannot run: {REMEDY}").into());
@@ -116,24 +141,49 @@ impl Runnable {
         if builder.tools.is_empty() && self.common.servers.is_none() {
             return Err(format!("there are no tools to run: {REMEDY}").into());
         }
-        let (builder, upstream) = self.common.connect(builder, console).await?;
-        self.common.check_policy(&builder, upstream.as_ref(), console)?;
-        Ok((builder, upstream))
+        Ok(())
     }
 }
 
 type Connected = (RuntimeBuilder, Option<Client>);
 
+pub(super) fn read_policy(file: &Input, console: &Console, limits: &Limits) -> Result<Policy, Stop> {
+    let text = file.validated(without_comments(&file.text(console, limits)?))?;
+    serde_json::from_str(&text).map_err(|error| file.fault(error))
+}
+
 impl Common {
-    async fn connect(&self, builder: RuntimeBuilder, console: &Console) -> Result<Connected, Stop> {
+    fn read(
+        &self,
+        builder: RuntimeBuilder,
+        console: &Console,
+    ) -> Result<(RuntimeBuilder, Option<Vec<Endpoint>>), Stop> {
         let limits = self.limits.over(builder.config.limits);
         let mut builder = builder.limits(limits);
         if let Some(file) = &self.policy {
-            builder.config.policy = file.json(console, &limits)?;
+            builder.config.policy = read_policy(file, console, &limits)?;
         }
         let Some(file) = &self.servers else { return Ok((builder, None)) };
+        let path = if let Input::File(path) = file { Some(path.as_path()) } else { None };
+        let endpoints = Endpoint::parse_file(&file.text(console, &limits)?, path).map_err(|error| file.fault(error))?;
+        for endpoint in endpoints.iter().filter(|endpoint| !endpoint.ignored_keys.is_empty()) {
+            console.warn(format_args!(
+                "{file}: these keys of {:?} are ignored: {:?}",
+                endpoint.name(),
+                endpoint.ignored_keys
+            ));
+        }
+        let pins = self.pins.as_ref().map(Pins::at);
+        pins.as_ref().map(Pins::changes).transpose()?;
+        let set_up = |endpoint: Endpoint| {
+            pins.iter().cloned().fold(endpoint.response_bytes(limits.response_bytes), Endpoint::pins)
+        };
+        Ok((builder, Some(endpoints.into_iter().map(set_up).collect())))
+    }
 
-        let endpoints = Endpoint::parse_all(&file.json_text(console, &limits)?).map_err(|error| file.fault(error))?;
+    async fn connect(&self, builder: RuntimeBuilder, console: &Console) -> Result<Connected, Stop> {
+        let (mut builder, endpoints) = self.read(builder, console)?;
+        let Some((file, endpoints)) = self.servers.as_ref().zip(endpoints) else { return Ok((builder, None)) };
         let client = Client::connect(endpoints).await;
         let closing = client.clone();
         console.at_exit(async move { closing.close().await });
@@ -149,7 +199,7 @@ impl Common {
         Ok((builder, Some(client)))
     }
 
-    /// The runtime would find the same, but does not know the file, and a guard's has no tools yet.
+    /// The runtime would find the same, but does not know the file.
     fn check_policy(&self, builder: &RuntimeBuilder, upstream: Option<&Client>, console: &Console) -> Result<(), Stop> {
         let Some(file) = &self.policy else { return Ok(()) };
         let tools = builder.tools.iter().cloned().chain(upstream.into_iter().flat_map(Client::tools)).collect();

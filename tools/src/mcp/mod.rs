@@ -2,33 +2,21 @@
 //! [`Client`] turns other servers into tools.
 //!
 //! Both speak the revisions with a handshake (2024-11-05 to 2025-11-25) and 2026-07-28, over
-//! standard input and output or Streamable HTTP.
+//! standard input and output or Streamable HTTP. For code that is written on `rmcp`, see [`crate::rmcp`].
 
 mod client;
-mod content;
+pub(crate) mod content;
+pub(crate) mod failure;
+mod lines;
+mod log;
+mod protocol;
+mod relay;
 mod server;
+mod task;
+mod verbatim;
 
-pub use self::client::{Client, ConfigError, Endpoint, Skipped};
+#[allow(unused_imports, reason = "for the command line")]
+pub(crate) use self::client::without_comments;
+pub use self::client::{Change, Client, ConfigError, Endpoint, Pins, Skipped};
+pub(crate) use self::protocol::to_json;
 pub use self::server::{HttpBody, HttpService, Server};
-
-use rmcp::model::ProtocolVersion;
-
-/// Whether the revision is one without a handshake, in which a server sends no requests.
-fn is_stateless(revision: &ProtocolVersion) -> bool {
-    *revision >= ProtocolVersion::V_2026_07_28
-}
-
-/// A task that ends with its owner.
-struct OwnedTask(tokio::task::JoinHandle<()>);
-
-impl OwnedTask {
-    fn spawn(work: impl Future<Output = ()> + Send + 'static) -> Self {
-        Self(tokio::spawn(work))
-    }
-}
-
-impl Drop for OwnedTask {
-    fn drop(&mut self) {
-        self.0.abort();
-    }
-}

@@ -38,6 +38,9 @@ pub struct Output {
     /// The data that an MCP server sent beside the parts that render it. An output schema checks it.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) structured: Option<Value>,
+    /// What the MCP result that this was made of holds beyond the parts.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) protocol: Option<Value>,
 }
 
 /// One piece of an [`Output`].

@@ -30,6 +30,7 @@ impl<'de> Visitor<'de> for PolicyVisitor {
             }
             match key.as_str() {
                 "rules" => policy.rules = map.next_value()?,
+                "$schema" => drop(map.next_value::<String>()?),
                 "defaultPermission" => policy.default = map.next_value()?,
                 name if name != "*" && name.contains(['*', '?']) => {
                     let hint = "is a pattern, and a key is `*` or an exact name: put it under `rules`";

@@ -33,8 +33,10 @@ pub(super) fn misfits<'a>(part: &'a Part, tools: &'a ToolSet) -> impl Iterator<I
         restricts: Entry::merged(None, Some(entry)) != Permission::Allow,
         is_for_later_tools: entry.for_later_tools,
     });
-    let rules = part.rules.iter().filter(|rule| !tools.iter().any(|tool| rule.names(tool))).filter_map(|rule| {
+    let rules = part.rules.iter().filter(|rule| !tools.iter().any(|tool| rule.is_about(tool))).filter_map(|rule| {
+        let stray = tools.iter().find(|tool| rule.names(tool)).and_then(|tool| rule.when.stray_pointer(tool));
         let words = match (rule.pattern.as_ref().map(WildMatch::to_string), &rule.tag) {
+            _ if let Some(pointer) = stray => format!("no tool that a rule names has an argument at {pointer:?}"),
             (None, None) => return None,
             (Some(pattern), None) => format!("no tool's name fits {pattern:?}"),
             (None, Some(tag)) => format!("no tool has the tag {tag:?}"),
@@ -54,6 +56,7 @@ pub(super) fn faults<'a>(part: &'a Part, tools: &'a ToolSet) -> impl Iterator<It
     let repeated = part.rules.iter().filter_map(|rule| rule.repeated);
     repeated
         .map(|condition| format!("policy: a rule is given a second `{condition}`: write a rule for each"))
+        .chain(part.rules.iter().flat_map(|rule| rule.when.faults()).map(|fault| format!("policy: {fault}")))
         .chain(mistakes.map(|misfit| format!("policy: {}, so that restricts nothing: {REMEDY}", misfit.words)))
 }
 
@@ -62,6 +65,6 @@ pub(super) fn expect(part: &mut Part, tools: &ToolSet, may_come: &dyn Fn(Option<
         entry.for_later_tools |= tools.iter().any(|tool| is_named(tool, name)) || may_come(Some(&WildMatch::new(name)));
     }
     for rule in &mut part.rules {
-        rule.for_later_tools |= tools.iter().any(|tool| rule.names(tool)) || may_come(rule.pattern.as_ref());
+        rule.for_later_tools |= tools.iter().any(|tool| rule.is_about(tool)) || may_come(rule.pattern.as_ref());
     }
 }

@@ -1,15 +1,21 @@
 //! What a model may call, and when a person is asked.
 
+mod condition;
 mod file;
 mod fit;
 mod hook;
 mod part;
+mod paths;
 mod rule;
 mod terminal;
+mod when;
+
+use std::sync::{Arc, OnceLock};
 
 use serde::{Deserialize, Deserializer};
 use wildmatch::WildMatch;
 
+pub use self::condition::Condition;
 pub use self::hook::{CheckedCall, Verdict};
 use self::part::{Part, Ruling};
 pub use self::rule::{Permission, Rule};
@@ -39,6 +45,8 @@ use crate::{Tool, ToolSet};
 pub struct Policy {
     /// One for each policy that a runtime was given. Each is judged alone.
     parts: Vec<Part>,
+    /// The policy that has taken this one's place, for a process that follows a file.
+    successor: Option<Arc<OnceLock<Self>>>,
 }
 
 impl Policy {
@@ -73,9 +81,9 @@ impl Policy {
         self
     }
 
-    /// What this policy says about a tool.
+    /// What this policy says about a tool. If that depends on the arguments, it is the most that a call can get.
     pub fn permission(&self, tool: &Tool) -> Permission {
-        self.rule_on(tool).permission
+        self.rule_on(tool, None).permission
     }
 
     /// A line for each name, pattern and tag in this policy that fits none of `tools`, also of those
@@ -89,15 +97,21 @@ impl Policy {
     }
 
     #[inline]
-    pub(crate) fn rule_on(&self, tool: &Tool) -> Ruling<'_> {
-        Ruling::strictest(self.parts.iter().map(|part| part.rule_on(tool))).unwrap_or_default()
+    fn current(&self) -> &Self {
+        std::iter::successors(Some(self), |policy| policy.successor.as_ref()?.get()).last().unwrap_or(self)
     }
 
-    /// The rules that cap calls of this tool, each with its cap.
+    /// `arguments` have been checked and repaired.
     #[inline]
-    pub(crate) fn caps(&self, tool: &Tool) -> impl Iterator<Item = (&Rule, u32)> {
-        let rules = self.parts.iter().flat_map(|part| &part.rules);
-        rules.filter_map(|rule| Some((rule, rule.max_calls_per_run.filter(|_| rule.covers(tool))?)))
+    pub(crate) fn rule_on(&self, tool: &Tool, arguments: Option<&str>) -> Ruling<'_> {
+        Ruling::strictest(self.current().parts.iter().map(|part| part.rule_on(tool, arguments))).unwrap_or_default()
+    }
+
+    /// The rules that cap this call, each with its cap.
+    #[inline]
+    pub(crate) fn caps(&self, tool: &Tool, arguments: &str) -> impl Iterator<Item = (&Rule, u32)> {
+        let rules = self.current().parts.iter().flat_map(|part| &part.rules);
+        rules.filter_map(move |rule| Some((rule, rule.max_calls_per_run.filter(|_| rule.counts(tool, arguments))?)))
     }
 
     /// What would restrict less than it was meant to.
@@ -119,8 +133,24 @@ impl Policy {
     }
 }
 
+#[allow(dead_code, reason = "for servers")]
+impl Policy {
+    pub(crate) fn asks_for_effects_of(&self, tool: &Tool) -> bool {
+        self.parts.iter().flat_map(|part| &part.rules).any(|rule| rule.effect.is_some() && rule.names(tool))
+    }
+
+    pub(crate) fn replaceable(self) -> Self {
+        Self { successor: Some(Arc::default()), ..self }
+    }
+
+    /// Takes effect for this policy and its clones, if it was made replaceable.
+    pub(crate) fn replace_by(&self, next: Self) {
+        self.current().successor.as_ref().map(|place| place.set(next.replaceable()));
+    }
+}
+
 impl<'de> Deserialize<'de> for Policy {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        Ok(Self { parts: vec![file::read(deserializer)?] })
+        Ok(Self { parts: vec![file::read(deserializer)?], successor: None })
     }
 }

@@ -31,15 +31,17 @@ pub(crate) struct Ruling<'a> {
 }
 
 impl Part {
-    pub fn rule_on(&self, tool: &Tool) -> Ruling<'_> {
+    pub fn rule_on(&self, tool: &Tool, arguments: Option<&str>) -> Ruling<'_> {
         let own = self.entries.get(tool.name());
         // A former name keeps a tool's restrictions, and never gains it a permission.
         let inherited = tool.settings().former_names.iter().map(|name| Entry::merged(None, self.entries.get(name)));
         let by_map = inherited.fold(Entry::merged(self.entries.get("*"), own), Permission::max);
-        let rules = self.rules.iter().filter(|rule| rule.applies_to(tool));
+        let rules = self.rules.iter().filter(|rule| rule.applies_to(tool, arguments));
         let by_rule =
             Ruling::strictest(rules.map(|rule| Ruling { permission: rule.permission, reason: rule.reason.as_deref() }));
-        let is_named = own.is_some() || self.rules.iter().any(|rule| rule.replaces_default_of(tool));
+        let is_named = self.default == Permission::Allow
+            || own.is_some()
+            || self.rules.iter().any(|rule| rule.replaces_default_of(tool, arguments));
         let unnamed = if is_named { Permission::Allow } else { self.default };
         let permission = by_map.max(unnamed);
         by_rule.filter(|ruling| ruling.permission >= permission).unwrap_or(Ruling { permission, reason: None })

@@ -1,6 +1,8 @@
 use serde::{Deserialize, Deserializer};
 use wildmatch::WildMatch;
 
+use super::condition::{Condition, not_null};
+use super::when::{Reading, When};
 use crate::{Effect, Tool};
 
 /// Whether a tool may run, from the most lenient to the strictest.
@@ -29,7 +31,9 @@ pub struct Rule {
     #[serde(default, deserialize_with = "not_null")]
     pub(super) tag: Option<String>,
     #[serde(default, deserialize_with = "not_null")]
-    effect: Option<Effect>,
+    pub(super) effect: Option<Effect>,
+    #[serde(default)]
+    pub(super) when: When,
     pub(super) reason: Option<String>,
     pub(super) max_calls_per_run: Option<u32>,
     #[serde(default)]
@@ -41,8 +45,8 @@ pub struct Rule {
 
 impl Rule {
     fn new(permission: Permission) -> Self {
-        let (pattern, tag, effect, reason, max_calls_per_run, for_later_tools, repeated) = Default::default();
-        Self { permission, pattern, tag, effect, reason, max_calls_per_run, for_later_tools, repeated }
+        let (pattern, tag, effect, when, reason, max_calls_per_run, for_later_tools, repeated) = Default::default();
+        Self { permission, pattern, tag, effect, when, reason, max_calls_per_run, for_later_tools, repeated }
     }
 
     /// Lets the tools run, unless something stricter applies too.
@@ -80,13 +84,30 @@ impl Rule {
         Self { effect: Some(effect), repeated, ..self }
     }
 
+    /// Only calls whose argument at this JSON pointer meets the condition. A step `*` stands for the
+    /// items of a list. With several, all must hold.
+    ///
+    /// Doubt goes against the call: a restriction covers it if any item meets the condition or cannot be
+    /// judged, and a permission only if every item meets it. An absent argument is judged by its default.
+    ///
+    /// ```
+    /// use toolwright::policy::{Condition, Rule};
+    ///
+    /// let large = Rule::ask().pattern("refund").when("/cents", Condition::above(10_000));
+    /// let forced = Rule::deny().pattern("git").when("/args/*", Condition::matches("^--force"));
+    /// ```
+    pub fn when(mut self, pointer: &str, condition: Condition) -> Self {
+        self.when.add(pointer, condition);
+        self
+    }
+
     /// What the model, or the approver, is told.
     pub fn reason(self, reason: impl Into<String>) -> Self {
         Self { reason: Some(reason.into()), ..self }
     }
 
     /// Denies calls once a run has made this many of the covered tools together. Invalid and
-    /// denied calls do not count.
+    /// denied calls do not count. An MCP server counts for each client.
     pub fn max_calls_per_run(self, calls: u32) -> Self {
         Self { max_calls_per_run: Some(calls), ..self }
     }
@@ -97,18 +118,37 @@ impl Rule {
         Self { for_later_tools: true, ..self }
     }
 
-    /// Whether its permission is the tool's.
-    pub(super) fn applies_to(&self, tool: &Tool) -> bool {
-        if self.permission == Permission::Allow { self.grants(tool) } else { self.covers(tool) }
+    /// Whether its permission is the call's. Without arguments, it is the most that any call can get.
+    pub(super) fn applies_to(&self, tool: &Tool, arguments: Option<&str>) -> bool {
+        match self.permission {
+            Permission::Allow => self.grants(tool) && self.is_met(tool, arguments, Reading::Narrow),
+            _ => self.covers(tool) && self.is_met(tool, arguments, Reading::Wide),
+        }
     }
 
     /// Under a default of `Deny` even asking is a permission, so a former name or a graver effect does not count.
-    pub(super) fn replaces_default_of(&self, tool: &Tool) -> bool {
+    pub(super) fn replaces_default_of(&self, tool: &Tool, arguments: Option<&str>) -> bool {
         let may_have = |effect| tool.effects().is_empty() || tool.effects().contains(&effect);
-        match self.permission {
+        let fits = match self.permission {
             Permission::Allow => self.grants(tool),
+            Permission::Deny if !self.when.is_empty() => false,
             _ => self.fits_present_name(tool) && self.effect.is_none_or(may_have),
-        }
+        };
+        fits && self.is_met(tool, arguments, Reading::Narrow)
+    }
+
+    #[inline]
+    fn is_met(&self, tool: &Tool, arguments: Option<&str>, reading: Reading) -> bool {
+        self.when.is_empty() || arguments.map_or(reading == Reading::Narrow, |it| self.when.holds(tool, it, reading))
+    }
+
+    /// Whether a call counts against its cap.
+    pub(crate) fn counts(&self, tool: &Tool, arguments: &str) -> bool {
+        self.covers(tool) && self.is_met(tool, Some(arguments), Reading::Wide)
+    }
+
+    pub(crate) fn reads_arguments(&self) -> bool {
+        !self.when.is_empty()
     }
 
     /// The wide reading, for whatever restricts: by any name that the tool has had, and any effect that it may have.
@@ -136,6 +176,11 @@ impl Rule {
         self.pattern.as_ref().is_none_or(|pattern| pattern.matches(tool.name())) && self.tags(tool)
     }
 
+    /// Whether its pattern and tag fit, and the tool has the arguments that it looks at.
+    pub(super) fn is_about(&self, tool: &Tool) -> bool {
+        self.names(tool) && self.when.stray_pointer(tool).is_none()
+    }
+
     /// Whether its pattern and tag fit.
     pub(super) fn names(&self, tool: &Tool) -> bool {
         self.pattern.as_ref().is_none_or(|pattern| tool.names().any(|name| pattern.matches(name))) && self.tags(tool)
@@ -144,11 +189,6 @@ impl Rule {
     fn tags(&self, tool: &Tool) -> bool {
         self.tag.as_ref().is_none_or(|tag| tool.tags().contains(tag))
     }
-}
-
-/// A condition that is null would be none, and would widen its rule to every tool.
-fn not_null<'de, T: Deserialize<'de>, D: Deserializer<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
-    T::deserialize(deserializer).map(Some)
 }
 
 fn pattern<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<WildMatch>, D::Error> {

@@ -31,7 +31,11 @@ impl Provider for Mcp {
 
     fn define(&self, definition: Definition<'_>) -> Value {
         let schemas = definition.named().and("inputSchema", definition.input).and("outputSchema", definition.output);
-        schemas.and("annotations", hints(definition.tool)).into()
+        let tool = definition.tool;
+        let icons = (!tool.icons().is_empty()).then(|| json!(tool.icons()));
+        let meta = (!tool.meta().is_empty()).then(|| Value::from(tool.meta().clone()));
+        let shown = schemas.and("title", tool.title().map(Value::from)).and("icons", icons);
+        shown.and("annotations", hints(tool)).and("_meta", meta).into()
     }
 
     fn recognises(&self, document: &Object<'_>) -> bool {
@@ -102,7 +106,7 @@ fn hints(tool: &Tool) -> Option<Value> {
     let reaches_out = tool.effects().iter().any(|effect| matches!(effect, Effect::Network | Effect::Execute));
     let hints = [
         ("readOnlyHint", declared.then(|| tool.is_read_only())),
-        ("destructiveHint", declared.then(|| !tool.is_read_only() && !tool.can_compensate())),
+        ("destructiveHint", (declared || tool.settings().destructive.is_some()).then(|| tool.is_destructive())),
         ("idempotentHint", (declared || tool.is_idempotent()).then(|| tool.is_idempotent() || tool.is_read_only())),
         ("openWorldHint", declared.then_some(reaches_out)),
     ];

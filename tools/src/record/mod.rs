@@ -382,7 +382,7 @@ impl Record {
     }
 
     /// `None` where only text will do: for an error, and for numbers that a part would round.
-    fn rendered(&self) -> Option<Output> {
+    pub(crate) fn rendered(&self) -> Option<Output> {
         let is_rounded =
             |output: &Payload| !output.has_parts && Exact(&output.json).unholdable_numbers().next().is_some();
         match (&self.0.replacement, &self.0.ending.output) {

@@ -72,12 +72,21 @@ impl Default for Config {
 }
 
 impl Config {
-    /// Whether the tool runs freely or needs a yes, or else why it is disabled.
+    /// Whether a call runs freely or needs a yes, or else why it is denied. Without its checked
+    /// arguments, this is the most that a call can get.
     #[inline]
-    pub fn permission(&self, tool: &Tool, environment: &Environment) -> Result<Permission, String> {
-        let ruling = self.policy.rule_on(tool);
+    pub fn permission(
+        &self,
+        tool: &Tool,
+        arguments: Option<&str>,
+        environment: &Environment,
+    ) -> Result<Permission, String> {
+        let ruling = self.policy.rule_on(tool, arguments);
         if ruling.permission == Permission::Deny {
-            return Err(ruling.reason.unwrap_or("the policy disables this tool").to_owned());
+            let is_disabled = self.policy.permission(tool) == Permission::Deny;
+            let why =
+                if is_disabled { "the policy disables this tool" } else { "the policy does not allow these arguments" };
+            return Err(ruling.reason.unwrap_or(why).to_owned());
         }
         environment.objection(tool).map_or(Ok(ruling.permission), Err)
     }
@@ -91,7 +100,7 @@ impl Config {
 
     /// Whether some call of the tool could be allowed.
     pub fn offers(&self, tool: &Tool, environment: &Environment) -> bool {
-        tool.forms().any(|form| self.permission(form, environment).is_ok())
+        tool.forms().any(|form| self.permission(form, None, environment).is_ok())
     }
 
     pub fn offered(&self, tools: &ToolSet, environment: &Environment) -> ToolSet {

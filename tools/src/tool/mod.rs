@@ -364,6 +364,12 @@ impl Tool {
         })
     }
 
+    /// The same tool, counted against a `max_concurrency` that it shares.
+    #[allow(dead_code, reason = "for tools that stand in for remote ones")]
+    pub(crate) fn with_permits(&self, permits: Arc<Semaphore>) -> Self {
+        self.changed(|definition| definition.permits = Some(permits))
+    }
+
     fn renamed(&self, name: String) -> Self {
         self.changed(|Definition { settings, .. }| {
             settings.former_names.push(self.name().to_owned());

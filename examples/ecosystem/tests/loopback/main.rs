@@ -85,7 +85,7 @@ async fn exported_spans_follow_the_execute_tool_convention() {
         assert_eq!(text("gen_ai.tool.name"), Some(tool));
         assert_eq!(text("gen_ai.tool.type"), Some("function"));
         assert_eq!(text("gen_ai.tool.call.id"), Some(&*format!("call_{index}")));
-        assert_eq!(text("gen_ai.agent.name"), Some("bookseller"));
+        assert_eq!(text("gen_ai.agent.id"), Some("bookseller"));
         assert_eq!(text("gen_ai.conversation.id"), Some("counter"));
         assert!(text("gen_ai.tool.description").is_some_and(|description| description.contains("book")));
     }

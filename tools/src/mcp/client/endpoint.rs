@@ -1,18 +1,24 @@
+use std::collections::HashMap;
 use std::ffi::OsString;
 use std::fmt;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde_json::Value;
+use tokio::io::DuplexStream;
+use tokio::sync::Semaphore;
 use wildmatch::WildMatch;
 
-use crate::{Limits, ToolBuilder};
+use super::pins::Pins;
+use crate::mcp::log::Log;
+use crate::sync::lock;
+use crate::{Limits, Tool, ToolBuilder};
 
 pub(super) type Draft = ToolBuilder<Value, Value>;
 type Adjust = Arc<dyn Fn(&str, Draft) -> Draft + Send + Sync>;
 
-/// Where an MCP server is, and how far it is trusted: one entry of an `mcpServers` file.
+/// Where an MCP server is, and how far it is trusted: one entry of a file of servers.
 ///
 /// ```
 /// use toolwright::mcp::Endpoint;
@@ -37,18 +43,28 @@ pub struct Endpoint {
     pub(super) startup_timeout: Duration,
     pub(super) response_bytes: usize,
     pub(super) adjustments: Vec<Adjust>,
-    pub(super) included: Option<Vec<String>>,
-    pub(super) excluded: Vec<String>,
+    pub(super) included: Option<Vec<WildMatch>>,
+    pub(super) excluded: Vec<WildMatch>,
     /// The names and patterns that a file gives, to report one that fits no tool.
     pub(super) expected: Vec<WildMatch>,
     /// Those of them that ask for approval, for which fitting no tool is a fault.
     pub(super) guarded: Vec<WildMatch>,
+    /// The keys of its entry in a file that mean nothing here.
+    #[allow(dead_code, reason = "for the command line")]
+    pub(crate) ignored_keys: Vec<String>,
+    pub(super) pins: Option<Pins>,
+    pub(super) has_only_tools: bool,
+    pub(super) log: Log,
+    /// The permits of each tool that has a `max_concurrency`, for all connections together.
+    caps: Arc<Mutex<HashMap<String, Arc<Semaphore>>>>,
 }
 
 #[derive(Clone)]
 pub(super) enum Address {
     Command(OsString),
     Url(String),
+    /// A server in this process, which starts to serve the stream that it is given.
+    Local(Arc<dyn Fn(DuplexStream) + Send + Sync>),
     /// An entry that is well formed, and cannot be used for this reason.
     Unusable(String),
 }
@@ -72,12 +88,33 @@ impl Endpoint {
             excluded: Vec::new(),
             expected: Vec::new(),
             guarded: Vec::new(),
+            ignored_keys: Vec::new(),
+            pins: None,
+            has_only_tools: false,
+            log: Log::default(),
+            caps: Arc::default(),
         }
     }
 
+    pub(crate) fn local(name: String, serve: impl Fn(DuplexStream) + Send + Sync + 'static) -> Self {
+        Self::new(name, Address::Local(Arc::new(serve)))
+    }
+
+    #[allow(dead_code, reason = "for the command line")]
+    pub(crate) fn logging_to_stderr(self) -> Self {
+        Self { log: Log { also_to_stderr: true }, ..self }
+    }
+
+    pub(super) fn with_shared_cap(&self, tool: Tool) -> Tool {
+        let Some(own) = tool.permits() else { return tool };
+        tool.with_permits(Arc::clone(lock(&self.caps).entry(tool.name().to_owned()).or_insert_with(|| Arc::clone(own))))
+    }
+
     pub(super) fn leaves_out(&self, tool: &str) -> bool {
-        let lists = |names: &Vec<String>| names.iter().any(|name| name == tool);
-        lists(&self.excluded) || !self.included.as_ref().is_none_or(lists)
+        let fits = |patterns: &[WildMatch], name: &str| patterns.iter().any(|pattern| pattern.matches(name));
+        fits(&self.excluded, tool)
+            || fits(&self.excluded, &format!("{}{tool}", self.prefix))
+            || self.included.as_ref().is_some_and(|included| !fits(included, tool))
     }
 
     /// A server to start as a child process, without a shell. Each line of its standard error goes
@@ -134,6 +171,17 @@ impl Endpoint {
     /// overlap and match policy rules on effects. Otherwise each tool's effects are undeclared.
     pub fn trust_hints(self) -> Self {
         Self { trusts_hints: true, ..self }
+    }
+
+    /// Withholds a tool that is new or has changed since the server's tools were pinned.
+    pub fn pins(self, pins: Pins) -> Self {
+        Self { pins: Some(pins), ..self }
+    }
+
+    /// Keeps the server's resources, prompts and instructions from the clients of a
+    /// [guard](crate::mcp::Server::forwarding), and their roots, sampling and elicitation from the server.
+    pub fn tools_only(self) -> Self {
+        Self { has_only_tools: true, ..self }
     }
 
     /// Limits the time to connect, and the time to list the tools. One minute by default.

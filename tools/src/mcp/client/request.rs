@@ -1,189 +1,109 @@
-//! One attempt at a server's tool, and what its failure says about the effect.
+//! One request of any method, to a server of any revision.
 
 use std::sync::Arc;
 use std::time::Duration;
 
-use rmcp::model::{
-    CallToolRequest, CallToolRequestParams, CallToolResult, ClientRequest, ErrorCode, ProgressNotificationParam,
-    ServerResult,
-};
+use rmcp::RoleClient;
+use rmcp::ServiceError;
+use rmcp::model::{ClientRequest, ServerResult};
 use rmcp::service::RequestHandle;
-use rmcp::transport::streamable_http_client::StreamableHttpError;
-use rmcp::{RoleClient, ServiceError};
-use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::value::RawValue;
-use serde_json::{Number, Value, json};
-use tokio::sync::broadcast::error::TryRecvError;
+use serde_json::Value;
 
-use super::connect::{explain_transport, http_failure, too_large};
+use super::fault::Fault;
 use super::link::{Link, Peer};
-use crate::json::Decimal;
-use crate::mcp::content;
-use crate::record::Exact;
-use crate::{Context, ErrorKind, Output, ToolError};
+use super::listener::Audience;
+use super::standing::has_no_handshake;
+use crate::ErrorKind;
+use crate::mcp::protocol::{LOG_LEVEL, take, to_json};
+use crate::mcp::relay::{Caller, Message};
+use crate::mcp::verbatim;
 
-/// How often a server may answer "call again with this state".
-const MOST_ROUNDS: u32 = 10;
+/// How often a server may answer "call again with this state" without asking anything.
+const MOST_IDLE_ROUNDS: u32 = 10;
 const ROUND_PAUSE: Duration = Duration::from_millis(50);
 
-pub(super) struct RemoteTool {
-    pub link: Arc<Link>,
-    /// The name that the server knows.
-    pub name: String,
+/// Gives the final result as the server wrote it. What the server asks on the way goes to the caller.
+pub(super) async fn send(link: &Link, mut request: Message, audience: Audience) -> Result<Value, Fault> {
+    let (audience, mut peer) = (Arc::new(audience), link.peer().await?);
+    let mut meta = audience.caller.as_ref().map(|caller| caller.meta.clone()).unwrap_or_default();
+    if has_no_handshake(&peer) {
+        if link.standing.send_if_modified(|standing| standing.note(&request)) {
+            return Ok(Value::Object(Default::default()));
+        }
+        if let Some(level) = link.standing.borrow().log_level.clone() {
+            meta.entry(LOG_LEVEL).or_insert(level);
+        }
+    }
+    if !meta.is_empty() {
+        request.params["_meta"] = meta.into();
+    }
+    let caller = audience.caller.as_deref().filter(|_| !link.endpoint.has_only_tools);
+    let mut idle_rounds = 0;
+    while idle_rounds < MOST_IDLE_ROUNDS {
+        let mut result = match exchange(&peer, request.clone(), &audience).await {
+            // The server has refused it unread.
+            Err(fault) if fault.is_expired_session() => {
+                link.forget(&peer);
+                peer = link.peer().await?;
+                exchange(&peer, request.clone(), &audience).await
+            }
+            answer => answer,
+        }?;
+        match take(&mut result, "resultType") {
+            Some(kind) if kind == "input_required" => {}
+            Some(kind) if kind != "complete" => {
+                return Err(Fault::Odd(ErrorKind::Unknown, "sent an answer of an unknown kind"));
+            }
+            _ => {
+                link.standing.send_if_modified(|standing| standing.note(&request));
+                return Ok(result);
+            }
+        }
+        let answers = answer_all(&result["inputRequests"], caller).await?;
+        if answers.is_none() {
+            tokio::time::sleep(ROUND_PAUSE * idle_rounds).await;
+            idle_rounds += 1;
+        }
+        for (key, value) in [("inputResponses", answers), ("requestState", take(&mut result, "requestState"))] {
+            match value {
+                Some(value) => request.params[key] = value,
+                None => drop(take(&mut request.params, key)),
+            }
+        }
+    }
+    Err(Fault::Odd(ErrorKind::Unknown, "kept asking to be called again"))
 }
 
-/// A call's arguments as text, in which numbers still have all their digits.
-#[derive(Deserialize, JsonSchema)]
-#[serde(transparent)]
-pub(super) struct Arguments(#[schemars(with = "Value")] Box<RawValue>);
-
-impl Arguments {
-    /// The protocol layer takes only a `Value`. A server must not get another amount than was checked and approved.
-    fn to_value(&self) -> Result<Value, ToolError> {
-        let is_rounded_integer = |literal: &&str| {
-            let exact = Decimal::new(literal);
-            let sent = literal.parse::<Number>().map(|number| Decimal::new(&number.to_string()).to_string());
-            exact.is_whole() && sent.ok() != Some(exact.to_string())
-        };
-        if Exact(self.0.get()).unholdable_numbers().any(|literal| is_rounded_integer(&literal)) {
-            let why = "an integer beyond 64 bits would be rounded on its way to the server: send it as a string";
-            return Err(ToolError::permanent(why));
-        }
-        serde_json::from_str(self.0.get()).map_err(ToolError::permanent)
+async fn answer_all(questions: &Value, caller: Option<&Caller>) -> Result<Option<Value>, Fault> {
+    let unanswerable = || Fault::Odd(ErrorKind::Failed, "asks for input that could not be given");
+    let mut answers = serde_json::Map::new();
+    for (key, question) in questions.as_object().into_iter().flatten() {
+        let question = serde_json::from_value(question.clone()).map_err(|_| unanswerable())?;
+        let answer = caller.ok_or_else(unanswerable)?.ask(key, question).await;
+        answers.insert(key.clone(), answer.map_err(|_| unanswerable())?);
     }
+    Ok((!answers.is_empty()).then(|| answers.into()))
 }
 
-impl RemoteTool {
-    pub async fn call(self: Arc<Self>, arguments: Arguments, context: Context) -> Result<Output, ToolError> {
-        let arguments = arguments.to_value()?;
-        let peer = self.link.peer().await.map_err(|reason| {
-            let kind = if self.link.is_closed() { ErrorKind::Permanent } else { ErrorKind::Transient };
-            self.failure(kind, "is not available").with_cause(reason)
-        })?;
-        let mut call = CallToolRequestParams::new(self.name.clone());
-        if let Value::Object(arguments) = arguments {
-            call.arguments = Some(arguments);
+async fn exchange(peer: &Peer, request: Message, audience: &Arc<Audience>) -> Result<Value, Fault> {
+    let mut request = request.into_request();
+    request.extensions.insert(Arc::downgrade(audience));
+    let sending = peer.send_cancellable_request(ClientRequest::CustomRequest(request), Default::default());
+    let unsent = |_| Fault::Unreachable("it exited or hung up".to_owned());
+    let mut sent = Sent(None);
+    let answer = (&mut sent.0.insert(sending.await.map_err(unsent)?).rx).await;
+    sent.0 = None;
+    Ok(match answer.unwrap_or(Err(ServiceError::TransportClosed)).map_err(Fault::Exchange)? {
+        ServerResult::CustomResult(result) => result.0,
+        typed => {
+            let mut result = to_json(&typed);
+            verbatim::unwrap(&mut result);
+            result
         }
-        for round in 0..MOST_ROUNDS {
-            match self.exchange(&peer, call.clone(), &context).await.map_err(|error| self.classify(&error))? {
-                ServerResult::CallToolResult(result) => return Self::conclude(result),
-                ServerResult::EmptyResult(_) | ServerResult::TaskAckResult(_) => return Ok(Output::new()),
-                ServerResult::InputRequiredResult(more) if more.input_requests.iter().flatten().next().is_none() => {
-                    call.request_state = more.request_state;
-                    tokio::time::sleep(ROUND_PAUSE * round).await;
-                }
-                ServerResult::InputRequiredResult(_) => {
-                    return Err(self.failure(ErrorKind::Unclassified, "asks for input that cannot be given here"));
-                }
-                _ => return Err(self.failure(ErrorKind::Unknown, "sent an answer that is not a tool's result")),
-            }
-        }
-        Err(self.failure(ErrorKind::Unknown, "kept asking to be called again"))
-    }
-
-    async fn exchange(
-        &self,
-        peer: &Peer,
-        call: CallToolRequestParams,
-        context: &Context,
-    ) -> Result<ServerResult, ServiceError> {
-        let mut updates = self.link.notices.progress.subscribe();
-        let request = ClientRequest::CallToolRequest(CallToolRequest::new(call));
-        let mut sent = Sent(None);
-        let handle = sent.0.insert(peer.send_cancellable_request(request, Default::default()).await?);
-        let token = handle.progress_token.clone();
-        let relay = |update: ProgressNotificationParam| {
-            if update.progress_token == token {
-                context
-                    .progress(json!({ "progress": update.progress, "total": update.total, "message": update.message }));
-            }
-        };
-        let answer = loop {
-            tokio::select! {
-                answer = &mut handle.rx => break answer,
-                update = updates.recv() => update.into_iter().for_each(&relay),
-            }
-        };
-        sent.0 = None;
-        for _ in 0..updates.len() {
-            match updates.try_recv() {
-                Ok(update) => relay(update),
-                Err(TryRecvError::Lagged(_)) => {}
-                Err(_) => break,
-            }
-        }
-        answer.unwrap_or(Err(ServiceError::TransportClosed))
-    }
-
-    fn conclude(result: CallToolResult) -> Result<Output, ToolError> {
-        let has_failed = result.is_error == Some(true);
-        let output = content::output_of(result);
-        if !has_failed {
-            return Ok(output);
-        }
-        let said = Some(crate::output::join(output.parts())).filter(|text| !text.trim().is_empty());
-        let said = said.as_deref().unwrap_or("the tool failed and gave no reason");
-        // The record puts that word in front again.
-        Err(ToolError::failed(said.strip_prefix("Error: ").unwrap_or(said)))
-    }
-
-    fn failure(&self, kind: ErrorKind, what: &str) -> ToolError {
-        ToolError::permanent(format_args!("the MCP server `{}` {what}", self.link.endpoint.name())).with_kind(kind)
-    }
-
-    fn classify(&self, error: &ServiceError) -> ToolError {
-        let http = match error {
-            ServiceError::McpError(refusal) => {
-                let kind = match refusal.code {
-                    ErrorCode::PARSE_ERROR
-                    | ErrorCode::INVALID_REQUEST
-                    | ErrorCode::METHOD_NOT_FOUND
-                    | ErrorCode::INVALID_PARAMS => ErrorKind::Permanent,
-                    // The protocol layer makes this one itself when it loses a session in mid-call.
-                    ErrorCode::INTERNAL_ERROR => ErrorKind::Unknown,
-                    _ => ErrorKind::Unclassified,
-                };
-                return self.failure(kind, &format!("answered with error {}: {}", refusal.code.0, refusal.message));
-            }
-            ServiceError::ResponseTooLarge { max_line_length } => {
-                return self.failure(ErrorKind::Unknown, &format!("was cut off: {}", too_large(*max_line_length)));
-            }
-            ServiceError::TransportSend(error) => http_failure(error),
-            _ => None,
-        };
-        let failure = match http {
-            Some(StreamableHttpError::Client(error)) if error.is_connect() => {
-                self.failure(ErrorKind::Transient, "is not available")
-            }
-            Some(StreamableHttpError::HttpStatus(answer)) if answer.status == 429 => {
-                let busy = self.failure(ErrorKind::Transient, "is busy");
-                match answer.retry_after.as_deref().and_then(|seconds| seconds.trim().parse().ok()) {
-                    Some(seconds) => busy.retry_after(Duration::from_secs(seconds)),
-                    None => busy,
-                }
-            }
-            Some(StreamableHttpError::AuthRequired(_) | StreamableHttpError::InsufficientScope(_)) => {
-                self.failure(ErrorKind::Permanent, "refused the credentials")
-            }
-            _ => self.failure(ErrorKind::Unknown, "gave no answer"),
-        };
-        failure.with_cause(explain(error))
-    }
+    })
 }
 
-/// For the operator.
-pub(super) fn explain(error: &ServiceError) -> String {
-    match error {
-        ServiceError::McpError(refusal) => format!("it answered with error {}: {}", refusal.code.0, refusal.message),
-        ServiceError::TransportSend(error) => explain_transport(error),
-        ServiceError::TransportClosed => "it exited or hung up".to_owned(),
-        ServiceError::ResponseTooLarge { max_line_length } => too_large(*max_line_length),
-        other => other.to_string(),
-    }
-}
-
-/// A request without an answer yet. If the attempt is given up, the server is told.
+/// A request without an answer yet. If it is given up, the server is told.
 struct Sent(Option<RequestHandle<RoleClient>>);
 
 impl Drop for Sent {

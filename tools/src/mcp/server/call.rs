@@ -3,162 +3,113 @@
 use std::pin::pin;
 use std::sync::Arc;
 
-use futures_util::FutureExt;
 use rmcp::ErrorData;
-use rmcp::model::{CallToolRequestParams, CallToolResponse, ProtocolVersion};
-use serde_json::Value;
-use tokio::sync::{mpsc, oneshot};
-use tokio::task::JoinHandle;
+use rmcp::model::{CallToolRequestParams, ProtocolVersion};
+use serde_json::{Value, json};
+use tracing::Instrument;
 
-use super::approval::{self, Question, Resumed};
-use super::handler::{Request, internal};
 use super::intake::WrittenArguments;
-use super::order::{Arrival, Place};
-use super::progress::Meter;
-use super::{Calls, list};
-use crate::json::{canonical_text, fingerprint};
-use crate::mcp::{content, is_stateless};
+use super::order::{Place, Ticket};
+use super::request::{Request, internal};
+use super::running::{GivenUp, Running};
+use super::settings::Settings;
+use super::shared::Shared;
+use super::suspended::Identity;
+use super::visit::Visit;
+use super::{approval, list};
+use crate::json::canonical_text;
+use crate::mcp::log::Log;
+use crate::mcp::protocol::{Reply, leave_connection};
+use crate::mcp::relay::Caller;
+use crate::mcp::{content, failure};
 use crate::runtime::run::state::InQueue;
-use crate::sync::unless;
-use crate::{Call, Event, Events, Record, Run, RunBuilder, RunError};
-
-/// A call that a task is making. Dropping this cancels it; the task still records it.
-pub(super) struct Running {
-    run: Run,
-    /// The scope, tool and arguments, which a request must repeat to take the call up again.
-    identity: String,
-    events: Events,
-    questions: mpsc::UnboundedReceiver<Question>,
-    task: JoinHandle<Option<Record>>,
-    /// Its drop ends the wait for a place.
-    _wanted: oneshot::Sender<()>,
-}
+use crate::{Call, Record, Run, RunError, Status};
 
 pub(super) async fn answer(
-    calls: &Arc<Calls>,
-    run: RunBuilder,
+    settings: &Settings,
+    shared: &Arc<Shared>,
+    visit: Visit,
+    ticket: Option<Ticket>,
     sent: CallToolRequestParams,
-    arrival: Arrival,
     request: &Request,
-) -> Result<CallToolResponse, ErrorData> {
+) -> Reply {
+    settings.check_capabilities(&visit.run, &sent.name, request)?;
     let parsed = || Value::Object(sent.arguments.unwrap_or_default()).to_string();
     let arguments = WrittenArguments::of(request).map_or_else(parsed, |written| written.0.to_string());
+    let canonical = canonical_text(&arguments);
     let identity =
-        fingerprint(&[run.id().scope(), &sent.name, canonical_text(&arguments).as_ref().unwrap_or(&arguments)]);
-    let running = match &sent.request_state {
-        None => {
-            // A call of no tool runs nothing, so it need wait for no read.
-            let overlaps = run.offered().resolve(&sent.name, true).is_none_or(|found| found.tool.is_concurrent());
-            let call = Call::new(sent.name, arguments).with_id(request.id.to_string());
-            Running::start(calls, run, call, Place::new(arrival, overlaps), identity, approval::can_ask(request))
-                .await?
+        Identity::new(visit.run.id().scope(), &["tools/call", &sent.name, canonical.as_ref().unwrap_or(&arguments)]);
+    if let Some(state) = &sent.request_state {
+        // The call has a place of its own, and this ticket would hold up the stream.
+        drop(ticket);
+        return shared.suspended.resume(state, &json!(sent.input_responses), identity, request).await;
+    }
+    let call = Call::new(sent.name, arguments).with_id(request.id.to_string());
+    let running = start(settings.log, shared, visit, ticket, call, request).await?;
+    shared.suspended.follow(running, identity, request).await
+}
+
+async fn start(
+    log: Log,
+    shared: &Arc<Shared>,
+    Visit { run, visitor, upstream }: Visit,
+    ticket: Option<Ticket>,
+    call: Call,
+    request: &Request,
+) -> Result<Box<Running>, ErrorData> {
+    let running = Arc::clone(&shared.running).read_owned().await;
+    if shared.stop.is_raised() {
+        return Err(ErrorData::internal_error("the server is shutting down", None));
+    }
+    let place = Place::new(visitor.queue.clone(), ticket, run.overlaps(&call));
+    let (caller, questions) = Caller::new(request);
+    // The host's approver comes first, or a client could go around it by answering itself.
+    let asks = approval::can_ask(request) && !run.has_approver();
+    let run = if asks { approval::asking(run, Arc::clone(&caller)) } else { run };
+    let run = run.in_queue(place.clone()).never_waiting().route_state(Arc::clone(&caller));
+    let run = run.open().await.map_err(|error| internal("the call could not be started", error))?;
+
+    let has_links = request.protocol_version().is_some_and(|revision| revision >= ProtocolVersion::V_2025_06_18);
+    let span = tracing::info_span!(
+        target: "toolwright",
+        "tools/call",
+        otel.kind = "server",
+        mcp.method.name = "tools/call",
+        jsonrpc.request.id = %request.id,
+    );
+    let (events, shared) = (caller.wants_progress.then(|| run.events()), Arc::clone(shared));
+    let work = move |given_up| async move {
+        let _held = (running, visitor, upstream);
+        let record = make(&run, call, place, given_up, &shared).instrument(span).await;
+        let record = record.ok_or_else(|| internal("the call was lost", "its run gave no record"))?;
+        if record.status() == Status::Denied {
+            log.tell(format_args!("a call to `{}` was {}", record.name(), record.error().unwrap_or("denied")));
         }
-        Some(state) => {
-            // The call has a place of its own, and this ticket would hold up the stream.
-            drop(arrival);
-            match calls.suspended.resume(state, &identity, sent.input_responses.as_ref())? {
-                Resumed::Answered(running) => running,
-                Resumed::AskAgain(question) => return Ok(question.into()),
-            }
-        }
+        respond(&run, &record, has_links)
     };
-    running.follow(calls, request).await
+    Ok(Running::spawn(caller, questions, events, work))
 }
 
-impl Running {
-    async fn start(
-        calls: &Arc<Calls>,
-        run: RunBuilder,
-        call: Call,
-        place: Place,
-        identity: String,
-        can_ask: bool,
-    ) -> Result<Self, ErrorData> {
-        let running = Arc::clone(&calls.running).read_owned().await;
-        if calls.stop.is_raised() {
-            return Err(ErrorData::internal_error("the server is shutting down", None));
+async fn make(run: &Run, call: Call, place: Place, given_up: GivenUp, shared: &Shared) -> Option<Record> {
+    let mut unwanted = pin!(async {
+        tokio::select! {
+            () = shared.stop.raised() => {}
+            _ = given_up => {}
         }
-        let (asker, questions) = mpsc::unbounded_channel();
-        // The host's approver comes first, or a client could go around it by answering itself.
-        let run = if can_ask && !run.has_approver() { approval::asking(run, asker) } else { run };
-        let run = run.in_queue(place.clone()).never_waiting();
-        let run = run.open().await.map_err(|error| internal("the call could not be started", error))?;
-        let (events, calls, own) = (run.events(), Arc::clone(calls), run.clone());
-        let (_wanted, given_up) = oneshot::channel();
-        let task = tokio::spawn(async move {
-            let _running = running;
-            make(own, call, place, given_up, &calls).await
-        });
-        Ok(Self { run, identity, events, questions, task, _wanted })
-    }
-
-    pub fn identity(&self) -> &str {
-        &self.identity
-    }
-
-    pub fn scope(&self) -> &str {
-        self.run.id().scope()
-    }
-
-    async fn follow(mut self, calls: &Calls, request: &Request) -> Result<CallToolResponse, ErrorData> {
-        let mut meter = Meter::default();
-        let ended = loop {
-            tokio::select! {
-                biased;
-                // The transport sends no answer to a cancelled request.
-                () = request.ct.cancelled() => return Err(ErrorData::internal_error("the call was cancelled", None)),
-                ended = &mut self.task => break ended,
-                Some(question) = self.questions.recv() => {
-                    if request.protocol_version().as_ref().is_some_and(is_stateless) {
-                        return calls.suspended.insert(self, question).map(Into::into);
-                    }
-                    question.ask(request).await;
-                }
-                Some(event) = self.events.next() => report(event, &mut meter, request).await,
-            }
-        };
-        while let Some(Some(event)) = tokio::task::coop::unconstrained(self.events.next()).now_or_never() {
-            report(event, &mut meter, request).await;
-        }
-        let record = ended.ok().flatten().ok_or_else(|| internal("the call was lost", "its task gave no record"))?;
-        self.respond(&record, request)
-    }
-
-    fn respond(&self, record: &Record, request: &Request) -> Result<CallToolResponse, ErrorData> {
-        let tools = self.run.tools();
-        let Some(found) = tools.resolve_exactly(record.name()) else {
-            return Err(ErrorData::invalid_params(record.error().unwrap_or_default().to_owned(), None));
-        };
-        let has_links = request.protocol_version().is_some_and(|revision| revision >= ProtocolVersion::V_2025_06_18);
-        Ok(content::result_of(record, has_links, || list::promises_data(found.tool)).into())
-    }
-}
-
-impl Drop for Running {
-    fn drop(&mut self) {
-        self.run.cancel();
-    }
-}
-
-async fn make(run: Run, call: Call, place: Place, given_up: oneshot::Receiver<()>, calls: &Calls) -> Option<Record> {
+        run.cancel();
+    });
     // A call that is cancelled while it waits is still dispatched, to be recorded as such.
-    tokio::select! {
+    let is_wanted = tokio::select! {
         biased;
-        () = calls.stop.raised() => run.cancel(),
-        _ = given_up => run.cancel(),
-        () = place.take() => {}
-    }
-    let dispatched = {
-        let mut dispatching = pin!(run.dispatch([call]));
-        match unless(Some(&calls.stop), &mut dispatching).await {
-            Some(dispatched) => dispatched,
-            None => {
-                run.cancel();
-                dispatching.await
-            }
-        }
+        () = &mut unwanted => false,
+        () = place.take() => true,
     };
-    place.leave();
+    let mut dispatching = pin!(run.dispatch([call]));
+    let dispatched = tokio::select! {
+        biased;
+        dispatched = &mut dispatching => dispatched,
+        () = &mut unwanted, if is_wanted => dispatching.await,
+    };
     let log = |error: &RunError| tracing::error!(target: "toolwright", %error, "the run of an MCP call failed");
     let mut records = match dispatched {
         Ok(dispatched) => dispatched.into_records().unwrap_or_default(),
@@ -167,14 +118,22 @@ async fn make(run: Run, call: Call, place: Place, given_up: oneshot::Receiver<()
             failed.into_records()
         }
     };
-    run.close().await.unwrap_or_else(|error| log(&error));
-    records.pop()
+    let record = records.pop();
+    if record.as_ref().is_some_and(|record| matches!(record.status(), Status::Denied | Status::Invalid)) {
+        place.uncount();
+    }
+    place.leave();
+    run.clone().close().await.unwrap_or_else(|error| log(&error));
+    record
 }
 
-async fn report(event: Event, meter: &mut Meter, request: &Request) {
-    if let (Event::Progress { update, .. }, Some(token)) = (event, request.meta.get_progress_token())
-        && let Some(notification) = meter.read(token, &update)
-    {
-        drop(request.peer.notify_progress(notification).await);
-    }
+fn respond(run: &Run, record: &Record, has_links: bool) -> Reply {
+    let tools = run.tools();
+    let Some(found) = tools.resolve_exactly(record.name()) else {
+        return Err(ErrorData::invalid_params(record.error().unwrap_or_default().to_owned(), None));
+    };
+    let made = || Ok(content::result_of(record, has_links, || list::promises_data(found.tool)));
+    let mut result = failure::as_given(record).unwrap_or_else(made)?;
+    leave_connection(&mut result);
+    Ok(result)
 }

@@ -1,50 +1,40 @@
 //! The answer to each kind of request.
+#![expect(deprecated, reason = "a guard forwards logging and subscriptions for as long as clients use them")]
 
-use std::fmt::Display;
-use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::{Arc, OnceLock};
 
-use http::request::Parts;
-use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, ErrorCode, Implementation, ListToolsResult, PaginatedRequestParams,
-    ServerCapabilities, ServerConfig, SubscriptionFilter, ToolsCapability,
-};
-use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
+use rmcp::model::{self as mcp, ErrorCode, ServerConfig, SubscriptionFilter};
+use rmcp::service::{NotificationContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
-use serde_json::{Map, json};
+use serde_json::{Value, json};
+use tokio::sync::broadcast::error::RecvError;
 
-use super::order::{Arrival, Queue};
-use super::{Server, bearer, list};
-use crate::RunBuilder;
-use crate::json::fingerprint;
-use crate::mcp::client::Changes;
-use crate::mcp::{Client, OwnedTask, is_stateless};
-use crate::record::Secrets;
+use super::request::{Request, has_connection, has_handshake};
+use super::running::Running;
+use super::settings::Settings;
+use super::shared::Shared;
+use super::suspended::Identity;
+use super::visit::{Visit, Whose};
+use super::visitors::Visitor;
+use super::{call, list};
+use crate::json::canonical;
+use crate::mcp::client::Upstream;
+use crate::mcp::protocol::{Reply, take, to_json};
+use crate::mcp::relay::{Caller, Message};
+use crate::mcp::verbatim;
 use crate::sync::{Signal, unless};
-use crate::tool::unique_token;
-
-pub(super) type Request = RequestContext<RoleServer>;
 
 /// Serves one connection, or one request that belongs to none.
 pub(super) struct Handler {
-    server: Arc<Server>,
-    queue: Queue,
+    settings: Arc<Settings>,
+    shared: Arc<Shared>,
+    visitor: OnceLock<Arc<Visitor>>,
     hung_up: Arc<Signal>,
-    /// Taken before the client is told that it will hear of changes, so that it misses none.
-    changes: Option<Changes>,
-    announcer: OnceLock<OwnedTask>,
-}
-
-/// Logs the cause, which may name paths and hosts, and tells the client only what failed.
-pub(super) fn internal(what: &'static str, cause: impl Display) -> ErrorData {
-    tracing::error!(target: "toolwright", %cause, "{what}");
-    ErrorData::internal_error(what, None)
 }
 
 impl Handler {
-    pub fn new(server: Arc<Server>) -> Self {
-        let changes = server.upstream.as_ref().map(Client::changes);
-        Self { server, changes, queue: Queue::default(), hung_up: Arc::default(), announcer: OnceLock::new() }
+    pub fn new(settings: Arc<Settings>, shared: Arc<Shared>) -> Self {
+        Self { settings, shared, visitor: OnceLock::new(), hung_up: Arc::default() }
     }
 
     /// To be raised when the client will send no more.
@@ -52,98 +42,182 @@ impl Handler {
         Arc::clone(&self.hung_up)
     }
 
-    fn describe_run(&self, request: &Request) -> Result<RunBuilder, ErrorData> {
-        self.server.check().map_err(|fault| internal("the server is not set up correctly", fault))?;
-        let run = self.server.runtime.run(format!("mcp-{}", unique_token(24))).runtime_tools(self.server.tools());
-        let (of_a_stream, ()) = http::Request::new(()).into_parts();
-        let head = request.extensions.get::<Parts>().unwrap_or(&of_a_stream);
-        catch_unwind(AssertUnwindSafe(|| self.server.per_request.iter().try_fold(run, |run, adapt| adapt(run, head))))
-            .map_err(|_| internal("the request could not be checked", "the `per_request` hook panicked"))?
-            .map_err(|refusal| ErrorData::invalid_request(Secrets::default().scrub(refusal.to_string()), None))
+    /// The client of this connection.
+    pub fn visitor(&self) -> Arc<Visitor> {
+        Arc::clone(self.visitor.get_or_init(Arc::default))
     }
 
-    /// A client is its stream or its session. Without one it is its scope, else its token, else everyone.
-    fn queue_of(&self, run: &RunBuilder, request: &Request) -> Queue {
-        let Some(head) = request.extensions.get::<Parts>() else { return self.queue.clone() };
-        if head.headers.contains_key("mcp-session-id") && !request.protocol_version().as_ref().is_some_and(is_stateless)
-        {
-            return self.queue.clone();
+    async fn visit(&self, request: &Request) -> Result<Visit, ErrorData> {
+        let own = has_connection(request).then(|| self.visitor());
+        let whose = own.as_ref().map_or(Whose::Unknown, Whose::Connection);
+        let visit = Visit::begin(&self.settings, &self.shared, whose, request)?;
+        if let Some(upstream) = &visit.upstream {
+            upstream.guest.welcome(&request.peer).await;
         }
-        let scope = run.id().scope();
-        let token = bearer::presented(&head.headers).filter(|_| scope.is_empty());
-        self.server.calls.queues.of(fingerprint(&[scope, token.unwrap_or_default()]))
+        Ok(visit)
     }
 
-    fn check_capabilities(&self, run: &RunBuilder, name: &str, request: &Request) -> Result<(), ErrorData> {
-        if self.server.requirements.is_empty() {
-            return Ok(());
+    async fn describe(&self, info: &mut ServerConfig, whose: Whose<'_>, request: &Request) -> Result<(), ErrorData> {
+        let Settings { upstream: Some(_), name, runtime, .. } = &*self.settings else { return Ok(()) };
+        let visit = Visit::begin(&self.settings, &self.shared, whose, request)?;
+        if let Some(upstream) = &visit.upstream {
+            upstream.until_connected().await;
+            upstream.describe(info, name.is_none() && runtime.tools().is_empty());
         }
-        let (tools, declared) = (run.offered(), json!(request.client_capabilities()));
-        let called = tools.resolve(name, true).map(|found| found.tool.name());
-        let is_missing =
-            |(tool, capability): &&(String, String)| called == Some(tool) && declared[capability].is_null();
-        let missing = self.server.requirements.iter().filter(is_missing);
-        let missing: Map<_, _> = missing.map(|(_, capability)| (capability.clone(), json!({}))).collect();
-        if missing.is_empty() {
-            return Ok(());
+        Ok(())
+    }
+
+    /// Every request that is not about tools comes here, and is answered by a forwarded server.
+    async fn forward(&self, method: &str, mut params: Value, request: &Request) -> Reply {
+        let unknown = || ErrorData::new(ErrorCode::METHOD_NOT_FOUND, method.to_owned(), None);
+        self.settings.upstream.as_ref().ok_or_else(unknown)?;
+        let Visit { run, visitor, upstream } = self.visit(request).await?;
+        let upstream = upstream.ok_or_else(unknown)?;
+        let (state, answers) = (take(&mut params, "requestState"), take(&mut params, "inputResponses"));
+        let identity = Identity::new(run.id().scope(), &[method, &canonical(&params)]);
+        let mut result = match state.as_ref().and_then(Value::as_str) {
+            Some(state) => self.shared.suspended.resume(state, &answers.unwrap_or_default(), identity, request).await,
+            None => {
+                let ((caller, questions), message) = (Caller::new(request), Message::new(method, params));
+                let forwarded = Arc::clone(&caller);
+                let work = move |given_up| async move {
+                    let _held = visitor;
+                    tokio::select! {
+                        reply = upstream.forward(message, Some(forwarded)) => reply,
+                        _ = given_up => Ok(Value::Null),
+                    }
+                };
+                self.shared.suspended.follow(Running::spawn(caller, questions, None, work), identity, request).await
+            }
+        }?;
+        // The guard may answer another client otherwise, so nothing of it is for a shared cache.
+        take(&mut result, "cacheScope");
+        if has_handshake(request) {
+            take(&mut result, "ttlMs");
         }
-        let data = json!({ "requiredCapabilities": missing });
-        let message = "the tool needs a capability that the client has not declared";
-        Err(ErrorData::new(ErrorCode::MISSING_REQUIRED_CLIENT_CAPABILITY, message, Some(data)))
+        Ok(result)
+    }
+
+    async fn tell(&self, notice: Message) {
+        for upstream in self.visitor.get().map(|visitor| visitor.upstreams()).unwrap_or_default() {
+            upstream.tell(notice.clone()).await;
+        }
     }
 }
 
+/// The protocol layer has a method for each of these, which differ only in their types.
+macro_rules! forwarded {
+    ($($function:ident($params:ty): $method:literal => $result:ty, $finish:expr;)*) => {$(
+        async fn $function(&self, params: $params, request: Request) -> Result<$result, ErrorData> {
+            self.forward($method, to_json(&params), &request).await.and_then($finish)
+        }
+    )*};
+}
+
+type Page = Option<mcp::PaginatedRequestParams>;
+
 impl ServerHandler for Handler {
+    /// A subscription is narrowed to this, before it is known what the forwarded servers can do.
     fn get_info(&self) -> ServerConfig {
-        let mut tools = ToolsCapability::default();
-        tools.list_changed = self.server.upstream.is_some().then_some(true);
-        let mut info = ServerConfig::new(ServerCapabilities::default());
-        info.capabilities.tools = Some(tools);
-        info.server_info = Implementation::new(&self.server.name, &self.server.version);
-        info.instructions = self.server.instructions.clone();
+        let mut info = self.settings.info();
+        if self.settings.upstream.is_some() {
+            let resources = info.capabilities.resources.insert(Default::default());
+            (resources.subscribe, resources.list_changed) = (Some(true), Some(true));
+            info.capabilities.prompts.insert(Default::default()).list_changed = Some(true);
+        }
         info
     }
 
-    async fn list_tools(
+    async fn initialize(
         &self,
-        page: Option<PaginatedRequestParams>,
+        mut hello: mcp::InitializeRequestParams,
         request: Request,
-    ) -> Result<ListToolsResult, ErrorData> {
+    ) -> Result<ServerConfig, ErrorData> {
+        let mut info = self.settings.info();
+        info.protocol_version = self.negotiate_initialize(&hello)?.protocol_version;
+        hello.protocol_version = info.protocol_version.clone();
+        request.peer.set_peer_info(hello);
+        self.describe(&mut info, Whose::Connection(&self.visitor()), &request).await?;
+        Ok(info)
+    }
+
+    async fn discover(&self, request: Request) -> Result<mcp::DiscoverResult, ErrorData> {
+        let (mut info, own) = (self.settings.info(), has_connection(&request).then(|| self.visitor()));
+        self.describe(&mut info, own.as_ref().map_or(Whose::Unknown, Whose::Connection), &request).await?;
+        Ok(mcp::DiscoverResult::from_server_info(ServerHandler::supported_protocol_versions(self).into_owned(), info))
+    }
+
+    async fn list_tools(&self, page: Page, request: Request) -> Result<mcp::ListToolsResult, ErrorData> {
         if page.and_then(|page| page.cursor).is_some_and(|cursor| !cursor.is_empty()) {
             return Err(ErrorData::invalid_params("unknown cursor: the list has one page", None));
         }
-        let run = self.describe_run(&request)?;
-        // A client rejects a result that breaks the schema, as the host's replacement might.
-        let tools = list::describe(&run.offered(), !run.may_replace_results())?;
-        Ok(ListToolsResult::with_all_items(tools))
+        let visit = self.visit(&request).await?;
+        if let Some(upstream) = &visit.upstream {
+            upstream.refresh().await;
+        }
+        let visit = visit.with_all_tools(&self.settings, &request).await?;
+        verbatim::wrap(Value::from_iter([("tools", list::describe(&visit.run, visit.upstream.as_deref())?)]))
     }
 
     /// The transport asks, to compare `Mcp-Param-*` headers with the arguments.
-    fn get_tool(&self, name: &str) -> Option<rmcp::model::Tool> {
-        let tools = self.server.tools();
+    fn get_tool(&self, name: &str) -> Option<mcp::Tool> {
+        let tools = self
+            .settings
+            .tools(self.settings.upstream.as_ref().map(|it| it.as_a_client_has_it().tools()).unwrap_or_default());
         let schema = tools.resolve(name, true)?.tool.input_schema().as_object()?.clone();
-        Some(rmcp::model::Tool::new(name.to_owned(), "", schema))
+        Some(mcp::Tool::new(name.to_owned(), "", schema))
     }
 
     async fn call_tool(
         &self,
-        call: CallToolRequestParams,
+        sent: mcp::CallToolRequestParams,
         mut request: Request,
-    ) -> Result<CallToolResponse, ErrorData> {
+    ) -> Result<mcp::CallToolResponse, ErrorData> {
         let ticket = request.extensions.remove();
-        let run = self.describe_run(&request)?;
-        self.check_capabilities(&run, &call.name, &request)?;
-        let arrival = Arrival { queue: self.queue_of(&run, &request), ticket };
-        super::call::answer(&self.server.calls, run, call, arrival, &request).await
+        let visit = self.visit(&request).await?.with_all_tools(&self.settings, &request).await?;
+        let result = call::answer(&self.settings, &self.shared, visit, ticket, sent, &request).await?;
+        verbatim::wrap(result).map(mcp::CallToolResponse::Complete)
+    }
+
+    forwarded! {
+        list_prompts(Page): "prompts/list" => mcp::ListPromptsResult, verbatim::wrap;
+        list_resources(Page): "resources/list" => mcp::ListResourcesResult, verbatim::wrap;
+        list_resource_templates(Page): "resources/templates/list" => mcp::ListResourceTemplatesResult, verbatim::wrap;
+        complete(mcp::CompleteRequestParams): "completion/complete" => mcp::CompleteResult, verbatim::wrap;
+        get_prompt(mcp::GetPromptRequestParams): "prompts/get" => mcp::GetPromptResponse,
+            |it| verbatim::wrap(it).map(mcp::GetPromptResponse::Complete);
+        read_resource(mcp::ReadResourceRequestParams): "resources/read" => mcp::ReadResourceResponse,
+            |it| verbatim::wrap(it).map(mcp::ReadResourceResponse::Complete);
+        subscribe(mcp::SubscribeRequestParams): "resources/subscribe" => (), |_| Ok(());
+        unsubscribe(mcp::UnsubscribeRequestParams): "resources/unsubscribe" => (), |_| Ok(());
+        set_level(mcp::SetLevelRequestParams): "logging/setLevel" => (), |_| Ok(());
+    }
+
+    async fn on_custom_request(
+        &self,
+        sent: mcp::CustomRequest,
+        request: Request,
+    ) -> Result<mcp::CustomResult, ErrorData> {
+        let result = self.forward(&sent.method, sent.params.unwrap_or_default(), &request).await?;
+        let shell = if has_handshake(&request) { json!({}) } else { json!({ "resultType": "complete" }) };
+        Ok(mcp::CustomResult(verbatim::wrap_in(shell, result)))
     }
 
     async fn on_initialized(&self, context: NotificationContext<RoleServer>) {
-        let Some(mut changes) = self.changes.clone() else { return };
-        self.announcer.get_or_init(|| {
-            OwnedTask::spawn(async move {
-                while changes.changed().await.is_ok() && context.peer.notify_tool_list_changed().await.is_ok() {}
-            })
-        });
+        for upstream in self.visitor().upstreams() {
+            upstream.guest.welcome(&context.peer).await;
+        }
+    }
+
+    async fn on_roots_list_changed(&self, _: NotificationContext<RoleServer>) {
+        self.tell(Message::new("notifications/roots/list_changed", Value::Null)).await;
+    }
+
+    async fn on_custom_notification(&self, sent: mcp::CustomNotification, _: NotificationContext<RoleServer>) {
+        // A server might run a `tools/call` that has no id.
+        if sent.method.starts_with("notifications/") && !sent.method.starts_with("notifications/tasks") {
+            self.tell(Message::of(&sent)).await;
+        }
     }
 
     fn accepted_subscription_filter(&self, requested: &SubscriptionFilter) -> Option<SubscriptionFilter> {
@@ -151,21 +225,34 @@ impl ServerHandler for Handler {
     }
 
     async fn listen(&self, subscription: SubscriptionContext) -> Result<(), ErrorData> {
-        let is_wanted = subscription.accepted().tools_list_changed == Some(true);
-        let changes = self.changes.clone().filter(|_| is_wanted);
-        let announce = async {
-            if let Some(mut changes) = changes {
-                while changes.changed().await.is_ok() && subscription.sink().notify_tool_list_changed().await.is_ok() {}
-            }
-            std::future::pending().await
+        let visit = match self.settings.upstream {
+            Some(_) => Some(self.visit(subscription.request_context()).await?),
+            None => None,
         };
         let until_cancelled = async {
+            let upstream = visit.as_ref().and_then(|visit| visit.upstream.as_deref());
             tokio::select! {
-                () = announce => {}
+                Some(()) = async { pass_on(upstream?, &subscription).await } => {}
                 () = subscription.cancelled() => {}
             }
         };
         unless(Some(&self.hung_up), until_cancelled).await;
         Ok(())
+    }
+}
+
+/// The subscription lets through only what it asked for. It ends if the client falls behind, who then knows to look again.
+async fn pass_on(upstream: &Upstream, subscription: &SubscriptionContext) -> Option<()> {
+    let mut notices = upstream.guest.subscribe();
+    upstream.until_listed().await;
+    for uri in subscription.accepted().resource_subscriptions.iter().flatten() {
+        drop(upstream.forward(Message::new("resources/subscribe", json!({ "uri": uri })), None).await);
+    }
+    loop {
+        match notices.recv().await.map(Message::into_typed_notification) {
+            Ok(Some(notice)) => drop(subscription.sink().send(notice).await),
+            Ok(None) => {}
+            Err(RecvError::Lagged(_) | RecvError::Closed) => return Some(()),
+        }
     }
 }

@@ -1,123 +1,124 @@
 //! The Streamable HTTP transport.
 
 use std::convert::Infallible;
-use std::net::Ipv4Addr;
 use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, ready};
 use std::{fmt, io};
 
 use axum::response::IntoResponse;
+use axum::serve::ListenerExt;
 use bytes::Bytes;
 use http::header::WWW_AUTHENTICATE;
 use http::{Method, Request, Response, StatusCode};
-use http_body::{Body, Frame, SizeHint};
+use http_body::{Body, Frame};
 use rmcp::transport::StreamableHttpService;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use tokio::net::TcpListener;
-use url::Url;
 
-use super::bearer::Tokens;
+use super::cors::{self, Cors};
 use super::handler::Handler;
-use super::{Server, intake};
+use super::intake;
+use super::sessions::{InUse, Sessions};
+use super::settings::Settings;
+use super::shared::Shared;
+use crate::mcp::verbatim;
 use crate::sync::unless;
 
 const LOOPBACK: [&str; 3] = ["localhost", "127.0.0.1", "[::1]"];
 
-impl Server {
-    /// Serves `http://127.0.0.1:PORT/mcp` until [`shutdown`](Self::shutdown).
-    pub async fn serve_http(&self, port: u16) -> io::Result<()> {
-        self.serve_listener(TcpListener::bind((Ipv4Addr::LOCALHOST, port)).await?).await
+pub(super) async fn serve(mut settings: Settings, shared: &Arc<Shared>, listener: TcpListener) -> io::Result<()> {
+    settings.check()?;
+    let address = listener.local_addr()?;
+    if settings.tokens.has_unusable() {
+        let why = "a bearer token is one or more visible ASCII characters, without spaces";
+        return Err(io::Error::new(io::ErrorKind::InvalidInput, why));
     }
-
-    /// Serves the path `/mcp` until [`shutdown`](Self::shutdown). An address other than loopback is
-    /// refused without a [`bearer_token`](Self::bearer_token) or
-    /// [`allow_unauthenticated`](Self::allow_unauthenticated).
-    pub async fn serve_listener(&self, listener: TcpListener) -> io::Result<()> {
-        self.check()?;
-        let address = listener.local_addr()?;
-        if self.tokens.has_unusable() {
-            let why = "a bearer token is one or more visible ASCII characters, without spaces";
-            return Err(io::Error::new(io::ErrorKind::InvalidInput, why));
-        }
-        if !address.ip().to_canonical().is_loopback() && self.tokens.is_empty() && !self.allows_unauthenticated {
-            let remedy = "set `bearer_token`, or `allow_unauthenticated` if something else keeps strangers out";
-            let why = format!("whoever can reach {address} could call the tools: {remedy}");
-            return Err(io::Error::new(io::ErrorKind::PermissionDenied, why));
-        }
-        let service = self.clone().allow_host(address.to_string()).http_service();
-        let router = axum::Router::new().route_service("/mcp", service.clone()).route_service("/mcp/", service);
-        let served = unless(Some(&self.calls.stop), axum::serve(listener, router).into_future()).await;
-        self.shutdown().await;
-        served.unwrap_or(Ok(()))
+    if !address.ip().to_canonical().is_loopback() && settings.tokens.is_empty() && !settings.allows_unauthenticated {
+        let remedy = "set `bearer_token`, or `allow_unauthenticated` if something else keeps strangers out";
+        let why = format!("whoever can reach {address} could call the tools: {remedy}");
+        return Err(io::Error::new(io::ErrorKind::PermissionDenied, why));
     }
-
-    /// The endpoint as a service to mount in a router, such as axum's with `nest_service`.
-    ///
-    /// It answers 403 to a `Host` or `Origin` that is neither loopback nor allowed, and 401 to a
-    /// request without the [`bearer_token`](Self::bearer_token), if one is set.
-    pub fn http_service(&self) -> HttpService {
-        let hosts = LOOPBACK.into_iter().chain(self.hosts.iter().map(String::as_str));
-        let local_pages = LOOPBACK.iter().flat_map(|host| [format!("http://{host}:*"), format!("https://{host}:*")]);
-        let config = self
-            .calls
-            .http
-            .clone()
-            .with_allowed_hosts(hosts)
-            .with_allowed_origins(local_pages.chain(self.origins.iter().map(|origin| with_port(origin))))
-            .with_max_request_body_bytes(self.longest_message());
-        let server = Arc::new(self.clone());
-        let handler = move || Ok(Handler::new(Arc::clone(&server)));
-        let endpoint = Arc::new(StreamableHttpService::new(handler, Arc::default(), config));
-        HttpService {
-            endpoint,
-            tokens: Arc::new(self.tokens.clone()),
-            argument_bytes: self.runtime.limits().argument_bytes,
-        }
-    }
+    settings.hosts.push(address.to_string());
+    let service = HttpService::new(settings, shared);
+    let router = axum::Router::new().route_service("/mcp", service.clone()).route_service("/mcp/", service);
+    // An answer is several small writes, and each would wait for the client to acknowledge the one before.
+    let listener = listener.tap_io(|connection| drop(connection.set_nodelay(true)));
+    let served = unless(Some(&shared.stop), axum::serve(listener, router).into_future()).await;
+    shared.shutdown().await;
+    served.unwrap_or(Ok(()))
 }
 
-/// An origin without a port means the scheme's own, where the transport would accept any.
-fn with_port(origin: &str) -> String {
-    let spelled_out =
-        |url: Url| Some(format!("{}://{}:{}", url.scheme(), url.host_str()?, url.port_or_known_default()?));
-    Url::parse(origin).ok().and_then(spelled_out).unwrap_or_else(|| origin.to_owned())
-}
-
-/// A [`Server`] as a tower service. Clones share their sessions.
+/// A [`Server`](super::Server) as a tower service. Clones share their sessions.
 #[derive(Clone)]
 pub struct HttpService {
     endpoint: Arc<StreamableHttpService<Handler, LocalSessionManager>>,
-    tokens: Arc<Tokens>,
-    argument_bytes: usize,
+    settings: Arc<Settings>,
+    sessions: Arc<Sessions>,
 }
 
 impl HttpService {
-    async fn respond(self, request: Request<axum::body::Body>) -> Response<axum::body::Body> {
-        let (mut head, body) = request.into_parts();
-        if !self.tokens.admit(&head.headers) {
+    pub(super) fn new(settings: Settings, shared: &Arc<Shared>) -> Self {
+        let hosts = LOOPBACK.into_iter().chain(settings.hosts.iter().map(String::as_str));
+        let local_pages = LOOPBACK.iter().flat_map(|host| [format!("http://{host}:*"), format!("https://{host}:*")]);
+        let config = shared
+            .http
+            .clone()
+            .with_allowed_hosts(hosts)
+            .with_allowed_origins(local_pages.chain(settings.origins.iter().map(|origin| cors::with_port(origin))))
+            .with_max_request_body_bytes(settings.longest_message());
+        let (sessions, settings) = (Arc::new(Sessions::new(settings.most_clients())), Arc::new(settings));
+        let (for_handlers, shared) = (Arc::clone(&settings), Arc::clone(shared));
+        let handler = move || Ok(Handler::new(Arc::clone(&for_handlers), Arc::clone(&shared)));
+        let endpoint = Arc::new(StreamableHttpService::new(handler, Arc::clone(&sessions.manager), config));
+        Self { endpoint, settings, sessions }
+    }
+
+    async fn respond(self, request: Request<axum::body::Body>) -> Response<HttpBody> {
+        let cors = Cors::of(request.headers(), &self.settings.origins);
+        let (mut response, session) = match &cors {
+            // A browser sends no token with this question.
+            Some(_) if request.method() == Method::OPTIONS => (StatusCode::NO_CONTENT.into_response(), None),
+            _ => self.pass_on(request).await.unwrap_or_else(|refusal| (*refusal, None)),
+        };
+        cors.into_iter().for_each(|cors| cors.allow(response.headers_mut()));
+        response.map(|body| HttpBody { body, _session: session })
+    }
+
+    async fn pass_on(&self, request: Request<axum::body::Body>) -> Result<(Answer, Option<InUse>), Box<Answer>> {
+        let ((mut head, body), argument_bytes) = (request.into_parts(), self.settings.runtime.limits().argument_bytes);
+        if !self.settings.tokens.admit(&head.headers) {
             let why = "the request needs the header `Authorization: Bearer TOKEN`, with this server's token";
-            return (StatusCode::UNAUTHORIZED, [(WWW_AUTHENTICATE, "Bearer")], why).into_response();
+            return Err((StatusCode::UNAUTHORIZED, [(WWW_AUTHENTICATE, "Bearer")], why).into_response().into());
         }
         // The only other way to fail is a connection that broke, and then nobody reads the answer.
         let Ok(body) = axum::body::to_bytes(body, self.endpoint.config.max_request_body_bytes).await else {
-            let why = format!("the request is too long: the limit `argument_bytes` is {}", self.argument_bytes);
-            return (StatusCode::PAYLOAD_TOO_LARGE, why).into_response();
+            let why = format!("the request is too long: the limit `argument_bytes` is {argument_bytes}");
+            return Err((StatusCode::PAYLOAD_TOO_LARGE, why).into_response().into());
         };
-        let (plain, arguments) = intake::split(&body, self.argument_bytes);
-        if let Some(arguments) = arguments {
-            head.extensions.insert(arguments);
-        }
+        let (plain, arguments) = intake::split(&body, argument_bytes);
+        let opening = match arguments {
+            None if intake::is_initialize(&body) => Some(self.sessions.make_room().await.ok_or_else(|| {
+                (StatusCode::SERVICE_UNAVAILABLE, "the server has as many sessions as it may").into_response()
+            })?),
+            arguments => {
+                arguments.map(|arguments| head.extensions.insert(arguments));
+                None
+            }
+        };
+        let (session, ends_session) = (self.sessions.in_use(&head.headers), head.method == Method::DELETE);
         let request = Request::from_parts(head, axum::body::Body::from(plain.into_owned()));
-        let ends_session = request.method() == Method::DELETE;
         let mut response = self.endpoint.handle(request).await.into_response();
         // The official Python client warns about a 202 here.
         if ends_session && response.status() == StatusCode::ACCEPTED {
             *response.status_mut() = StatusCode::NO_CONTENT;
         }
-        response
+        let session = opening.map_or(session, |opening| opening.opened(response.headers()));
+        Ok((response, session))
     }
 }
+
+type Answer = Response<axum::body::Body>;
 
 impl<B> tower_service::Service<Request<B>> for HttpService
 where
@@ -134,27 +135,41 @@ where
 
     fn call(&mut self, request: Request<B>) -> Self::Future {
         let responding = self.clone().respond(request.map(axum::body::Body::new));
-        Box::pin(async move { Ok(responding.await.map(HttpBody)) })
+        Box::pin(async move { Ok(responding.await) })
     }
 }
 
 /// The body of a response from an [`HttpService`].
-pub struct HttpBody(axum::body::Body);
+pub struct HttpBody {
+    body: axum::body::Body,
+    _session: Option<InUse>,
+}
+
+/// The transport writes each event whole, with its message on one line.
+fn unwrapped(event: Bytes) -> Bytes {
+    let rewritten = str::from_utf8(&event).ok().and_then(|event| {
+        let (before, rest) = event.split_once("data: ")?;
+        let (message, after) = rest.split_once('\n')?;
+        Some(format!("{before}data: {}\n{after}", verbatim::unwrap_message(message)?))
+    });
+    rewritten.map_or(event, Bytes::from)
+}
 
 impl Body for HttpBody {
     type Data = Bytes;
     type Error = io::Error;
 
     fn poll_frame(mut self: Pin<&mut Self>, cx: &mut Context<'_>) -> Poll<Option<io::Result<Frame<Bytes>>>> {
-        Pin::new(&mut self.0).poll_frame(cx).map_err(io::Error::other)
+        let frame = ready!(Pin::new(&mut self.body).poll_frame(cx));
+        Poll::Ready(frame.map(|frame| frame.map(|frame| frame.map_data(unwrapped)).map_err(io::Error::other)))
     }
 
     fn is_end_stream(&self) -> bool {
-        self.0.is_end_stream()
+        self.body.is_end_stream()
     }
 
-    fn size_hint(&self) -> SizeHint {
-        self.0.size_hint()
+    fn size_hint(&self) -> http_body::SizeHint {
+        self.body.size_hint()
     }
 }
 

@@ -11,7 +11,7 @@ use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 use serde_json::value::RawValue;
 
-use super::handler::Request;
+use super::request::Request;
 
 #[derive(Clone)]
 pub(super) struct WrittenArguments(pub Arc<str>);
@@ -57,4 +57,12 @@ pub(super) fn split(message: &[u8], argument_bytes: usize) -> (Cow<'_, [u8]>, Op
     let is_harmless = text.len() <= argument_bytes
         && serde_json::from_str::<Value>(&format!("[[{text}]]")).is_ok_and(|nested| nested[0][0].is_object());
     (if is_harmless { message.into() } else { with_stand_in(b"{}") }, arguments)
+}
+
+pub(super) fn is_initialize(message: &[u8]) -> bool {
+    #[derive(Deserialize)]
+    struct Named {
+        method: String,
+    }
+    serde_json::from_slice(message).is_ok_and(|Named { method }| method == "initialize")
 }

@@ -4,7 +4,7 @@
 //! It rests on tokio's locks being fair: they are granted in the order in which they were asked for.
 
 use std::collections::HashMap;
-use std::sync::{Arc, Mutex, Weak};
+use std::sync::{Arc, Mutex};
 
 use futures_util::FutureExt;
 use tokio::sync::{OwnedMutexGuard, RwLock};
@@ -14,27 +14,15 @@ use crate::sync::{BoxFuture, lock};
 
 /// The calls of one client.
 #[derive(Clone, Default)]
-pub(super) struct Queue(Arc<RwLock<()>>);
+pub(super) struct Queue {
+    turns: Arc<RwLock<()>>,
+    /// How many have counted against each rule that has a cap.
+    counts: Arc<Mutex<HashMap<String, u32>>>,
+}
 
-/// The queues of clients that have no session. One lasts only while a call is in it.
-#[derive(Default)]
-pub(super) struct Queues(Mutex<HashMap<String, Weak<RwLock<()>>>>);
-
-impl Queues {
-    pub fn of(&self, client: String) -> Queue {
-        let mut queues = lock(&self.0);
-        if let Some(queue) = queues.get(&client).and_then(Weak::upgrade) {
-            return Queue(queue);
-        }
-        // Swept only when full and then left half empty, so the sweeps cost each call a constant.
-        if queues.len() == queues.capacity() {
-            queues.retain(|_, queue| queue.strong_count() > 0);
-            let in_use = queues.len();
-            queues.reserve(in_use);
-        }
-        let queue = Queue::default();
-        queues.insert(client, Arc::downgrade(&queue.0));
-        queue
+impl Queue {
+    pub fn has_counts(&self) -> bool {
+        !lock(&self.counts).is_empty()
     }
 }
 
@@ -59,12 +47,6 @@ impl Turnstile {
     }
 }
 
-/// Where a call joins the others.
-pub(super) struct Arrival {
-    pub queue: Queue,
-    pub ticket: Option<Ticket>,
-}
-
 /// A call's claim on its client's queue. Clones share it.
 #[derive(Clone)]
 pub(super) struct Place {
@@ -72,11 +54,12 @@ pub(super) struct Place {
     ticket: Option<Ticket>,
     overlaps: bool,
     held: Arc<Mutex<Option<Box<dyn Send>>>>,
+    counted: Arc<Mutex<Vec<String>>>,
 }
 
 impl Place {
-    pub fn new(Arrival { queue, ticket }: Arrival, overlaps: bool) -> Self {
-        Self { queue, ticket, overlaps, held: Arc::default() }
+    pub fn new(queue: Queue, ticket: Option<Ticket>, overlaps: bool) -> Self {
+        Self { queue, ticket, overlaps, held: Arc::default(), counted: Arc::default() }
     }
 
     pub async fn take(&self) {
@@ -84,10 +67,17 @@ impl Place {
             Some(passing) => Some(passing.await),
             None => None,
         };
-        let queue = Arc::clone(&self.queue.0);
+        let queue = Arc::clone(&self.queue.turns);
         let held: Box<dyn Send> =
             if self.overlaps { Box::new(queue.read_owned().await) } else { Box::new(queue.write_owned().await) };
         *lock(&self.held) = Some(held);
+    }
+
+    /// For a call that turned out not to count.
+    pub fn uncount(&self) {
+        let counted = std::mem::take(&mut *lock(&self.counted));
+        let mut counts = lock(&self.queue.counts);
+        counted.iter().for_each(|rule| counts.get_mut(rule).into_iter().for_each(|count| *count -= 1));
     }
 
     fn use_ticket(&self) -> Option<Passing> {
@@ -106,18 +96,15 @@ impl InQueue for Place {
     fn rejoin(&self) -> BoxFuture<'_, ()> {
         Box::pin(self.take())
     }
-}
 
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn clients_that_have_left_take_no_room() {
-        let queues = Queues::default();
-        let busy = queues.of("busy".into());
-        (0..10_000).for_each(|client| drop(queues.of(client.to_string())));
-        assert!(lock(&queues.0).capacity() < 16);
-        assert!(Arc::ptr_eq(&busy.0, &queues.of("busy".into()).0));
+    fn count(&self, rule: String, cap: u32) -> bool {
+        let mut counted = lock(&self.counted);
+        let mut counts = lock(&self.queue.counts);
+        let count = counts.entry(rule.clone()).or_default();
+        if !counted.contains(&rule) && *count < cap {
+            *count += 1;
+            counted.push(rule.clone());
+        }
+        counted.contains(&rule)
     }
 }

@@ -4,84 +4,64 @@ use std::io;
 use std::sync::Arc;
 
 use futures_util::FutureExt;
-use rmcp::model::{ClientJsonRpcMessage, ClientRequest, ErrorCode, RequestId, ServerJsonRpcMessage};
+use rmcp::model::{
+    ClientJsonRpcMessage, ClientRequest, ClientResult, CustomResult, ErrorCode, RequestId, ServerJsonRpcMessage,
+};
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::Transport;
-use rmcp::transport::async_rw::AsyncRwTransport;
 use rmcp::{ErrorData, RoleServer};
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, BufReader, Empty};
-use tokio::task::JoinHandle;
+use serde_json::Value;
 
 use super::handler::Handler;
+use super::intake;
 use super::order::Turnstile;
-use super::{Server, intake, standard};
+use super::settings::Settings;
+use super::shared::Shared;
+use crate::mcp::lines::{Input, Line, Output, Reader, Writer};
+use crate::mcp::verbatim;
 use crate::sync::{BoxFuture, Signal, unless};
 
-type Input = Box<dyn AsyncRead + Send + Unpin>;
-type Output = Box<dyn AsyncWrite + Send + Unpin>;
-
-impl Server {
-    /// Serves the client that started this process, until its input ends and every call is recorded.
-    ///
-    /// Standard output belongs to the protocol. On Unix, whatever else is printed meanwhile goes to
-    /// standard error; elsewhere it corrupts a message.
-    pub async fn serve_stdio(&self) -> io::Result<()> {
-        let (output, _diverted) = standard::output()?;
-        self.serve_streams(standard::input()?, output).await
+pub(super) async fn serve(settings: &Settings, shared: &Shared, input: Input, output: Output) -> io::Result<()> {
+    settings.check()?;
+    // This client's calls end with its input, whatever else the server's clones are serving.
+    let (own, _running) = (Arc::<Shared>::default(), shared.running.read().await);
+    let handler = Handler::new(Arc::new(settings.clone()), Arc::clone(&own));
+    let visitor = handler.visitor();
+    let served = unless(Some(&shared.stop), converse(handler, settings, input, output)).await;
+    own.shutdown().await;
+    for upstream in visitor.upstreams() {
+        upstream.client.close().await;
     }
-
-    /// Serves one client over any pair of streams, as [`serve_stdio`](Self::serve_stdio) does.
-    pub async fn serve_streams(
-        &self,
-        input: impl AsyncRead + Send + Unpin + 'static,
-        output: impl AsyncWrite + Send + Unpin + 'static,
-    ) -> io::Result<()> {
-        self.check()?;
-        // This client's calls end with its input, whatever else the server's clones are serving.
-        let own = Self { calls: Arc::default(), ..self.clone() };
-        let _running = self.calls.running.read().await;
-        let served = unless(Some(&self.calls.stop), own.converse(Box::new(input), Box::new(output))).await;
-        own.shutdown().await;
-        served.unwrap_or(Ok(()))
-    }
-
-    fn converse(&self, input: Input, output: Output) -> BoxFuture<'static, io::Result<()>> {
-        let (handler, limits) = (Handler::new(Arc::new(self.clone())), self.runtime.limits());
-        let lines = Lines {
-            input: BufReader::new(input),
-            output: AsyncRwTransport::new_server(tokio::io::empty(), output),
-            line: Vec::new(),
-            is_overlong: false,
-            // Generous, because only a line that is read whole can be refused under its own id.
-            longest: limits.response_bytes.max(self.longest_message()),
-            argument_bytes: limits.argument_bytes,
-            refusal: None,
-            turnstile: Turnstile::default(),
-            ended: handler.hang_up(),
-        };
-        // Boxed out here, because inside an async block the compiler cannot prove that it is `Send`.
-        let starting = rmcp::serve_server(handler, lines).boxed();
-        Box::pin(async move {
-            match starting.await {
-                Ok(connection) => connection.waiting().await.map(drop).map_err(io::Error::other),
-                Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
-                Err(error) => Err(io::Error::other(error.to_string())),
-            }
-        })
-    }
+    served.unwrap_or(Ok(())).and_then(|()| settings.check())
 }
 
-/// `receive` is dropped and called again at will, so all of its progress is kept here.
+fn converse(handler: Handler, settings: &Settings, input: Input, output: Output) -> BoxFuture<'static, io::Result<()>> {
+    let limits = settings.runtime.limits();
+    let lines = Lines {
+        // Generous, because only a line that is read whole can be refused under its own id.
+        input: Reader::new(input, limits.response_bytes.max(settings.longest_message())),
+        output: Writer::new(output),
+        argument_bytes: limits.argument_bytes,
+        turnstile: Turnstile::default(),
+        ended: handler.hang_up(),
+    };
+    // Boxed out here, because inside an async block the compiler cannot prove that it is `Send`.
+    let starting = rmcp::serve_server(handler, lines).boxed();
+    Box::pin(async move {
+        match starting.await {
+            Ok(connection) => connection.waiting().await.map(drop).map_err(io::Error::other),
+            Err(ServerInitializeError::ConnectionClosed(_)) => Ok(()),
+            Err(error) => Err(io::Error::other(error.to_string())),
+        }
+    })
+}
+
 struct Lines {
-    input: BufReader<Input>,
-    output: AsyncRwTransport<RoleServer, Empty, Output>,
-    line: Vec<u8>,
-    is_overlong: bool,
-    longest: usize,
+    input: Reader,
+    output: Writer,
     argument_bytes: usize,
-    refusal: Option<JoinHandle<io::Result<()>>>,
     turnstile: Turnstile,
     ended: Arc<Signal>,
 }
@@ -93,45 +73,31 @@ struct Envelope {
 }
 
 impl Lines {
-    /// The next line, which is empty if it was too long to keep. The last may lack its line break.
-    async fn next_line(&mut self) -> Option<Vec<u8>> {
-        loop {
-            let room = self.longest.saturating_add(1).saturating_sub(self.line.len());
-            (&mut self.input).take(room as u64).read_until(b'\n', &mut self.line).await.ok()?;
-            let line = std::mem::take(&mut self.line);
-            if line.len() > self.longest && !line.ends_with(b"\n") {
-                self.is_overlong = true;
-            } else if std::mem::take(&mut self.is_overlong) {
-                let why = format!("the message is longer than the limit `response_bytes`, {}", self.longest);
-                self.refuse(None, ErrorCode::INVALID_REQUEST, why);
-                return Some(Vec::new());
-            } else {
-                return Some(line).filter(|line| !line.is_empty());
-            }
-        }
-    }
-
     fn decode(&mut self, line: &[u8]) -> Option<ClientJsonRpcMessage> {
-        let line = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(line).trim_ascii();
         let (plain, arguments) = intake::split(line, self.argument_bytes);
         let Ok(mut message) = serde_json::from_slice(&plain) else {
             self.refuse_unreadable(line);
             return None;
         };
-        if let ClientJsonRpcMessage::Request(request) = &mut message
-            && let ClientRequest::CallToolRequest(call) = &mut request.request
-        {
-            call.extensions.insert(self.turnstile.ticket());
-            if let Some(arguments) = arguments {
-                call.extensions.insert(arguments);
+        match &mut message {
+            ClientJsonRpcMessage::Request(request) => {
+                if let ClientRequest::CallToolRequest(call) = &mut request.request {
+                    call.extensions.insert(self.turnstile.ticket());
+                    arguments.map(|arguments| call.extensions.insert(arguments));
+                }
             }
+            // It may be for a forwarded server, which gets it as it was written.
+            ClientJsonRpcMessage::Response(response) => {
+                let mut written: Value = serde_json::from_slice(line).ok()?;
+                response.result = ClientResult::CustomResult(CustomResult(written.get_mut("result")?.take()));
+            }
+            _ => {}
         }
         Some(message)
     }
 
     fn refuse_unreadable(&mut self, line: &[u8]) {
         match serde_json::from_slice(line) {
-            _ if line.is_empty() => {}
             _ if line.starts_with(b"[") => {
                 self.refuse(None, ErrorCode::INVALID_REQUEST, "batches are not supported".into())
             }
@@ -149,8 +115,7 @@ impl Lines {
     }
 
     fn refuse(&mut self, id: Option<RequestId>, code: ErrorCode, why: String) {
-        self.refusal =
-            Some(tokio::spawn(self.output.send(ServerJsonRpcMessage::error(ErrorData::new(code, why, None), id))));
+        drop(self.send(ServerJsonRpcMessage::error(ErrorData::new(code, why, None), id)));
     }
 }
 
@@ -158,26 +123,34 @@ impl Transport<RoleServer> for Lines {
     type Error = io::Error;
 
     fn send(&mut self, message: ServerJsonRpcMessage) -> impl Future<Output = io::Result<()>> + Send + 'static {
-        self.output.send(message)
+        let sent = serde_json::to_string(&message)
+            .map(|line| self.output.send(verbatim::unwrap_message(&line).unwrap_or(line)));
+        async { sent?.await }
     }
 
     async fn receive(&mut self) -> Option<ClientJsonRpcMessage> {
         loop {
-            if let Some(refusal) = &mut self.refusal {
-                drop(refusal.await);
-                self.refusal = None;
-            }
-            let Some(line) = self.next_line().await else {
-                self.ended.raise();
-                return None;
-            };
-            if let Some(message) = self.decode(&line) {
-                return Some(message);
+            self.output.has_room().await;
+            match self.input.next().await {
+                Some(Line::Whole(line)) => {
+                    if let Some(message) = self.decode(&line) {
+                        return Some(message);
+                    }
+                }
+                Some(Line::TooLong) => {
+                    let why = format!("the message is longer than the limit `response_bytes`, {}", self.input.longest);
+                    self.refuse(None, ErrorCode::INVALID_REQUEST, why);
+                }
+                None => {
+                    self.ended.raise();
+                    self.output.has_sent_all().await;
+                    return None;
+                }
             }
         }
     }
 
     async fn close(&mut self) -> io::Result<()> {
-        self.output.close().await
+        Ok(())
     }
 }

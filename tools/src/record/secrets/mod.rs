@@ -156,7 +156,7 @@ impl Secrets {
                     if !ours && name.len() >= DISTINCTIVE_BYTES {
                         edits.extend(self.scrub_result(&name).map(|text| (key, text)));
                     }
-                    let ours = ours && !matches!(&*name, "json" | "details" | "structured");
+                    let ours = ours && !matches!(&*name, "json" | "details" | "structured" | "protocol");
                     self.scrub_item(member, &name, ours, edits);
                 }
             }

@@ -46,12 +46,14 @@ fn from_text(site: &Arc<Site>, request: Request<'_>, past: Option<&CallLog>) -> 
         Some(planned) => tool.with_only(planned),
         None => tool.for_arguments(resolved.input()),
     };
-    let permission = config.permission(tool, &site.environment);
+    let permission = config.permission(tool, invalid.is_none().then(|| resolved.input()), &site.environment);
     let failure = match (&permission, invalid) {
         (_, Some(invalid)) if config.offers(tool, &site.environment) => Some(invalid),
         (Err(objection), _) => Some(Failure::denied(objection)),
         (_, Some(invalid)) => Some(invalid),
-        (Ok(_), None) => past_cap(site, slot, tool).or_else(|| changed_meanwhile(past?, tool, resolved)),
+        (Ok(_), None) => {
+            past_cap(site, slot, tool, resolved.input()).or_else(|| changed_meanwhile(past?, tool, resolved))
+        }
     };
     if let Some(failure) = failure {
         return Err(refuse(site, request, past, draft, failure));
@@ -122,16 +124,31 @@ fn read_arguments(site: &Site, tool: &Tool, request: Request<'_>, into: &mut Res
 
 /// Counts from the history, so that the count survives a restart and follows call order.
 #[inline]
-fn past_cap(site: &Site, slot: Slot, tool: &Tool) -> Option<Box<Failure>> {
-    site.config.policy.caps(tool).find_map(|(rule, cap)| {
-        let is_reached = site.run.as_ref().map_or(cap == 0, |run| {
-            let known = run.known_tools();
-            let is_covered =
-                |name: &str, effects| known.get(name).is_some_and(|tool| rule.covers(tool.with_only(effects)));
-            run.ledger.read(|history| has_made(history, slot, cap as usize, is_covered))
+fn past_cap(site: &Site, slot: Slot, tool: &Tool, arguments: &str) -> Option<Box<Failure>> {
+    site.config.policy.caps(tool, arguments).find_map(|(rule, cap)| {
+        let reached =
+            |whose| Failure::denied(format_args!("the policy allows {cap} such calls {whose} (`maxCallsPerRun`)"));
+        let Some(run) = &site.run else { return (cap == 0).then(|| reached("in a run")) };
+        if let Some(place) = &run.place {
+            return (!place.count(format!("{rule:?}"), cap)).then(|| reached("for a client"));
+        }
+        let known = run.known_tools();
+        let as_called = |name: &str, effects| known.get(name).map(|tool| tool.with_only(effects));
+        let is_reached = run.ledger.read(|history| {
+            if !rule.reads_arguments() {
+                return has_made(history, slot, cap as usize, |name, effects| {
+                    as_called(name, effects).is_some_and(|it| rule.covers(it))
+                });
+            }
+            let came_first =
+                |log: &&CallLog| log.is_counted() && log.slot != slot && (log.slot < slot || log.forward.count() > 0);
+            let counts = |log: &CallLog| {
+                let (name, effects) = log.kind()?;
+                rule.counts(as_called(&name, effects)?, log.resolved.as_ref()?.input()).then_some(())
+            };
+            history.calls().iter().filter(came_first).filter_map(counts).take(cap as usize).count() == cap as usize
         });
-        is_reached
-            .then(|| Failure::denied(format_args!("the policy allows {cap} such calls in a run (`maxCallsPerRun`)")))
+        is_reached.then(|| reached("in a run"))
     })
 }
 
@@ -210,7 +227,7 @@ pub(super) fn revive(
         return Err("the tool's version or safety settings have changed since the call was made");
     }
     if let Work::TakeOver { may_repeat } = &mut work {
-        *may_repeat &= site.config.permission(tool, &site.environment).is_ok();
+        *may_repeat &= site.config.permission(tool, Some(resolved.input()), &site.environment).is_ok();
     }
     Ok(Job::new(site, request, Resolved { tool, ..found }, request.draft(site, resolved), work))
 }

@@ -73,7 +73,9 @@ pub(super) async fn checks(job: &Job) -> Result<Option<Ask>, Box<Failure>> {
     validate(job).await?;
 
     let mut ask = match job.work {
-        Work::Call { policy_asks: true } => Some(Ask { reason: config.policy.rule_on(tool).reason.map(str::to_owned) }),
+        Work::Call { policy_asks: true } => {
+            Some(Ask { reason: config.policy.rule_on(tool, Some(job.input())).reason.map(str::to_owned) })
+        }
         _ => tool.settings().approval.then_some(Ask { reason: None }),
     };
     for hook in &config.before_call {

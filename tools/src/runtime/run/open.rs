@@ -243,6 +243,12 @@ impl RunBuilder {
         Self { runtime_tools: runtime_tools.under(&self.config.defaults), ..self }
     }
 
+    /// State that belongs to the way by which the call came, and not to the run.
+    pub(crate) fn route_state<T: Send + Sync + 'static>(mut self, value: T) -> Self {
+        self.environment.state.insert(value);
+        self
+    }
+
     pub(crate) fn in_queue(self, place: impl InQueue + 'static) -> Self {
         Self { place: Some(Box::new(place)), ..self }
     }

@@ -34,6 +34,8 @@ pub(crate) struct RunState {
 pub(crate) trait InQueue: Send + Sync {
     fn leave(&self);
     fn rejoin(&self) -> BoxFuture<'_, ()>;
+    /// Counts the run's call against a rule for all in the queue, once however often it is asked, unless `cap` are counted.
+    fn count(&self, rule: String, cap: u32) -> bool;
 }
 
 /// How far this owner has come. A reopened run starts again at the first turn, and replays.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde::de::Error;
 use serde::{Deserialize, Deserializer};
 
-use super::endpoint::Draft;
+use crate::mcp::client::endpoint::Draft;
 use crate::{Effect, Retry};
 
 #[derive(Deserialize)]
