@@ -1,21 +1,14 @@
-//! The same tools under two other libraries, with traces.
-//!
 //! `ecosystem (rig | async-openai) PROMPT` asks the Chat Completions server that `OPENAI_BASE_URL`,
 //! `OPENAI_API_KEY` and `OPENAI_MODEL` name. With `OTEL_EXPORTER_OTLP_ENDPOINT` it exports spans,
 //! and with `TRACE_VALUES=1` they carry arguments and results.
-
-mod telemetry;
-mod tools;
-mod with_async_openai;
-mod with_rig;
 
 use std::env;
 
 use anyhow::{Context, anyhow, bail};
 use toolwright::Runtime;
+use toolwright_ecosystem::{telemetry, tools, with_async_openai, with_rig};
 use tracing::Instrument;
 
-const MAX_TURNS: usize = 8;
 const USAGE: &str = "usage: ecosystem (rig | async-openai) PROMPT";
 
 fn main() -> anyhow::Result<()> {

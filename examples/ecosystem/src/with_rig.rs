@@ -17,7 +17,7 @@ pub async fn ask(run: &Run, model: &str, prompt: &str) -> anyhow::Result<String>
 }
 
 /// The export has the names and schemas in the form that the provider accepts.
-fn rig_tools(run: &Run) -> anyhow::Result<Vec<DynamicTool>> {
+pub fn rig_tools(run: &Run) -> anyhow::Result<Vec<DynamicTool>> {
     let exported: Vec<Value> = serde_json::from_value(run.export(Dialect::OpenAiChat)?.tools())?;
     exported.iter().map(|entry| rig_tool(run.clone(), &entry["function"])).collect()
 }
