@@ -12,22 +12,22 @@ use toolwright::{Dialect, Retry};
 use crate::server::{Server, broken, stalled, status, streamed};
 use crate::support::Shop;
 
-const KEY: &str = "sk-0123456789abcdefghij";
-const DIALECTS: [Dialect; 5] =
+pub const KEY: &str = "sk-0123456789abcdefghij";
+pub const DIALECTS: [Dialect; 5] =
     [Dialect::OpenAiChat, Dialect::OpenAiResponses, Dialect::Anthropic, Dialect::Gemini, Dialect::Ollama];
 
-fn builder(dialect: Dialect, server: &Server) -> ClientBuilder {
+pub fn builder(dialect: Dialect, server: &Server) -> ClientBuilder {
     let retry = Retry::default().with_base_delay(Duration::from_millis(1)).with_max_delay(Duration::from_secs(5));
     Client::builder(dialect).base_url(&server.url).model("m").api_key(KEY).retry(retry)
 }
 
-async fn ask(builder: ClientBuilder) -> Result<Turn, ModelError> {
+pub async fn ask(builder: ClientBuilder) -> Result<Turn, ModelError> {
     let client = builder.build()?;
     client.ask(Request::new(&[client.dialect().user_message("Hi")])).await
 }
 
 /// A stream in which the model says "Hello", and then perhaps asks for the price of tea.
-fn stream(dialect: Dialect, calls: bool) -> String {
+pub fn stream(dialect: Dialect, calls: bool) -> String {
     let (name, input, text) = ("price", json!({"item": "tea"}), r#"{"item":"tea"}"#);
     let (said, call, end) = match dialect {
         Dialect::OpenAiChat => (
@@ -204,14 +204,27 @@ async fn a_redirect_is_not_followed() {
 
 #[tokio::test]
 async fn a_base_url_may_end_in_a_slash_or_a_version() {
+    let vertex = "/v1/projects/p/locations/l/publishers/google/models/m:streamGenerateContent?alt=sse";
     for (dialect, base, path) in [
         (Dialect::OpenAiChat, "/v1/?api-version=1", "/v1/chat/completions?api-version=1"),
         (Dialect::Anthropic, "/v1", "/v1/messages"),
+        (Dialect::Gemini, "/v1/publishers/google", "/v1/publishers/google/models/m:streamGenerateContent?alt=sse"),
+        (Dialect::Gemini, "/v1/projects/p/locations/l", vertex),
+        (Dialect::Gemini, "/v1/projects/p/locations/l/publishers/google/", vertex),
         (Dialect::Gemini, "/v1beta/", "/v1beta/models/m:streamGenerateContent?alt=sse"),
     ] {
         let server = Server::start([streamed(&stream(dialect, false))]).await;
         ask(builder(dialect, &server).base_url(format!("{}{base}", server.url))).await.unwrap();
         assert_eq!(server.asked()[0].path, path);
+    }
+}
+
+#[test]
+fn a_bare_ollama_host_is_read_as_its_own_tools_read_it() {
+    let hosts = [("ollama.com", "https://ollama.com"), (":9", "http://127.0.0.1:9"), ("[::1]", "http://[::1]:11434")];
+    for (host, server) in hosts {
+        let client = Client::builder(Dialect::Ollama).model("m").base_url(host).build().unwrap();
+        assert!(format!("{client:?}").contains(&format!("{server:?}")), "{client:?}");
     }
 }
 
@@ -223,6 +236,11 @@ fn a_bad_setting_says_what_to_set() {
         (anthropic().api_key(" "), "ANTHROPIC_API_KEY"),
         (anthropic().base_url("localhost:8080"), "ANTHROPIC_BASE_URL"),
         (anthropic().api_key("secret\nkey"), "x-api-key"),
+        (anthropic().parameter("tools", json!([])), "`provider_tool`"),
+        (anthropic().parameter("messages", ()), "would replace"),
+        (Client::builder(Dialect::Gemini).parameter("contents", ()), "would replace"),
+        (Client::builder(Dialect::OpenAiResponses).parameter("input", "Hi"), "would replace"),
+        (anthropic().context_window(8192), "takes no `context_window`"),
         (Client::builder(Dialect::Bedrock), "implement `Model`"),
     ];
     for (builder, expected) in cases {
@@ -244,15 +262,19 @@ async fn settings_come_from_the_usual_variables() {
     let mut child = Command::new(std::env::current_exe().unwrap());
     child.args(["--exact", "client::settings_come_from_the_usual_variables"]).env_clear();
     child.env("TOOLWRIGHT_TEST_CHILD", "1").env("OLLAMA_HOST", server.url.trim_start_matches("http://"));
+    let proxy = Server::start([]).await;
+    child.env("HTTP_PROXY", &proxy.url);
     // A slim container has no certificates, and plain HTTP needs none.
     child.env("SSL_CERT_FILE", "/dev/null");
     for provider in ["OPENAI", "ANTHROPIC", "GEMINI", "OLLAMA"] {
         child.env(format!("{provider}_BASE_URL"), &server.url).env(format!("{provider}_MODEL"), "from-env");
         child.env(format!("{provider}_API_KEY"), format!("{KEY}\n"));
     }
+    child.env_remove("ANTHROPIC_API_KEY").env("ANTHROPIC_AUTH_TOKEN", KEY);
     let output = tokio::process::Command::from(child).output().await.unwrap();
     assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stdout));
-    assert_eq!(server.asked().len(), DIALECTS.len());
+    assert_eq!((server.asked().len(), proxy.asked().len()), (DIALECTS.len(), 0));
+    assert_eq!(server.asked()[2].headers["authorization"], format!("Bearer {KEY}"));
     for asked in server.asked() {
         assert!(asked.body["model"] == "from-env" || asked.path.contains("from-env"));
         assert!(asked.headers.values().any(|value| value.to_str().unwrap().ends_with(KEY)));

@@ -4,11 +4,11 @@ use std::time::Duration;
 
 use toolwright::agent::{Agent, AgentErrorKind, Model, ModelError, Outcome, Request};
 use toolwright::wire::Turn;
-use toolwright::{Call, Decision, Dialect, ToolError};
+use toolwright::{Decision, Dialect, ToolError};
 
 use crate::support::{Script, Shop, calls, cut_off, says};
 
-fn answer(outcome: Outcome) -> String {
+pub fn answer(outcome: Outcome) -> String {
     let Outcome::Answered(text) = outcome else { panic!("no answer: {outcome:?}") };
     text
 }
@@ -53,33 +53,31 @@ async fn the_iteration_limit_stops_the_loop_and_a_higher_one_goes_on() {
 }
 
 #[tokio::test]
-async fn a_repeated_call_is_refused_once_and_then_stops_the_loop() {
-    let shop = Shop::new();
-    let spellings = [r#"{"item":"tea"}"#, r#"{ "item": "tea" }"#].into_iter().cycle().take(9);
-    let model =
-        Script::new(spellings.map(|text| Turn::from_calls(Dialect::OpenAiChat, "", [Call::new("order", text)])));
-    let error = Agent::new(&model).max_repeats(2).run(&shop.open().await, "Tea").await.unwrap_err();
-    assert_eq!((error.kind(), model.asked().len()), (AgentErrorKind::Stuck, 4));
-    assert!(model.last_told().contains("was not run"));
-    assert_eq!(shop.till.log(), ["order tea"; 2]);
-}
-
-#[tokio::test]
-async fn another_turn_in_between_is_no_repeat() {
-    let shop = Shop::new();
-    let (tea, cake) = (calls(&[("price", "tea"), ("price", "tea")]), calls(&[("price", "cake")]));
-    let model = Script::new([tea.clone(), cake, tea, says("Done")]);
-    answer(Agent::new(&model).max_repeats(1).run(&shop.open().await, "Prices?").await.unwrap());
-    assert_eq!(shop.till.log().len(), 5);
-}
-
-#[tokio::test]
 async fn a_cut_off_text_is_no_answer() {
     let model = Script::new([cut_off(), says("Tea.")]);
     assert_eq!(answer(Agent::new(&model).run(&Shop::new().open().await, "?").await.unwrap()), "Tea.");
     assert!(model.last_told().contains("cut off"));
     let error = Agent::new(Script::new(vec![cut_off(); 9])).run(&Shop::new().open().await, "?").await.unwrap_err();
-    assert_eq!(error.kind(), AgentErrorKind::Stuck);
+    assert!(error.kind() == AgentErrorKind::Stuck && error.to_string().contains("`max_completion_tokens`"), "{error}");
+}
+
+#[tokio::test]
+async fn a_call_written_as_text_is_asked_for_again_and_then_blamed_on_the_server() {
+    let (shop, written) = (Shop::new(), says(r#"{"name": "order", "arguments": {"item": "tea"}}"#));
+    let (run, model) = (shop.open().await, Script::new(vec![written; 9]));
+    let error = Agent::new(&model).run(&run, "Tea").await.unwrap_err();
+    assert!(error.kind() == AgentErrorKind::Stuck && error.to_string().contains("tool parser"), "{error}");
+    assert!(model.asked().len() == 3 && model.last_told().contains("did not parse") && shop.till.log().is_empty());
+
+    let mended = Script::new([calls(&[("order", "tea")]), says("Done")]);
+    assert_eq!(answer(Agent::new(mended).resume(&run).await.unwrap()), "Done");
+}
+
+#[tokio::test]
+async fn an_ends_run_tool_beside_a_failure_does_not_end_the_loop() {
+    let model = Script::new([calls(&[("hand_over", "tea"), ("order", "gold")]), says("No gold, sorry.")]);
+    assert_eq!(answer(Agent::new(&model).run(&Shop::new().open().await, "Both").await.unwrap()), "No gold, sorry.");
+    assert!(model.last_told().contains("gold is not stocked"));
 }
 
 #[tokio::test]

@@ -1,6 +1,8 @@
 //! The model clients, the agent loop and operations.
 
 #[cfg(feature = "http")]
+mod bad_days;
+#[cfg(feature = "http")]
 mod client;
 mod conversations;
 mod costs;
@@ -8,8 +10,10 @@ mod format;
 mod looping;
 mod operations;
 mod outcomes;
+mod own_tools;
 #[cfg(feature = "services")]
 mod redis;
+mod repeats;
 #[cfg(feature = "http")]
 mod server;
 mod support;

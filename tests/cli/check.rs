@@ -73,7 +73,8 @@ fn a_response_that_holds_no_turn_is_refused_with_the_cause() {
 
 #[test]
 fn a_response_without_calls_prints_nothing() {
-    assert_eq!(check("--dialect anthropic", response(&[])).exits(0).says("no tool calls").stdout, "");
+    let answer = json!({ "type": "message", "content": [], "stop_reason": "end_turn" });
+    assert_eq!(check("--dialect anthropic", answer).exits(0).says("no tool calls").stdout, "");
 }
 
 #[test]
@@ -105,4 +106,28 @@ fn a_call_that_the_provider_dropped_is_a_fault_and_a_long_answer_is_not() {
             Desk::new().pipe(SHOP, &format!("{command} --dialect {dialect} -"), body.to_string()).exits(code);
         }
     }
+}
+
+#[test]
+fn a_call_written_as_text_exits_1() {
+    let message = json!({ "content": r#"{"name": "forecast", "arguments": {"city": "Oslo"}}"# });
+    let ran = check("--dialect ollama", json!({ "message": message })).exits(1);
+    assert!(ran.stdout.is_empty() && ran.stderr.contains("the server did not parse"), "{ran:?}");
+}
+
+#[test]
+fn a_custom_call_is_checked_and_so_is_an_item_that_has_a_tool_of_its_name() {
+    let desk = Desk::new();
+    desk.save("tools.json", &json!([{ "type": "custom", "name": "sum" }, { "name": "shell" }]));
+    let check = |item| {
+        desk.pipe(
+            TOOLWRIGHT,
+            "check --tools tools.json --dialect openai-responses -",
+            json!({ "output": [item] }).to_string(),
+        )
+    };
+    let custom = check(json!({ "type": "custom_tool_call", "name": "sum", "input": "2 + 3" })).exits(0);
+    assert_eq!(custom.json()["arguments"], json!({ "input": "2 + 3" }));
+    assert_eq!(check(json!({ "type": "shell_call", "action": {} })).exits(0).json()["name"], "shell");
+    assert!(check(json!({ "type": "apply_patch_call" })).exits(1).stderr.contains("`apply_patch_call`"));
 }

@@ -44,6 +44,29 @@ fn check_finds_the_recorded_calls_and_passes_none_of_a_cut_off_turn() {
 }
 
 #[test]
+fn each_field_case_gives_its_calls_or_names_its_fault() {
+    let (desk, cases) = (Desk::new(), data_lines("field_cases.jsonl"));
+    assert_eq!(cases.len(), 20);
+    for case in cases {
+        desk.save("tools.json", &case["tools"]);
+        let given = format!("--tools tools.json --dialect {}", case["dialect"].as_str().unwrap());
+        let Some(body) = case["body"].as_str() else {
+            let ran = desk.toolwright(&format!("schema {given} --strict")).exits(0);
+            assert!(ran.json()[0]["function"]["strict"] == false && ran.stderr.contains("not strict"), "{ran:?}");
+            continue;
+        };
+        let ran = desk.pipe(TOOLWRIGHT, &format!("check {given} -"), body).exits(case.get("fault").is_some().into());
+        let found: Vec<_> =
+            ran.lines().iter().map(|call| json!({"name": call["name"], "arguments": call["arguments"]})).collect();
+        assert_eq!(found, items(&case["calls"]), "{}", case["name"]);
+        assert!(
+            ran.stderr.contains(case["fault"].as_str().or(case["warning"].as_str()).unwrap_or_default()),
+            "{ran:?}"
+        );
+    }
+}
+
+#[test]
 fn check_gives_each_argument_case_its_value_or_its_places() {
     let desk = Desk::new();
     for case in data_lines("arg_cases.jsonl") {

@@ -89,10 +89,52 @@ fn calls_with_no_id_and_the_same_index_are_not_glued() {
 }
 
 #[tokio::test]
-async fn two_objects_in_one_call_are_refused_and_not_run_twice() {
-    let turn = calls_of(&[(Some(0), "a", "give", "{\"value\":1}"), (Some(0), "a", "give", "{\"value\":1}")]);
+async fn two_different_objects_in_one_call_are_refused() {
+    let turn = calls_of(&[(Some(0), "a", "give", "{\"value\":1}"), (Some(0), "a", "give", "{\"value\":2}")]);
     let records = dispatch(&runtime(), turn.calls()).await;
     assert_eq!(records.iter().map(|record| record.status()).collect::<Vec<_>>(), [Status::Invalid]);
+}
+
+#[test]
+fn a_call_with_one_reading_is_read() {
+    let (at, whole) = (Some(0), r#"{"x":{"y":1}}"#);
+    let streams: [&[_]; 14] = [
+        // A new id for each fragment.
+        &[
+            (at, "a", "get", ""),
+            (at, "b", "", "{\"x\":"),
+            (at, "c", "", ""),
+            (at, "d", "", "{\"y\":1}}"),
+            (at, "e", "", ""),
+        ],
+        &[(None, "a", "get", ""), (None, "b", "", "{\"x\":"), (None, "c", "", "{\"y\":1}}")],
+        &[(at, "a", "get", ""), (at, "b", "get", "{\"x\":"), (at, "c", "get", "{\"y\":1}}")],
+        &[(at, "a", "get", "{}"), (at, "b", "", whole)],
+        // All so far with each fragment, or all again at the end.
+        &[(at, "a", "get", "{"), (at, "", "", "{\"x"), (at, "", "", "{\"x\":{"), (at, "", "", whole)],
+        &[(at, "a", "get", "{\"x"), (at, "b", "get", "{\"x\":{"), (at, "c", "get", whole)],
+        &[(at, "a", "get", "{\"x\":"), (at, "", "", "{\"y\":1}}"), (at, "", "", whole)],
+        &[(at, "a", "get", whole), (at, "a", "get", whole)],
+        &[(at, "a", "get", whole), (at, "", "get", whole)],
+        &[(at, "a", "get", "{ \"x\": {\"y\": 1} }"), (at, "", "", whole)],
+        &[(at, "a", "get", "{}"), (at, "", "", whole)],
+        // The name in pieces, all so far, or with a token of the template.
+        &[(at, "a", "ge", ""), (at, "a", "t", whole)],
+        &[(at, "a", "ge", ""), (at, "a", "get", whole)],
+        &[(at, "a", "get<|channel|>commentary json", whole)],
+    ];
+    for fragments in streams {
+        assert_eq!(summary(&calls_of(fragments)), [format!("a get {whole}")], "{fragments:?}");
+    }
+}
+
+#[test]
+fn one_call_never_gets_the_arguments_of_another() {
+    let at = Some(0);
+    assert_eq!(summary(&calls_of(&[(at, "a", "f", "{}"), (at, "a", "g", "{\"x\":1}")])), ["a f {}", "a g {\"x\":1}"]);
+    let named_late = calls_of(&[(at, "a", "f", ""), (at, "b", "", "{\"x\":1}"), (at, "b", "g", "")]);
+    assert_eq!(summary(&named_late), ["a f ", "b g {\"x\":1}"]);
+    assert_eq!(summary(&calls_of(&[(at, "a", "f<|call|>g", "{}")])), ["a f<|call|>g {}"]);
 }
 
 #[test]

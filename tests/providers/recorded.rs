@@ -207,7 +207,11 @@ async fn replies_agree_with_accepted_requests() {
         if !records.is_empty() {
             shapes(&results.clone().into(), turn.dialect().as_str(), &mut ours);
         }
-        let reply = json!({"id": line["id"], "dialect": turn.dialect(), "vendor": line["vendor"], "echo": turn.echo(), "results": results});
+        let read = json!({"id": turn.id(), "model": turn.model(), "usage": turn.usage()});
+        let reply = json!({
+            "id": line["id"], "dialect": turn.dialect(), "vendor": line["vendor"], "body": line["body"],
+            "echo": turn.echo(), "results": results, "read": read,
+        });
         replies += &format!("{reply}\n");
     }
     // No recorded client sends these two to Ollama. Its server's own types have both.

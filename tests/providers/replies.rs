@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 use toolwright::wire::Turn;
-use toolwright::{Call, Dialect, Status};
+use toolwright::{Call, Dialect, ExportOptions, Output, Runtime, Status, Tool};
 
 use crate::support::{MODEL_DIALECTS, body, dispatch, find_all, read, reply_to, runtime};
 
@@ -155,5 +155,51 @@ async fn an_mcp_request_is_answered_under_its_own_id() {
         let content = json!([{"type": "text", "text": "{\"a\":1}"}]);
         let result = json!({"content": content, "structuredContent": {"a": 1}, "isError": false});
         assert_eq!(reply_to(&turn).await, [json!({"jsonrpc": "2.0", "id": id, "result": result})]);
+    }
+}
+
+/// The reply to a call that returns this picture.
+async fn showing(dialect: Dialect, media_type: &'static str, bytes: Vec<u8>) -> String {
+    let picture = Output::new().image(media_type, bytes);
+    let show =
+        Tool::builder("show", "Show.", move |_: serde_json::Map<_, _>, _| std::future::ready(Ok(picture.clone())));
+    let turn = read(dialect, body(dialect, Some("a"), &[("show", "{}")], None));
+    let records = dispatch(&Runtime::builder().tools([show.build()]).build().unwrap(), turn.calls()).await;
+    Value::from(turn.results(&records)).to_string()
+}
+
+#[tokio::test]
+async fn a_picture_that_the_provider_would_refuse_is_named_with_the_reason() {
+    let png = |width: u32| [&b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR"[..], &width.to_be_bytes(), &[0, 0, 0, 9, 8, 2]].concat();
+    let gif = b"GIF89a\x01\0\x01\0\0\0\0".to_vec();
+    let cases = [
+        (Dialect::Gemini, "image/gif", gif.clone(), "this type is not taken"),
+        (Dialect::Gemini, "image/png", gif.clone(), "this type is not taken"),
+        (Dialect::Anthropic, "image/png", png(8001), "8001 by 9 pixels"),
+        (Dialect::Bedrock, "image/png", vec![0; 4 << 20], "may take 5242880"),
+        (Dialect::Anthropic, "image/png", vec![0; 8 << 20], "may take 10485760"),
+    ];
+    for (dialect, media_type, bytes, reason) in cases {
+        let sent = showing(dialect, media_type, bytes).await;
+        assert!(sent.len() < 400 && sent.contains("] cannot be shown") && sent.contains(reason), "{sent:.400}");
+    }
+    assert!(showing(Dialect::Anthropic, "image/jpeg", png(8000)).await.contains(r#""media_type":"image/png""#));
+    assert!(showing(Dialect::Anthropic, "image/gif", gif).await.contains(r#""media_type":"image/gif""#));
+}
+
+#[tokio::test]
+async fn a_function_with_an_output_schema_is_answered_in_json() {
+    let dialect = Dialect::OpenAiResponses;
+    let calls = [("give", r#"{"value":"1"}"#), ("give", r#"{"value":{"a":1}}"#), ("give", "[]")];
+    let export = runtime().export(ExportOptions::new(dialect).output_schemas(true)).unwrap();
+    let plain = body(dialect, Some("a"), &calls, None);
+    // A response repeats the request's tools.
+    let repeating = plain.replacen('{', &format!(r#"{{"tools":{},"#, export.tools()), 1);
+    for turn in [export.resolve(read(dialect, plain)), read(dialect, repeating)] {
+        let results = turn.results(&dispatch(&runtime(), turn.calls()).await);
+        let outputs: Vec<Value> =
+            results.iter().map(|item| item["output"].as_str().unwrap().parse().unwrap()).collect();
+        assert_eq!(outputs[..2], [json!("1"), json!({"a": 1})]);
+        assert!(outputs[2]["error"].is_string());
     }
 }

@@ -78,7 +78,7 @@ pub mod wire;
 pub use dialect::{Dialect, ParseDialectError};
 pub use effect::Effect;
 pub use error::{Classify, ErrorKind, ResultExt, ToolError, ToolFailure};
-pub use export::{Export, ExportError, ExportOptions, ExportWarning};
+pub use export::{Export, ExportError, ExportOptions, ExportWarning, ProviderTool};
 pub use journal::handle::Journal;
 pub use limits::Limits;
 pub use output::{Audience, Document, Media, Output, Part, Resource, ToolOutput};

@@ -17,6 +17,8 @@ pub struct Limits {
     pub calls_per_turn: usize,
     /// The size of a model's response, whole or streamed. 64 MiB by default.
     pub response_bytes: usize,
+    /// How many keys and values of a response are kept, to be sent back to the model. 500,000 by default.
+    pub response_values: usize,
     /// The characters of a result that the model sees; longer text is cut in the middle, and the
     /// record keeps it whole. 50,000 by default.
     pub output_chars: usize,
@@ -41,6 +43,7 @@ impl Default for Limits {
             nesting: 100,
             calls_per_turn: 1024,
             response_bytes: 64 << 20,
+            response_values: 500_000,
             output_chars: 50_000,
             overlapping_calls: 64,
         }

@@ -5,6 +5,7 @@ use std::fmt;
 
 use super::ModelError;
 use crate::error::BoxError;
+use crate::wire::Turn;
 use crate::{DispatchError, Record, Rollback, RunError};
 
 /// Why an [`Agent`](super::Agent) or an [`Operation`](super::Operation) stopped short.
@@ -20,6 +21,7 @@ struct Details {
     cause: Option<BoxError>,
     record: Option<Record>,
     rollback: Option<Rollback>,
+    turn: Option<Turn>,
 }
 
 /// The cause of an [`AgentError`].
@@ -38,9 +40,14 @@ pub enum AgentErrorKind {
     InputChanged,
     /// The model was still calling tools at the iteration limit.
     IterationLimit,
-    /// The model kept making the same call, or its turns kept being cut off.
+    /// The model kept making the same call, or its turns kept being cut off or losing their calls.
     Stuck,
-    /// The run's tools cannot serve: an operation has none admitted, or one without `verify`.
+    /// The model or a filter declined the request. See [`AgentError::turn`].
+    Refused,
+    /// The model stopped because the conversation has filled its context window.
+    WindowFull,
+    /// The run's tools cannot serve: the provider asks for what none answers, or an operation has none admitted,
+    /// or one without `verify`.
     Tools,
     /// The model's plan was refused. It was not stored.
     PlanRefused,
@@ -52,7 +59,14 @@ pub enum AgentErrorKind {
 
 impl AgentError {
     pub(super) fn new(kind: AgentErrorKind, message: impl fmt::Display) -> Self {
-        Self(Box::new(Details { kind, message: message.to_string(), cause: None, record: None, rollback: None }))
+        Self(Box::new(Details {
+            kind,
+            message: message.to_string(),
+            cause: None,
+            record: None,
+            rollback: None,
+            turn: None,
+        }))
     }
 
     pub(super) fn caused_by(kind: AgentErrorKind, cause: impl Into<BoxError>) -> Self {
@@ -65,6 +79,15 @@ impl AgentError {
     pub(super) fn with_record(mut self, record: Option<Record>) -> Self {
         self.0.record = record;
         self
+    }
+
+    pub(super) fn with_turn(mut self, turn: &Turn) -> Self {
+        self.0.turn = Some(turn.clone());
+        self
+    }
+
+    pub(super) fn is_rate_limit(&self) -> bool {
+        self.model_error().is_some_and(ModelError::is_rate_limit)
     }
 
     pub(super) fn with_rollback(mut self, rollback: Result<Rollback, RunError>) -> Self {
@@ -85,6 +108,12 @@ impl AgentError {
     /// The record of the call that failed, or of the plan that was refused if it was one call.
     pub fn record(&self) -> Option<&Record> {
         self.0.record.as_ref()
+    }
+
+    /// The turn that the loop could not go on from, with its usage and its [details](Turn::stop_details). It is not
+    /// stored, so running the agent again asks the model again.
+    pub fn turn(&self) -> Option<&Turn> {
+        self.0.turn.as_ref()
     }
 
     /// What was undone, if the agent [rolls back on failure](super::Agent::rollback_on_failure).

@@ -6,7 +6,7 @@ use super::repeats::Repeats;
 use super::session::{Opening, Session, Setup, conclude};
 use super::{AgentError, AgentErrorKind, Conversations, Model};
 use crate::journal::RunStatus;
-use crate::{Approval, Dispatched, Record, Run, RunError};
+use crate::{Approval, Dispatched, ProviderTool, Record, Run, RunError};
 
 /// Lets a model call a run's tools until it has an answer.
 ///
@@ -28,7 +28,7 @@ pub struct Agent<M> {
 pub enum Outcome {
     /// The model called nothing more, and said this.
     Answered(String),
-    /// A tool marked `ends_run` succeeded. The rest of its turn was still run.
+    /// A tool marked `ends_run` succeeded, and so did the rest of its turn.
     Ended(Record),
     /// [Decide](crate::Runtime::decide) these, then [resume](Agent::resume) the agent, in any process.
     Waiting(Vec<Approval>),
@@ -53,6 +53,12 @@ impl<M: Model> Agent<M> {
         self
     }
 
+    /// Offers a tool that the provider defines, beside the run's own.
+    pub fn provider_tool(mut self, tool: ProviderTool) -> Self {
+        self.setup.provider_tools.push(tool);
+        self
+    }
+
     /// Sets where the working conversation is kept.
     pub fn conversations(mut self, conversations: Conversations) -> Self {
         self.setup.conversations = conversations;
@@ -64,15 +70,15 @@ impl<M: Model> Agent<M> {
         Self { max_iterations, ..self }
     }
 
-    /// Sets in how many turns in a row the model may make a call with the same arguments. The next
-    /// one is refused with an explanation, and the one after that fails the loop. Raise it for
-    /// tools that are meant to be polled.
+    /// Sets how often the model may make a call with the same arguments, in turns in a row or in a circle of up to
+    /// four turns. The next one is refused with an explanation, and the one after that fails the loop. A read whose
+    /// result changes starts the count anew, and a `repeatable` tool is not counted.
     pub fn max_repeats(self, max_repeats: u32) -> Self {
         Self { max_repeats, ..self }
     }
 
     /// Whether to roll the run back when the model fails, is stuck or reaches the iteration limit,
-    /// or the run is cancelled or aborted. A fault of the journal or the store leaves the run to be
+    /// or the run is cancelled or aborted. A rate limit or a fault of the journal or the store leaves the run to be
     /// resumed, and a tool's failure only goes to the model.
     pub fn rollback_on_failure(self, rolls_back: bool) -> Self {
         Self { rolls_back, ..self }
@@ -143,14 +149,22 @@ impl<M: Model> Agent<M> {
         let mut repeats = Repeats::new(self.max_repeats);
         for iteration in 1..=self.max_iterations {
             let step = format!("agent/turn/{iteration}");
-            let turn = run.step(&step, || session.ask(session.messages(), false)).await?;
-            let records = match run.dispatch(repeats.screen(&turn)?).await? {
+            // A turn that fails the loop is not stored, so that the run can go on once the cause is mended.
+            let turn = run.step(&step, async || {
+                let turn = session.ask(session.messages(), false).await?;
+                repeats.judge(&turn, &run.tools()).map(|()| turn)
+            });
+            let (turn, tools) = (turn.await?, run.tools());
+            let records = match run.dispatch(repeats.screen(&turn, &tools)).await? {
                 Dispatched::Done(records) => records,
                 Dispatched::Waiting(approvals) => return Ok(Outcome::Waiting(approvals)),
             };
+            repeats.note(&turn, &records, &tools);
             session.add(iteration, &turn, &records).await?;
             let is_answer = records.is_empty() && !turn.is_cut_off() && !turn.is_paused();
-            match records.into_iter().find(Record::ends_run) {
+            // The model must hear of a failure, even if it meant to stop.
+            let all_succeeded = records.iter().all(Record::is_success);
+            match records.into_iter().find(|record| record.ends_run() && all_succeeded) {
                 Some(record) => return Ok(Outcome::Ended(record)),
                 None if is_answer => return Ok(Outcome::Answered(turn.text().to_owned())),
                 None => {}
@@ -164,7 +178,8 @@ impl<M: Model> Agent<M> {
 
 /// Whether the task itself has failed, rather than the means of keeping track of it.
 fn gives_up(error: &AgentError) -> bool {
-    use AgentErrorKind::{Cancelled, IterationLimit, Model, Stuck};
-    matches!(error.kind(), Model | Cancelled | IterationLimit | Stuck)
+    use AgentErrorKind::{Cancelled, IterationLimit, Model, Refused, Stuck, WindowFull};
+    (matches!(error.kind(), Model | Cancelled | IterationLimit | Stuck | Refused | WindowFull)
+        && !error.is_rate_limit())
         || matches!(error.run_error(), Some(RunError::Aborted(_)))
 }

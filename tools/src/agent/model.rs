@@ -3,9 +3,11 @@
 use std::error::Error;
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 use serde_json::Value;
 
+use crate::wire::error::Outlook;
 use crate::wire::{ReadError, Turn};
 use crate::{Dialect, Limits};
 
@@ -94,19 +96,25 @@ impl fmt::Debug for Request<'_> {
 pub struct ModelError {
     message: String,
     status: Option<u16>,
+    is_rate_limit: bool,
+    retry_after: Option<Duration>,
     source: Option<Box<dyn Error + Send + Sync>>,
 }
 
 impl ModelError {
     /// An error with this message.
     pub fn new(message: impl fmt::Display) -> Self {
-        Self { message: message.to_string(), status: None, source: None }
+        Self { message: message.to_string(), status: None, is_rate_limit: false, retry_after: None, source: None }
     }
 
     /// Sets the HTTP status that the server answered with.
     #[must_use]
     pub fn with_status(self, status: u16) -> Self {
-        Self { status: Some(status), ..self }
+        Self { status: Some(status), is_rate_limit: status == 429, ..self }
+    }
+
+    pub(super) fn with_rate_limit(self, is_rate_limit: bool, retry_after: Option<Duration>) -> Self {
+        Self { is_rate_limit, retry_after, ..self }
     }
 
     /// Attaches an underlying error.
@@ -119,10 +127,20 @@ impl ModelError {
     pub fn status(&self) -> Option<u16> {
         self.status
     }
+
+    /// Whether the provider only wants to be asked later. An account that is out of credit is not that.
+    pub fn is_rate_limit(&self) -> bool {
+        self.is_rate_limit
+    }
+
+    /// How long the provider asked to wait.
+    pub fn retry_after(&self) -> Option<Duration> {
+        self.retry_after
+    }
 }
 
 impl From<ReadError> for ModelError {
     fn from(error: ReadError) -> Self {
-        Self::new(error)
+        Self::new(&error).with_rate_limit(error.outlook() == Outlook::RateLimit, error.retry_after())
     }
 }

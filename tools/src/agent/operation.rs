@@ -12,7 +12,7 @@ use super::session::{Session, Setup, conclude, refuse_cancelled};
 use super::{AgentError, AgentErrorKind, Conversations, Model, OperationOutcome, Plan, Report};
 use crate::output::join;
 use crate::wire::Turn;
-use crate::{Dispatched, Output, Record, Run, RunError, Slot};
+use crate::{Dispatched, Output, ProviderTool, Record, Run, RunError, Slot};
 
 const PLAN_STEP: &str = "operation/plan";
 const REPORT_STEP: &str = "operation/report";
@@ -63,6 +63,12 @@ impl<M: Model> Operation<M> {
     /// arguments are checked either way.
     pub fn strict(mut self, strict: bool) -> Self {
         self.setup.strict = strict;
+        self
+    }
+
+    /// Offers a tool that the provider defines, beside the run's own.
+    pub fn provider_tool(mut self, tool: ProviderTool) -> Self {
+        self.setup.provider_tools.push(tool);
         self
     }
 
@@ -200,8 +206,9 @@ async fn judge(run: &Run, turn: &Turn) -> Result<Plan, Box<Objection>> {
         0 => "No tool was called, and a call written as text does not count. Make exactly one tool call.".to_owned(),
         count => format!("{count} tools were called, so none was run. Make exactly one tool call."),
     };
-    let reason = turn.cut_off_reason().unwrap_or_else(miscounted);
-    Err(Box::new(Objection { reply: turn.refusal(&reason), reason, record: None }))
+    let told = turn.cut_off_reason().unwrap_or_else(miscounted);
+    let reason = turn.fault().map_or_else(|| told.clone(), |fault| format!("No tool was called: {fault}"));
+    Err(Box::new(Objection { reply: turn.refusal(&told), reason, record: None }))
 }
 
 async fn carry_out(run: &Run, turn: &Turn, slot: Slot) -> Result<Dispatched, AgentError> {

@@ -1,6 +1,7 @@
 //! What the loop and operations share: a run's opening, its conversation, and asking the model.
 
 use std::pin::pin;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 
 use futures_util::future::{Either, select};
@@ -8,12 +9,13 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::conversations::Entry;
-use super::{AgentError, AgentErrorKind, Conversations, Model, Request};
+use super::{AgentError, AgentErrorKind, Conversations, Model, ModelError, Request};
 use crate::journal::RunOutcome;
 use crate::sync::lock;
 use crate::tool::unique_token;
-use crate::wire::Turn;
-use crate::{Dialect, ExportOptions, Record, Run, RunError, ToolSet, json};
+use crate::wire::ending::Ending;
+use crate::wire::{Turn, quote};
+use crate::{Dialect, Export, ExportOptions, ProviderTool, Record, Run, RunError, ToolSet, json};
 
 const OPENING_STEP: &str = "agent/opening";
 
@@ -23,6 +25,7 @@ pub(super) struct Setup<M> {
     pub model: M,
     pub system: Option<String>,
     pub strict: bool,
+    pub provider_tools: Vec<ProviderTool>,
     pub conversations: Conversations,
 }
 
@@ -43,14 +46,22 @@ pub(super) struct Session<'a, M> {
     setup: &'a Setup<M>,
     run: &'a Run,
     conversation: Entry,
-    /// The last export, and the tools that it was made of.
-    export: Mutex<Option<(ToolSet, Arc<Value>)>>,
+    offer: Mutex<Option<Arc<Offer>>>,
+    /// Until the server refuses them, which most that are only compatible do.
+    takes_custom_tools: AtomicBool,
     pub earlier_turns: u32,
+}
+
+/// An export, and the tools that it was made of.
+struct Offer {
+    tools: ToolSet,
+    export: Export,
+    list: Value,
 }
 
 impl<M: Model> Setup<M> {
     pub fn new(model: M) -> Self {
-        Self { model, system: None, strict: false, conversations: Conversations::memory() }
+        Self { model, system: None, strict: false, provider_tools: Vec::new(), conversations: Conversations::memory() }
     }
 
     /// Binds the run to its input, and goes back to its first turn so that stored ones replay.
@@ -91,7 +102,14 @@ impl<M: Model> Setup<M> {
                 fresh
             }
         };
-        Ok(Session { setup: self, run, conversation, export: Mutex::default(), earlier_turns: opening.earlier_turns })
+        Ok(Session {
+            setup: self,
+            run,
+            conversation,
+            offer: Mutex::default(),
+            takes_custom_tools: true.into(),
+            earlier_turns: opening.earlier_turns,
+        })
     }
 }
 
@@ -112,31 +130,39 @@ impl<M: Model> Session<'_, M> {
 
     /// Asks with the tools that the run offers now. Cancelling the run abandons the request.
     pub async fn ask(&self, messages: &[Value], wants_one_call: bool) -> Result<Turn, AgentError> {
-        refuse_cancelled(self.run)?;
-        self.run.check_open()?;
-        let tools = self.export()?;
-        let request = Request {
-            system: self.setup.system.as_deref(),
-            messages,
-            tools: tools.as_array().map_or(&[], Vec::as_slice),
-            wants_one_call,
-            limits: *self.run.limits(),
-        };
-        match select(pin!(self.setup.model.ask(request)), pin!(self.run.cancelled())).await {
-            Either::Left((turn, _)) => Ok(turn?),
-            Either::Right(_) => Err(cancelled()),
+        loop {
+            refuse_cancelled(self.run)?;
+            self.run.check_open()?;
+            let offer = self.offer()?;
+            let request = Request {
+                system: self.setup.system.as_deref(),
+                messages,
+                tools: offer.list.as_array().map_or(&[], Vec::as_slice),
+                wants_one_call,
+                limits: *self.run.limits(),
+            };
+            match select(pin!(self.setup.model.ask(request)), pin!(self.run.cancelled())).await {
+                Either::Left((Err(error), _)) if offer.export.has_custom_tools() && wants_functions(&error) => {
+                    tracing::warn!(%error, "asking the model again, with freeform tools as functions");
+                    self.takes_custom_tools.store(false, Ordering::Relaxed);
+                    *lock(&self.offer) = None;
+                }
+                Either::Left((turn, _)) => return usable(offer.export.resolve(turn?)),
+                Either::Right(_) => return Err(cancelled()),
+            }
         }
     }
 
-    fn export(&self) -> Result<Arc<Value>, AgentError> {
-        let (tools, mut last) = (self.run.tools(), lock(&self.export));
-        if let Some((_, export)) = last.as_ref().filter(|(exported, _)| exported.is_same(&tools)) {
-            return Ok(Arc::clone(export));
+    fn offer(&self) -> Result<Arc<Offer>, AgentError> {
+        let (tools, mut last) = (self.run.tools(), lock(&self.offer));
+        if let Some(offer) = last.as_ref().filter(|offer| offer.tools.is_same(&tools)) {
+            return Ok(Arc::clone(offer));
         }
-        let export = self.run.export(ExportOptions::new(self.setup.model.dialect()).strict(self.setup.strict));
-        let export = Arc::new(export.map_err(|error| AgentError::caused_by(AgentErrorKind::Tools, error))?.tools());
-        *last = Some((tools, Arc::clone(&export)));
-        Ok(export)
+        let options = ExportOptions::new(self.setup.model.dialect()).strict(self.setup.strict);
+        let export = self.run.export(options.custom_tools(self.takes_custom_tools.load(Ordering::Relaxed)));
+        let export = export.and_then(|export| export.with(self.setup.provider_tools.iter().cloned()));
+        let export = export.map_err(|error| AgentError::caused_by(AgentErrorKind::Tools, error))?;
+        Ok(Arc::clone(last.insert(Arc::new(Offer { tools, list: export.tools(), export }))))
     }
 
     /// Adds the model's turn with this number, counted from 1, unless the conversation has it already.
@@ -148,7 +174,39 @@ impl<M: Model> Session<'_, M> {
     }
 }
 
-/// Stores how the work on a run has stopped. A pause is no outcome, nor is a fault of the journal or the store.
+/// Whether a request may have been refused for a tool that is no function. llama.cpp says so with status 500.
+fn wants_functions(error: &ModelError) -> bool {
+    let words = error.to_string().to_ascii_lowercase();
+    matches!(error.status(), Some(400 | 422 | 500)) && (words.contains("custom") || words.contains("function"))
+}
+
+/// Refuses a turn after which asking again, with whatever reply, is of no use.
+fn usable(turn: Turn) -> Result<Turn, AgentError> {
+    let details = ["category", "explanation"].map(|key| turn.stop_details()?.get(key)?.as_str().map(quote));
+    let details: String = details.iter().flatten().map(|detail| format!(": {detail}")).collect();
+    let (kind, message) = match (turn.ending(), turn.unanswered()) {
+        (Ending::Refused(reason), _) => {
+            (AgentErrorKind::Refused, format!("the model declined ({}){details}", quote(reason)))
+        }
+        (Ending::WindowFull(reason), _) => (
+            AgentErrorKind::WindowFull,
+            format!("the conversation has filled the model's context window ({})", quote(reason)),
+        ),
+        (_, Some(item)) => {
+            let message = format!("the provider waits for an answer to its `{item}`, and no tool is bound to give one");
+            (AgentErrorKind::Tools, message)
+        }
+        _ => {
+            if turn.has_unread_calls() {
+                tracing::warn!("a later choice has calls that were not read");
+            }
+            return Ok(turn);
+        }
+    };
+    Err(AgentError::new(kind, message).with_turn(&turn))
+}
+
+/// Stores how the work on a run has stopped. A pause is no outcome, nor is a rate limit or a fault of the journal or the store.
 pub(super) async fn conclude<T>(
     run: &Run,
     ended: Result<T, AgentError>,
@@ -157,6 +215,7 @@ pub(super) async fn conclude<T>(
     let outcome = match &ended {
         Ok(stop) => is_answer(stop).then_some(RunOutcome::Answered),
         Err(error) => match (error.kind(), error.run_error()) {
+            _ if error.is_rate_limit() => None,
             (AgentErrorKind::Cancelled, _) => Some(RunOutcome::Cancelled),
             (_, Some(RunError::Aborted(_) | RunError::RolledBack)) => Some(RunOutcome::Failed(error.to_string())),
             (AgentErrorKind::Run | AgentErrorKind::Store, _) => None,

@@ -80,7 +80,7 @@ impl CallTool {
 impl Dispatch {
     pub async fn run(self, builder: RuntimeBuilder, console: &Console) -> Outcome {
         let runtime = self.turn.runtime(builder, console).await?;
-        let turn = self.response.turn(self.dialect, console, runtime.limits())?;
+        let turn = self.response.turn(self.dialect, console, &runtime)?;
         let verdict = self.turn.dispatch(&runtime, &turn.calls(), console, |records| turn.reply(records)).await?;
         Ok(verdict.max(Verdict::fine_if(!turn.lost_a_call())))
     }

@@ -48,7 +48,7 @@ impl Check {
     pub async fn run(self, builder: RuntimeBuilder, console: &Console) -> Outcome {
         let builder = if self.no_repair { builder.repair(false) } else { builder };
         let runtime = self.tools.runtime(builder, console).await?;
-        let turn = self.response.turn(self.dialect, console, runtime.limits())?;
+        let turn = self.response.turn(self.dialect, console, &runtime)?;
         let calls = turn.calls();
         if calls.is_empty() {
             console.warn(format_args!("{}: the response has no tool calls", self.response));

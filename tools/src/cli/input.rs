@@ -13,7 +13,7 @@ use super::console::Console;
 use super::outcome::Stop;
 use crate::json::Tape;
 use crate::wire::Turn;
-use crate::{Dialect, Limits};
+use crate::{Dialect, Limits, Runtime};
 
 /// A path, or `-`.
 #[derive(Clone)]
@@ -78,11 +78,19 @@ impl Input {
         serde_json::from_str(&self.json_text(console, limits)?).map_err(|error| self.fault(error))
     }
 
-    pub fn turn(&self, dialect: Dialect, console: &Console, limits: &Limits) -> Result<Turn, Stop> {
-        let body = self.text(console, limits)?;
-        let turn = Turn::read(dialect, body.as_bytes(), limits).map_err(|error| self.fault(error))?;
-        if let Some(reason) = turn.cut_off_reason() {
-            console.warn(format_args!("{self}: the turn is cut off. The model would be told: {reason}"));
+    pub fn turn(&self, dialect: Dialect, console: &Console, runtime: &Runtime) -> Result<Turn, Stop> {
+        let mut turn =
+            runtime.read(dialect, self.text(console, runtime.limits())?).map_err(|error| self.fault(error))?;
+        // An item such as a `shell_call` is taken for a call of our tool `shell`.
+        for call in turn.sent_calls().iter_mut().filter(|call| call.unbound_item().is_some()) {
+            call.tool = runtime.tools().get(&call.name).map(|tool| tool.name().to_owned());
+        }
+        let cut_off =
+            turn.cut_off_reason().map(|reason| format!("the turn is cut off. The model would be told: {reason}"));
+        let unread = turn.has_unread_calls().then(|| "a later choice has calls that were not read".to_owned());
+        let unanswered = turn.unanswered().map(|item| format!("no tool answers the response's `{item}`"));
+        for warning in [turn.fault().or(cut_off), unread, unanswered].into_iter().flatten() {
+            console.warn(format_args!("{self}: {warning}"));
         }
         Ok(turn)
     }

@@ -55,8 +55,8 @@ struct Common {
 
 #[derive(Args)]
 pub(super) struct LimitOptions {
-    /// Set a limit: response_bytes (also of any file), argument_bytes, nesting, calls_per_turn,
-    /// overlapping_calls or output_chars
+    /// Set a limit: response_bytes (also of any file), response_values, argument_bytes, nesting,
+    /// calls_per_turn, overlapping_calls or output_chars
     #[arg(long, value_name = "NAME=NUMBER", value_parser = limit)]
     max: Vec<(LimitField, usize)>,
 }
@@ -67,6 +67,7 @@ fn limit(setting: &str) -> Result<(LimitField, usize), String> {
     let (name, number) = setting.split_once('=').ok_or("write a name and a number, such as nesting=20")?;
     let field: LimitField = match name {
         "response_bytes" => |limits| &mut limits.response_bytes,
+        "response_values" => |limits| &mut limits.response_values,
         "argument_bytes" => |limits| &mut limits.argument_bytes,
         "nesting" => |limits| &mut limits.nesting,
         "calls_per_turn" => |limits| &mut limits.calls_per_turn,

@@ -3,11 +3,15 @@
 use serde_json::{Map, Value, json};
 
 use super::endpoint::Endpoint;
-use crate::Tool;
 use crate::schema::view::target::Target;
 use crate::wire::answer::Answer;
-use crate::wire::draft::{Assemble, SentCall};
+use crate::wire::attachments::Takes;
+use crate::wire::draft::Assemble;
+use crate::wire::meter::Meter;
 use crate::wire::object::Object;
+use crate::wire::sent_call::SentCall;
+use crate::wire::usage::About;
+use crate::{Grammar, Tool};
 
 pub(crate) trait Provider {
     fn rules(&self) -> Rules;
@@ -18,6 +22,16 @@ pub(crate) trait Provider {
     }
 
     fn define(&self, definition: Definition<'_>) -> Value;
+
+    /// The entry of a tool that takes plain text, if the API has such tools.
+    fn define_freeform(&self, _named: Members, _grammar: Option<&Grammar>) -> Option<Value> {
+        None
+    }
+
+    /// Who runs a tool that the provider defines.
+    fn runner(&self, _definition: &Value) -> Runner {
+        Runner::Provider
+    }
 
     /// The request's tool list.
     fn list(&self, definitions: Vec<Value>) -> Vec<Value> {
@@ -37,8 +51,20 @@ pub(crate) trait Provider {
 
     fn assembler(&self) -> Box<dyn Assemble>;
 
+    /// Notes the id, the model and the usage. It sees every document, also those that it does not recognise.
+    fn account(&self, _document: &Object<'_>, _about: &mut About) {}
+
+    /// The setting that limits the output, for the error that says it was reached.
+    fn output_limit(&self) -> &'static str {
+        "`max_tokens`"
+    }
+
+    fn takes(&self) -> Takes {
+        Takes::PICTURES
+    }
+
     /// The assistant's turn as this API would have sent it.
-    fn assistant(&self, text: &str, calls: &[SentCall]) -> Vec<Value>;
+    fn assistant(&self, text: &str, calls: &[SentCall], meter: &mut Meter) -> Vec<Value>;
 
     /// The messages that carry the results, of which there is at least one.
     fn results(&self, answers: &[Answer<'_>], model: Option<&str>) -> Vec<Value>;
@@ -51,6 +77,14 @@ pub(crate) trait Provider {
     fn accepts_id(&self, _id: &str) -> bool {
         true
     }
+}
+
+pub(crate) enum Runner {
+    Provider,
+    /// The host does, and its calls are read under this name.
+    Host(String),
+    /// The host would, but its calls have a form that is not read here.
+    Unknown,
 }
 
 /// What an API takes in a tool list.
@@ -92,7 +126,7 @@ pub(crate) struct Definition<'a> {
 impl Definition<'_> {
     /// The name and the description, which every API spells alike.
     pub fn named(&self) -> Members {
-        Members::default().and("name", self.name).and("description", self.tool.description())
+        Members::naming(self.name, self.tool)
     }
 }
 
@@ -101,6 +135,10 @@ impl Definition<'_> {
 pub(crate) struct Members(Map<String, Value>);
 
 impl Members {
+    pub fn naming(name: &str, tool: &Tool) -> Self {
+        Self::default().and("name", name).and("description", tool.description())
+    }
+
     pub fn and(mut self, key: &str, value: impl Into<Value>) -> Self {
         self.0.extend(Some((key.to_owned(), value.into())).filter(|(_, value)| !value.is_null()));
         self

@@ -7,9 +7,12 @@ use crate::schema::is_128_bits;
 use crate::schema::keywords::{all_schemas, names};
 use crate::schema::view::target::Target;
 use crate::wire::answer::Answer;
-use crate::wire::draft::{Assemble, Draft, Ending, SentCall};
+use crate::wire::draft::{Assemble, Draft};
+use crate::wire::ending::Ending;
 use crate::wire::error::ReadError;
+use crate::wire::meter::Meter;
 use crate::wire::object::Object;
+use crate::wire::sent_call::SentCall;
 use crate::{Effect, Tool};
 
 pub(super) struct Mcp;
@@ -50,7 +53,7 @@ impl Provider for Mcp {
         Box::new(Self)
     }
 
-    fn assistant(&self, _text: &str, _calls: &[SentCall]) -> Vec<Value> {
+    fn assistant(&self, _text: &str, _calls: &[SentCall], _meter: &mut Meter) -> Vec<Value> {
         Vec::new()
     }
 
@@ -81,7 +84,7 @@ impl Assemble for Mcp {
         let params = request.object("params")?;
         let params = params.ok_or_else(|| request.fault("the request has no `params`"))?;
         draft.open_call()?;
-        draft.add_call(request.id("id")?, params.string("name")?, params.arguments("arguments")?);
+        draft.add_call(SentCall::new(request.id("id")?, params.string("name")?, params.arguments("arguments")?));
         // `7` and `"7"` are different ids to JSON-RPC, so the response gets the id as it was written.
         if let Some(call) = draft.calls.last_mut() {
             call.stand_in_id = request.raw("id").map(str::to_owned);

@@ -2,14 +2,17 @@
 
 use serde_json::{Value, json};
 
-use super::contract::{Definition, Rules};
+use super::contract::{Definition, Members, Rules};
 use super::endpoint::{Question, Service};
+use crate::Grammar;
 use crate::schema::Problem;
 use crate::schema::keywords::needs_backtracking;
 use crate::schema::view::budget::{Budget, Tally, within};
 use crate::schema::view::target::{
     STRICT_FORMATS, Target, TypeLists, is_basic, is_javascript_only, lists_only, needs_escapes,
 };
+use crate::wire::object::Object;
+use crate::wire::usage::Usage;
 
 pub(super) const SERVICE: Service = Service {
     base_url: "https://api.openai.com/v1",
@@ -17,6 +20,7 @@ pub(super) const SERVICE: Service = Service {
     base_url_variables: &["OPENAI_BASE_URL"],
     model_variables: &["OPENAI_MODEL"],
     key_variables: &["OPENAI_API_KEY"],
+    token_variables: &[],
 };
 
 pub(super) const RULES: Rules = Rules { strict: Some(STRICT), ..Rules::of(Target { knows, ..Target::HINTED }) };
@@ -58,6 +62,31 @@ fn allowance(tool: &Tally, _request: &Budget) -> Result<(), Problem> {
         (tool.characters, 120_000, "characters of names and values in a schema"),
         (tool.long_enum_characters, 15_000, "characters in an enum of over 250 values"),
     ])
+}
+
+pub(super) fn grammar(grammar: &Grammar) -> Members {
+    let (syntax, definition) = match grammar {
+        Grammar::Lark(definition) => ("lark", definition),
+        Grammar::Regex(definition) => ("regex", definition),
+    };
+    Members::default().and("syntax", syntax).and("definition", definition.as_str())
+}
+
+/// The usage in either API, which differ in their words for input and output.
+pub(super) fn usage(counts: &Object<'_>, input: &str, output: &str) -> Usage {
+    let detail = |side: &str, key| counts.count(&[&format!("{side}_details"), key]);
+    // DeepSeek's and Mistral's words for it.
+    let cached = || counts.count(&["prompt_cache_hit_tokens"]).or(counts.count(&["num_cached_tokens"]));
+    let usage = Usage {
+        input_tokens: counts.count(&[input]).unwrap_or(0),
+        output_tokens: counts.count(&[output]).unwrap_or(0),
+        cache_read_tokens: detail(input, "cached_tokens").or_else(cached).unwrap_or(0),
+        cache_write_tokens: detail(input, "cache_write_tokens").unwrap_or(0),
+        reasoning_tokens: detail(output, "reasoning_tokens").unwrap_or(0),
+    };
+    // xAI counts reasoning apart, which only its total shows.
+    let with_reasoning = usage.with_reasoning_in_output();
+    if counts.count(&["total_tokens"]) == Some(with_reasoning.total_tokens()) { with_reasoning } else { usage }
 }
 
 pub(super) fn chat_function(definition: Definition<'_>) -> Value {

@@ -1,3 +1,4 @@
+use std::borrow::Cow;
 use std::fmt;
 use std::str::FromStr;
 use std::sync::Arc;
@@ -5,8 +6,8 @@ use std::time::Duration;
 
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use crate::Limits;
 use crate::json::{canonical_text, fingerprint};
+use crate::{Limits, Tool};
 
 /// A model's request to run a tool. Build one by hand from any client library's types.
 ///
@@ -29,6 +30,8 @@ struct Fields {
     timeout: Option<Duration>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     omitted: Option<Box<Omitted>>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    freeform: bool,
 }
 
 /// Stands for text that is too long to keep.
@@ -46,6 +49,11 @@ impl Call {
     /// A call of `name` with the argument text as the model sent it.
     pub fn new(name: impl Into<String>, arguments: impl Into<String>) -> Self {
         Self(Arc::new(Fields { name: name.into(), arguments: arguments.into(), ..Fields::default() }))
+    }
+
+    /// A call of a freeform tool with plain text, which becomes the tool's one argument.
+    pub fn freeform(name: impl Into<String>, text: impl Into<String>) -> Self {
+        Self::new(name, text).with(|call| call.freeform = true)
     }
 
     fn with(mut self, change: impl FnOnce(&mut Fields)) -> Self {
@@ -87,9 +95,26 @@ impl Call {
         &self.0.arguments
     }
 
+    /// Whether the [arguments](Self::arguments) are plain text, and not JSON.
+    pub fn is_freeform(&self) -> bool {
+        self.0.freeform
+    }
+
     /// Why the call must not run.
     pub fn refusal(&self) -> Option<&str> {
         self.0.refusal.as_deref()
+    }
+
+    /// The arguments as JSON text, if the call is of this tool.
+    pub(crate) fn arguments_for(&self, tool: &Tool) -> Cow<'_, str> {
+        match tool.freeform().filter(|_| self.is_freeform()) {
+            Some(freeform) => serde_json::json!({ freeform.property(): self.arguments() }).to_string().into(),
+            None => self.arguments().into(),
+        }
+    }
+
+    pub(crate) fn with_name(self, name: &str) -> Self {
+        self.with(|call| name.clone_into(&mut call.name))
     }
 
     pub(crate) fn with_id_of(self, other: &Self) -> Self {
@@ -111,7 +136,7 @@ impl Call {
         let omitted = Some(Box::new(Omitted { why, fingerprint: fingerprint(&[name, arguments]) }));
         let name = name[..name.floor_char_boundary(LONGEST_NAME_BYTES)].to_owned();
         let (id, refusal, timeout) = (id.clone(), refusal.clone(), *timeout);
-        Self(Arc::new(Fields { id, name, arguments: String::new(), refusal, timeout, omitted }))
+        Self(Arc::new(Fields { id, name, arguments: String::new(), refusal, timeout, omitted, freeform: false }))
     }
 
     pub(crate) fn why_omitted(&self) -> Option<&str> {
@@ -122,6 +147,7 @@ impl Call {
     pub(crate) fn stands_for(&self, sent: &Self) -> bool {
         match (&self.0.omitted, &sent.0.omitted) {
             (Some(omitted), None) => omitted.fingerprint == fingerprint(&[sent.name(), sent.arguments()]),
+            (None, None) if self.is_freeform() != sent.is_freeform() => false,
             (None, None) if self.name() == sent.name() && self.arguments() == sent.arguments() => true,
             _ => self.fingerprint() == sent.fingerprint(),
         }
@@ -131,6 +157,9 @@ impl Call {
     pub(crate) fn fingerprint(&self) -> String {
         if let Some(omitted) = &self.0.omitted {
             return omitted.fingerprint.clone();
+        }
+        if self.is_freeform() {
+            return fingerprint(&[self.name(), self.arguments(), "freeform"]);
         }
         let canonical = canonical_text(self.arguments());
         fingerprint(&[self.name(), canonical.as_deref().unwrap_or(self.arguments())])

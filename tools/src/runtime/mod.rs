@@ -130,7 +130,7 @@ impl Runtime {
     /// Reads a model's response, whole or a saved stream, under this runtime's limits.
     /// See [`Turn::read`].
     pub fn read(&self, dialect: Dialect, body: impl AsRef<[u8]>) -> Result<Turn, ReadError> {
-        Turn::read(dialect, body.as_ref(), self.limits())
+        Ok(Turn::read(dialect, body.as_ref(), self.limits())?.among(&self.config.tools))
     }
 
     /// The limits in force.

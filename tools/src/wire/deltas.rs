@@ -4,6 +4,8 @@ use std::mem;
 
 use serde_json::{Map, Value, json};
 
+use super::meter::Meter;
+
 /// Members whose strings arrive in pieces. Any other string is repeated whole.
 const PIECEWISE: [&str; 9] = [
     "content",
@@ -17,23 +19,31 @@ const PIECEWISE: [&str; 9] = [
     "transcript",
 ];
 
-/// Adds a delta to what has come so far. It recurses no deeper than serde_json parses.
-pub(crate) fn merge(whole: &mut Map<String, Value>, delta: Map<String, Value>) {
+/// Adds a delta to what has come so far, and gives back what that did not grow by.
+/// It recurses no deeper than serde_json parses.
+pub(crate) fn merge(whole: &mut Map<String, Value>, delta: Map<String, Value>, meter: &mut Meter) {
+    meter.refund(1);
     for (key, piece) in delta {
         let is_piecewise = PIECEWISE.contains(&key.as_str());
-        if piece.is_null() {
+        let Some(known) = whole.get_mut(&key).filter(|known| !known.is_null()) else {
+            meter.refund(if piece.is_null() { 2 } else { 0 });
+            whole.extend((!piece.is_null()).then_some((key, piece)));
             continue;
-        }
-        match (whole.entry(key).or_insert(Value::Null), piece) {
+        };
+        meter.refund(if piece.is_object() && known.is_object() { 1 } else { 2 });
+        match (known, piece) {
             (Value::String(text), Value::String(piece)) if is_piecewise => text.push_str(&piece),
-            (Value::Object(members), Value::Object(piece)) => merge(members, piece),
-            (Value::Array(items), Value::Array(pieces)) => merge_items(items, pieces),
-            (known, piece) if piece == "" && !known.is_null() => {}
+            (Value::Object(members), Value::Object(piece)) => merge(members, piece, meter),
+            (Value::Array(items), Value::Array(pieces)) => merge_items(items, pieces, meter),
+            (_, piece) if piece.is_null() || piece == "" => {}
             // Mistral goes back and forth between plain text and a list of parts.
-            (Value::Array(items), text @ Value::String(_)) => merge_items(items, text_parts(text)),
+            (Value::Array(items), Value::String(text)) => match items.last_mut().and_then(open_text) {
+                Some(last) => last.push_str(&text),
+                None => items.extend(text_parts(text.into())),
+            },
             (known @ Value::String(_), Value::Array(pieces)) => {
                 let mut items = text_parts(mem::take(known));
-                merge_items(&mut items, pieces);
+                merge_items(&mut items, pieces, meter);
                 *known = items.into();
             }
             (known, piece) => *known = piece,
@@ -41,14 +51,20 @@ pub(crate) fn merge(whole: &mut Map<String, Value>, delta: Map<String, Value>) {
     }
 }
 
-fn merge_items(items: &mut Vec<Value>, pieces: Vec<Value>) {
+fn merge_items(items: &mut Vec<Value>, pieces: Vec<Value>, meter: &mut Meter) {
     for piece in pieces {
         match (items.last_mut(), piece) {
-            (Some(Value::Object(last)), Value::Object(piece)) if continues(last, &piece) => {
-                merge(last, piece);
-            }
+            (Some(Value::Object(last)), Value::Object(piece)) if continues(last, &piece) => merge(last, piece, meter),
             (_, piece) => items.push(piece),
         }
+    }
+}
+
+fn open_text(part: &mut Value) -> Option<&mut String> {
+    let is_text = part.get("type").is_none_or(|kind| kind == "text");
+    match part.get_mut("text") {
+        Some(Value::String(text)) if is_text => Some(text),
+        _ => None,
     }
 }
 
@@ -79,4 +95,12 @@ pub(crate) fn text_of(content: &Value) -> String {
 /// Whether two labels are equal, if both are known.
 pub(crate) fn agree<T: PartialEq>(one: Option<T>, other: Option<T>) -> Option<bool> {
     Some(one? == other?)
+}
+
+/// What a message holds in the members where servers put reasoning.
+pub(crate) fn reasoning_of(message: &Map<String, Value>) -> impl Iterator<Item = String> {
+    let members = ["reasoning", "reasoning_content", "reasoning_text", "reasoning_details", "thinking"];
+    let parts = message.get("content").and_then(Value::as_array).into_iter().flatten();
+    let members = members.into_iter().filter_map(|key| message.get(key));
+    members.chain(parts.filter_map(|part| part.get("thinking"))).map(text_of)
 }

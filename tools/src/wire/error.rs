@@ -1,6 +1,7 @@
 //! Why a response could not be read.
 
-use std::fmt::Display;
+use std::fmt::{self, Display};
+use std::time::Duration;
 
 /// The most characters of a server's own words that an error repeats.
 const QUOTED_CHARS: usize = 1000;
@@ -11,6 +12,32 @@ const QUOTED_CHARS: usize = 1000;
 pub struct ReadError {
     kind: ReadErrorKind,
     message: String,
+    outlook: Outlook,
+    retry_after: Option<Duration>,
+    rejection: Option<Box<Rejection>>,
+}
+
+/// What an error's code says about sending the request again.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Outlook {
+    Unknown,
+    Passing,
+    RateLimit,
+    Lasting,
+}
+
+/// What the model wrote, where the provider checks calls itself and answers a bad one with an error.
+#[derive(Clone, PartialEq, Eq)]
+pub(crate) struct Rejection {
+    pub message: String,
+    pub generation: String,
+}
+
+/// Leaves out the generation, which holds arguments unmasked.
+impl fmt::Debug for Rejection {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Rejection").finish_non_exhaustive()
+    }
 }
 
 /// The cause of a [`ReadError`].
@@ -33,9 +60,36 @@ impl ReadError {
         self.kind
     }
 
+    /// Whether the provider's code says that waiting cures this, as it does an overload or a rate limit.
+    pub fn is_transient(&self) -> bool {
+        matches!(self.outlook, Outlook::Passing | Outlook::RateLimit)
+    }
+
+    /// The wait that the provider asks for in the body of its error.
+    pub fn retry_after(&self) -> Option<Duration> {
+        self.retry_after
+    }
+
     pub(crate) fn new(kind: ReadErrorKind, message: impl Into<String>) -> Self {
         let message = message.into();
-        Self { kind, message }
+        Self { kind, message, outlook: Outlook::Unknown, retry_after: None, rejection: None }
+    }
+
+    pub(super) fn with_advice(
+        self,
+        outlook: Outlook,
+        retry_after: Option<Duration>,
+        rejection: Option<Rejection>,
+    ) -> Self {
+        Self { outlook, retry_after, rejection: rejection.map(Box::new), ..self }
+    }
+
+    pub(crate) fn outlook(&self) -> Outlook {
+        self.outlook
+    }
+
+    pub(super) fn rejection(&self) -> Option<&Rejection> {
+        self.rejection.as_deref()
     }
 
     pub(crate) fn malformed(cause: impl Display) -> Self {

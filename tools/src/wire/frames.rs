@@ -172,9 +172,10 @@ impl Frames {
                 Err(error) => return Err(document.error_in(text, &error)),
             };
             self.documents += 1;
-            let objects = if value.get().starts_with('[') { document.parse(value.get())? } else { vec![value] };
-            for object in objects {
-                sink(&document.object(object.get())?, false)?;
+            if value.get().starts_with('[') {
+                document.objects(value.get()).try_for_each(|object| sink(&object?, false))?;
+            } else {
+                sink(&document.object(value.get())?, false)?;
             }
         }
         Ok(())

@@ -7,11 +7,15 @@
 use std::collections::BTreeMap;
 use std::fmt::{self, Display};
 
-use serde::Deserialize;
+use serde::de::{Deserialize, Deserializer, Error, MapAccess, Visitor};
 use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 
 use super::error::{ReadError, quote};
+use super::meter::Meter;
+
+/// No API has an object of its own that comes near this. Arguments are not read as objects here.
+const MOST_MEMBERS: usize = 10_000;
 
 /// One JSON document of a response, and where it stands there.
 #[derive(Clone, Copy)]
@@ -35,15 +39,31 @@ impl<'a> Document<'a> {
     }
 
     pub fn object(self, part: &'a str) -> Result<Object<'a>, ReadError> {
-        Ok(Object { document: self, text: part, members: self.parse(part)? })
+        Ok(Object { document: self, text: part, members: self.parse::<Members<'a>>(part)?.0 })
     }
 
     /// The object that `part` begins with, and what follows it, in one pass over what may be most of a response.
     pub fn leading_object(self, part: &'a str) -> Option<(Object<'a>, &'a str)> {
         let mut values = serde_json::Deserializer::from_str(part).into_iter();
-        let members = values.next()?.ok()?;
+        let Members(members) = values.next()?.ok()?;
         let (text, rest) = part.split_at_checked(values.byte_offset())?;
         Some((Object { document: self, text: text.trim_start(), members }, rest))
+    }
+
+    /// The objects of a valid array, one at a time. Listing its items first could take several times its size.
+    pub fn objects(self, array: &'a str) -> impl Iterator<Item = Result<Object<'a>, ReadError>> + use<'a> {
+        let mut rest = array;
+        std::iter::from_fn(move || {
+            let after_mark = rest.trim_start().strip_prefix(['[', ','])?;
+            if let Some((object, after)) = self.leading_object(after_mark) {
+                rest = after;
+                return Some(Ok(object));
+            }
+            let mut items = serde_json::Deserializer::from_str(after_mark).into_iter::<&RawValue>();
+            let item = items.next()?.ok()?;
+            rest = after_mark.get(items.byte_offset()..)?;
+            Some(self.object(item.get()))
+        })
     }
 
     pub fn error_in(self, part: &str, error: &serde_json::Error) -> ReadError {
@@ -72,6 +92,32 @@ impl<'a> Document<'a> {
             Origin::AfterLines(lines) => format!("{cause} at line {} column {column}", lines + line),
             Origin::Event(event) => format!("{cause} in event {event}, line {line} column {column}"),
         })
+    }
+}
+
+struct Members<'a>(BTreeMap<String, &'a RawValue>);
+
+impl<'a> Deserialize<'a> for Members<'a> {
+    fn deserialize<D: Deserializer<'a>>(deserializer: D) -> Result<Self, D::Error> {
+        deserializer.deserialize_map(Self(BTreeMap::new()))
+    }
+}
+
+impl<'a> Visitor<'a> for Members<'a> {
+    type Value = Self;
+
+    fn expecting(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.write_str("a map")
+    }
+
+    fn visit_map<A: MapAccess<'a>>(mut self, mut map: A) -> Result<Self, A::Error> {
+        while let Some((key, member)) = map.next_entry()? {
+            self.0.insert(key, member);
+            if self.0.len() > MOST_MEMBERS {
+                return Err(A::Error::custom(format_args!("an object has more than {MOST_MEMBERS} members")));
+            }
+        }
+        Ok(self)
     }
 }
 
@@ -136,24 +182,11 @@ impl<'a> Object<'a> {
 
     /// The objects of an array, parsed one at a time so that a limit can stop the reading early.
     pub fn objects(&self, key: &str) -> Result<impl Iterator<Item = Result<Self, ReadError>> + use<'a>, ReadError> {
-        let document = self.document;
         let array = self.raw(key).unwrap_or("[]");
         if !array.starts_with('[') {
-            document.parse::<Vec<&RawValue>>(array)?;
+            self.document.parse::<Vec<&RawValue>>(array)?;
         }
-        // The array is valid JSON already. Listing its items first could take several times its size.
-        let mut rest = array;
-        Ok(std::iter::from_fn(move || {
-            let after_mark = rest.trim_start().strip_prefix(['[', ','])?;
-            if let Some((object, after)) = document.leading_object(after_mark) {
-                rest = after;
-                return Some(Ok(object));
-            }
-            let mut items = serde_json::Deserializer::from_str(after_mark).into_iter::<&RawValue>();
-            let item = items.next()?.ok()?;
-            rest = after_mark.get(items.byte_offset()..)?;
-            Some(document.object(item.get()))
-        }))
+        Ok(self.document.objects(array))
     }
 
     /// Argument text, whether it was sent inside a string or as JSON.
@@ -164,13 +197,39 @@ impl<'a> Object<'a> {
         }
     }
 
-    /// All members but those named, parsed in full.
-    pub fn without(&self, keys: &[&str]) -> Result<Map<String, Value>, ReadError> {
-        let members = self.members.iter();
-        members
-            .filter(|(key, _)| !keys.contains(&key.as_str()))
-            .map(|(key, member)| Ok((key.clone(), self.document.parse(member.get())?)))
-            .collect()
+    /// A member, parsed in full.
+    pub fn value(&self, key: &str, meter: &mut Meter) -> Result<Option<Value>, ReadError> {
+        self.raw(key).map_or(Ok(()), |text| meter.spend_on(text))?;
+        self.get(key)
+    }
+
+    /// All members but those named, parsed in full. It costs one for the object, and one for each key and value.
+    pub fn without(&self, keys: &[&str], meter: &mut Meter) -> Result<Map<String, Value>, ReadError> {
+        meter.spend(1)?;
+        let parse = |(key, member): (&String, &&'a RawValue)| {
+            meter.spend(1).and_then(|()| meter.spend_on(member.get()))?;
+            Ok((key.clone(), self.document.parse(member.get())?))
+        };
+        self.members.iter().filter(|(key, _)| !keys.contains(&key.as_str())).map(parse).collect()
+    }
+
+    /// An object that is only looked at, as a [label](Self::label) is.
+    pub fn aside(&self, key: &str) -> Option<Self> {
+        self.object(key).ok().flatten()
+    }
+
+    /// A count of tokens, by its path. Anything else in its place is no fault.
+    pub fn count(&self, path: &[&str]) -> Option<u64> {
+        match path {
+            [] => None,
+            [key] => self.raw(key).and_then(|digits| digits.strip_suffix(".0").unwrap_or(digits).parse().ok()),
+            [key, rest @ ..] => self.aside(key)?.count(rest),
+        }
+    }
+
+    /// Whether the member is a list with something in it.
+    pub fn lists(&self, key: &str) -> bool {
+        self.raw(key).and_then(|list| list.strip_prefix('[')).is_some_and(|items| !items.trim_start().starts_with(']'))
     }
 
     /// Respells snake-case keys, and drops null members that a saved object lists in full.

@@ -4,11 +4,17 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use serde_json::value::RawValue;
 
 use super::answer::Answer;
-use super::draft::{Draft, Ending, SentCall};
-use super::{ReadError, StreamReader};
-use crate::{Call, Dialect, Limits, Record};
+use super::ending::{Ending, Fault};
+use super::error::{ReadError, quote};
+use super::meter::Meter;
+use super::reading::Reading;
+use super::sent_call::{Form, SentCall};
+use super::usage::{About, Usage};
+use super::written;
+use crate::{Call, Dialect, Limits, Record, ToolSet};
 
 /// What a model said and asked for in one response.
 ///
@@ -27,14 +33,23 @@ use crate::{Call, Dialect, Limits, Record};
 /// # Ok::<(), toolwright::wire::ReadError>(())
 /// ```
 #[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
 pub struct Turn {
     dialect: Dialect,
     text: String,
     calls: Vec<SentCall>,
     ending: Ending,
     echo: Vec<Value>,
+    #[serde(flatten)]
+    about: About,
+    #[serde(default, skip_serializing_if = "String::is_empty")]
+    commentary: String,
     #[serde(default, skip_serializing_if = "Option::is_none")]
-    model: Option<String>,
+    stop_details: Option<Value>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    awaits: Option<String>,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    has_unread_calls: bool,
 }
 
 impl Turn {
@@ -45,9 +60,25 @@ impl Turn {
     /// The body is a provider's error, is in another dialect, is broken, holds two responses, or passes a limit.
     /// Bad arguments are none of these: they fail their own call when it is dispatched.
     pub fn read(dialect: Dialect, body: &[u8], limits: &Limits) -> Result<Self, ReadError> {
-        let mut reader = StreamReader::new(dialect, limits);
-        reader.feed(body)?;
-        reader.finish()
+        let mut reading = Reading::new(dialect, limits);
+        reading.feed(body)?;
+        Self::of(dialect, reading)
+    }
+
+    pub(super) fn of(dialect: Dialect, reading: Reading) -> Result<Self, ReadError> {
+        let (draft, echo) = reading.finish()?;
+        Ok(Self {
+            dialect,
+            ending: draft.fault().map_or_else(|| draft.ending().clone(), Ending::Faulty),
+            has_unread_calls: draft.signs.has_later_calls && !draft.calls.is_empty(),
+            text: draft.text,
+            calls: draft.calls,
+            echo,
+            about: draft.about,
+            commentary: draft.commentary,
+            stop_details: draft.stop_details,
+            awaits: draft.awaits,
+        })
     }
 
     /// A turn that no provider sent: one from a scripted model, or another provider's, carried over.
@@ -58,10 +89,11 @@ impl Turn {
         let sent = calls.into_iter().enumerate().map(|(position, call)| {
             let mut sent = SentCall {
                 id: call.id().filter(|id| !id.is_empty()).map(str::to_owned),
-                stand_in_id: None,
                 name: call.name().to_owned(),
                 arguments: call.arguments().to_owned(),
                 too_long: call.why_omitted().is_some().then(|| call.clone()),
+                form: if call.is_freeform() { Form::Freeform } else { Form::Function },
+                ..SentCall::default()
             };
             match sent.id.clone() {
                 Some(id) if provider.accepts_id(&id) => {}
@@ -76,15 +108,56 @@ impl Turn {
         Self {
             dialect,
             text: text.to_owned(),
-            echo: if is_empty { Vec::new() } else { provider.assistant(text, &calls) },
+            echo: if is_empty {
+                Vec::new()
+            } else {
+                provider.assistant(text, &calls, &mut Meter::new(Limits::default().response_values))
+            },
             calls,
             ending: Ending::Complete,
-            model: None,
+            about: About::default(),
+            commentary: String::new(),
+            stop_details: None,
+            awaits: None,
+            has_unread_calls: false,
         }
     }
 
-    pub(super) fn new(dialect: Dialect, draft: Draft, echo: Vec<Value>) -> Self {
-        Self { dialect, ending: draft.ending().clone(), text: draft.text, calls: draft.calls, echo, model: draft.model }
+    /// The turn behind an error, where the provider checks the model's calls itself, as Groq does.
+    /// Its call is invalid, for the provider's reason, so that the model can correct it.
+    pub fn from_rejection(dialect: Dialect, error: &ReadError) -> Option<Self> {
+        #[derive(Deserialize)]
+        struct Generation<'a> {
+            name: String,
+            #[serde(borrow, alias = "parameters")]
+            arguments: &'a RawValue,
+        }
+        let rejection = error.rejection()?;
+        let turn = match serde_json::from_str::<Generation<'_>>(&rejection.generation) {
+            Ok(call) => Self::from_calls(dialect, "", [Call::new(call.name, call.arguments.get())]),
+            Err(_) => Self::from_calls(dialect, &rejection.generation, []),
+        };
+        Some(Self { ending: Ending::Rejected(rejection.message.clone()), ..turn })
+    }
+
+    /// Sets the usage, for a turn that was [built from calls](Self::from_calls).
+    #[must_use]
+    pub fn with_usage(mut self, usage: Usage) -> Self {
+        self.about.usage = Some(usage);
+        self
+    }
+
+    /// Marks a text that is nothing but a call of one of these tools.
+    pub(crate) fn among(mut self, tools: &ToolSet) -> Self {
+        let is_answer = self.ending == Ending::Complete && self.calls.is_empty();
+        if is_answer && written::is_bare_call(&self.text, |name| tools.resolve(name, true).is_some()) {
+            self.ending = Ending::Faulty(Fault::WrittenCall);
+        }
+        self
+    }
+
+    pub(crate) fn sent_calls(&mut self) -> &mut [SentCall] {
+        &mut self.calls
     }
 
     /// The dialect of the turn and of its reply.
@@ -97,25 +170,50 @@ impl Turn {
         &self.text
     }
 
-    /// The function calls, in order. Tools that the provider runs itself are not among them.
+    /// What the model said on the way, where the API marks that as no part of its answer.
+    pub fn commentary(&self) -> &str {
+        &self.commentary
+    }
+
+    /// The tokens that the response took, if it says.
+    pub fn usage(&self) -> Option<Usage> {
+        self.about.usage
+    }
+
+    /// The model that answered, if the response names it.
+    pub fn model(&self) -> Option<&str> {
+        self.about.model.as_deref()
+    }
+
+    /// The response's id, if it has one.
+    pub fn id(&self) -> Option<&str> {
+        self.about.id.as_deref()
+    }
+
+    /// The calls for the host to run, in order. Tools that the provider runs itself are not among them.
     ///
     /// If the turn was cut off, each is marked so that dispatching it runs nothing.
     pub fn calls(&self) -> Vec<Call> {
         let refusal = self.cut_off_reason();
-        let calls = self.calls.iter().map(|sent| {
-            let mut call = sent.too_long.clone().unwrap_or_else(|| Call::new(&*sent.name, &*sent.arguments));
-            if let Some(id) = &sent.id {
-                call = call.with_id(id.as_str());
-            }
-            if let Some(refusal) = &refusal {
-                call = call.refused(refusal.as_str());
-            }
-            call
-        });
-        calls.collect()
+        self.own_calls().map(|sent| refusal.iter().fold(sent.to_call(), Call::refused)).collect()
     }
 
-    /// Whether a token limit, a filter or a broken stream ended the turn before the model did.
+    fn own_calls(&self) -> impl Iterator<Item = &SentCall> {
+        self.calls.iter().filter(|call| call.unbound_item().is_none())
+    }
+
+    /// The type of an item that the provider wants answered and the [reply](Self::reply) does not answer:
+    /// an `mcp_approval_request`, say, or a `shell_call` that is [bound](crate::ProviderTool::bound_to) to no tool.
+    pub fn unanswered(&self) -> Option<&str> {
+        self.calls.iter().find_map(SentCall::unbound_item).or(self.awaits.as_deref())
+    }
+
+    /// Whether a later choice or candidate has calls too. Only the first is read.
+    pub fn has_unread_calls(&self) -> bool {
+        self.has_unread_calls
+    }
+
+    /// Whether a token limit, a filter, a broken stream or a [fault](Self::fault) ended the turn before the model did.
     pub fn is_cut_off(&self) -> bool {
         self.ending.is_cut_off()
     }
@@ -125,10 +223,39 @@ impl Turn {
         self.ending.explanation()
     }
 
-    /// Whether the provider says that the model tried a call which it could not pass on.
-    #[cfg(feature = "cli")]
+    /// Why a response that ended well has neither a call nor an answer, as when a call is written as text,
+    /// and the likely cause.
+    pub fn fault(&self) -> Option<String> {
+        match &self.ending {
+            Ending::Faulty(fault) => Some(fault.diagnosis()),
+            Ending::Rejected(words) if self.calls.is_empty() => Some(quote(words)),
+            _ => None,
+        }
+    }
+
+    /// Whether the model or a filter declined the request, so that asking again is of no use.
+    pub fn is_refused(&self) -> bool {
+        matches!(self.ending, Ending::Refused(_))
+    }
+
+    /// Whether the conversation has filled the model's context window.
+    pub fn is_window_full(&self) -> bool {
+        matches!(self.ending, Ending::WindowFull(_))
+    }
+
+    /// What the provider adds to the reason for a cut-off, such as the category of a refusal.
+    pub fn stop_details(&self) -> Option<&Value> {
+        self.stop_details.as_ref()
+    }
+
+    /// Whether the model tried a call that nothing can run. A search for tools is answered with definitions.
+    #[allow(dead_code, reason = "only the command line asks, and that is a feature")]
     pub(crate) fn lost_a_call(&self) -> bool {
-        self.ending.blames_a_call()
+        self.ending.blames_a_call() || self.unanswered().is_some_and(|item| !item.contains("search"))
+    }
+
+    pub(crate) fn ending(&self) -> &Ending {
+        &self.ending
     }
 
     /// Whether the provider broke off a long turn, and goes on with it once it is sent back.
@@ -168,16 +295,17 @@ impl Turn {
 
     fn answer(&self, records: &[Record], refusal: Option<&str>) -> Vec<Value> {
         let provider = self.dialect.provider();
-        if self.calls.is_empty() {
+        if self.own_calls().next().is_none() {
             return refusal.iter().map(|reason| provider.user(reason)).collect();
         }
         let unanswered = refusal.unwrap_or("No result was recorded for this call.");
+        let mut takes = provider.takes();
         let answer = |(position, call)| match records.get(position) {
-            Some(record) => Answer::of(call, record),
+            Some(record) => Answer::of(call, record, &mut takes),
             None => Answer::error(call, unanswered),
         };
-        let answers: Vec<_> = self.calls.iter().enumerate().map(answer).collect();
-        provider.results(&answers, self.model.as_deref())
+        let answers: Vec<_> = self.own_calls().enumerate().map(answer).collect();
+        provider.results(&answers, self.model())
     }
 }
 
@@ -191,6 +319,7 @@ impl fmt::Debug for Turn {
             .field("text", &self.text)
             .field("calls", &names)
             .field("ending", &self.ending)
+            .field("usage", &self.about.usage)
             .finish_non_exhaustive()
     }
 }

@@ -6,13 +6,16 @@ use std::{env, fmt};
 
 use reqwest::header::{HeaderMap, HeaderName, HeaderValue};
 use serde_json::{Map, Value};
+use url::{Host, Url};
 
-use super::request::address;
+use super::request::Template;
 use super::{Client, Secrets, TextSink};
 use crate::agent::ModelError;
 use crate::{Dialect, Retry, tls};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
+/// As long as the providers' SDKs wait when they are asked to.
+const LONGEST_WAIT: Duration = Duration::from_secs(120);
 
 /// Sets up a [`Client`]. It reads the environment only if [asked to](Self::env).
 #[must_use]
@@ -21,6 +24,8 @@ pub struct ClientBuilder {
     base_url: Option<String>,
     model: Option<String>,
     api_key: Option<String>,
+    token: Option<String>,
+    window: Option<u32>,
     headers: Vec<(String, String)>,
     parameters: Map<String, Value>,
     stream: bool,
@@ -36,11 +41,13 @@ impl ClientBuilder {
             base_url: None,
             model: None,
             api_key: None,
+            token: None,
+            window: None,
             headers: Vec::new(),
             parameters: Map::new(),
             stream: true,
             timeout: Duration::from_secs(600),
-            retry: Retry::default().with_max_attempts(4).with_jitter(true),
+            retry: Retry::default().with_max_attempts(4).with_max_delay(LONGEST_WAIT).with_jitter(true),
             on_text: None,
         }
     }
@@ -51,7 +58,7 @@ impl ClientBuilder {
     /// | Dialect | Base URL | Model | Key |
     /// |---|---|---|---|
     /// | both OpenAI APIs | `OPENAI_BASE_URL` | `OPENAI_MODEL` | `OPENAI_API_KEY` |
-    /// | Anthropic | `ANTHROPIC_BASE_URL` | `ANTHROPIC_MODEL` | `ANTHROPIC_API_KEY` |
+    /// | Anthropic | `ANTHROPIC_BASE_URL` | `ANTHROPIC_MODEL` | `ANTHROPIC_API_KEY`, or as a bearer token `ANTHROPIC_AUTH_TOKEN` |
     /// | Gemini | `GEMINI_BASE_URL`, `GOOGLE_GEMINI_BASE_URL` | `GEMINI_MODEL` | `GEMINI_API_KEY`, `GOOGLE_API_KEY` |
     /// | Ollama | `OLLAMA_HOST` | `OLLAMA_MODEL` | `OLLAMA_API_KEY` |
     pub fn env(mut self) -> Self {
@@ -59,7 +66,8 @@ impl ClientBuilder {
         if let Some(service) = self.dialect.provider().endpoint().map(|api| api.service()) {
             self.base_url = read(service.base_url_variables).or(self.base_url);
             self.model = read(service.model_variables).or(self.model);
-            self.api_key = read(service.key_variables).or(self.api_key);
+            self.token = read(service.token_variables);
+            self.api_key = read(service.key_variables).or(self.api_key.filter(|_| self.token.is_none()));
         }
         self
     }
@@ -86,9 +94,17 @@ impl ClientBuilder {
     }
 
     /// Sets a member of every request's body, such as `temperature`. Null leaves the member out.
+    ///
+    /// The tools and the messages cannot be set. For a provider's own tools, see [`ProviderTool`](crate::ProviderTool).
     pub fn parameter(mut self, name: impl Into<String>, value: impl Into<Value>) -> Self {
         self.parameters.insert(name.into(), value.into());
         self
+    }
+
+    /// Sets the size of the model's context window in tokens, which only Ollama takes from a request. Its own
+    /// default can be as low as 4,096, and a conversation that does not fit is an error.
+    pub fn context_window(self, tokens: u32) -> Self {
+        Self { window: Some(tokens), ..self }
     }
 
     /// Whether to ask for a stream. On by default.
@@ -103,7 +119,7 @@ impl ClientBuilder {
 
     /// Sets how often to try. By default four times, with exponential backoff and jitter.
     ///
-    /// A server's `Retry-After` replaces the backoff. One beyond `max_delay` ends the request.
+    /// A wait that the server asks for replaces the backoff. One beyond `max_delay`, two minutes, ends the request.
     pub fn retry(self, retry: Retry) -> Self {
         Self { retry, ..self }
     }
@@ -119,28 +135,41 @@ impl ClientBuilder {
     ///
     /// A setting is missing or malformed, or the dialect is Bedrock or MCP, which have no client here.
     pub fn build(self) -> Result<Client, ModelError> {
-        let Self { dialect, parameters, stream, timeout, retry, on_text, .. } = self;
+        let Self { dialect, parameters, stream, window, timeout, retry, on_text, .. } = self;
         let no_client = || ModelError::new(format!("there is no client for {dialect}: implement `Model` over its SDK"));
         let api = dialect.provider().endpoint().ok_or_else(no_client)?;
         let service = api.service();
+        if let Some(name) = ["tools", api.messages_member()].into_iter().find(|name| parameters.contains_key(*name)) {
+            let instead =
+                if name == "tools" { "add a provider's own with `provider_tool`" } else { "give them to `chat`" };
+            return Err(ModelError::new(format!(
+                "the parameter `{name}` would replace the request's {name}: {instead}"
+            )));
+        }
+        if window.is_some() && api.window_member().is_none() {
+            return Err(ModelError::new(format!("{dialect} takes no `context_window`: its server or model sets that")));
+        }
         let missing = |what: &str, names: &[&str], method: &str| {
             ModelError::new(format!("no {what} for {dialect}: set {} or call `{method}`", names.join(" or ")))
         };
         let model = filled(self.model).ok_or_else(|| missing("model", service.model_variables, "model"))?;
         let (base_url, key) = (filled(self.base_url), filled(self.api_key));
-        if key.is_none() && base_url.is_none() && service.needs_key {
+        let token = self.token.filter(|_| key.is_none());
+        if key.is_none() && token.is_none() && base_url.is_none() && service.needs_key {
             return Err(missing("key", service.key_variables, "api_key"));
         }
-        let endpoint = address(api, base_url.as_deref().unwrap_or(service.base_url), &model, stream);
+        let template = Template { api, model, stream, window, parameters };
+        let endpoint = template.address(base_url.as_deref().unwrap_or(service.base_url));
         let endpoint =
             endpoint.ok_or_else(|| missing("http:// or https:// URL", service.base_url_variables, "base_url"))?;
-        let own = api.headers(key.as_deref()).into_iter().map(|(name, value)| (name.to_owned(), value));
+        let bearer = token.as_ref().map(|token| ("authorization", format!("Bearer {token}")));
+        let own = api.headers(key.as_deref()).into_iter().chain(bearer).map(|(name, value)| (name.to_owned(), value));
         let headers = header_map(own.chain(self.headers.iter().cloned()))?;
         let header_values = self.headers.into_iter().map(|(_, value)| value);
-        let secrets = key.into_iter().chain(header_values).chain(endpoint.password().map(str::to_owned));
+        let secrets = key.into_iter().chain(token).chain(header_values).chain(endpoint.password().map(str::to_owned));
         let secrets = Secrets::new(secrets);
-        let http = transport(headers, endpoint.scheme() == "http")?;
-        Ok(Client { dialect, api, http, endpoint, model, parameters, stream, timeout, retry, on_text, secrets })
+        let http = transport(&endpoint)?;
+        Ok(Client { dialect, template, http, endpoint, headers, timeout, retry, on_text, secrets })
     }
 }
 
@@ -161,14 +190,25 @@ fn header_map(headers: impl Iterator<Item = (String, String)>) -> Result<HeaderM
     Ok(map)
 }
 
-fn transport(headers: HeaderMap, is_plain: bool) -> Result<reqwest::Client, ModelError> {
+/// A proxy would take such an address for its own.
+fn is_this_machine(endpoint: &Url) -> bool {
+    match endpoint.host() {
+        Some(Host::Domain(name)) => name.trim_end_matches('.').rsplit('.').next() == Some("localhost"),
+        Some(Host::Ipv4(address)) => address.is_loopback() || address.is_unspecified(),
+        Some(Host::Ipv6(address)) => address.to_canonical().is_loopback() || address.is_unspecified(),
+        None => false,
+    }
+}
+
+fn transport(endpoint: &Url) -> Result<reqwest::Client, ModelError> {
+    let is_plain = endpoint.scheme() == "http";
     let tls = tls::client_config().or_else(|error| if is_plain { tls::distrustful_config() } else { Err(error) });
     let mut tls = tls.map_err(|error| ModelError::new(format!("cannot set up TLS: {error}")))?;
     tls.alpn_protocols = vec![b"h2".to_vec(), b"http/1.1".to_vec()];
-    reqwest::Client::builder()
+    let builder = reqwest::Client::builder();
+    if is_this_machine(endpoint) { builder.no_proxy() } else { builder }
         .tls_backend_preconfigured(tls)
         .user_agent(concat!("toolwright/", env!("CARGO_PKG_VERSION")))
-        .default_headers(headers)
         // A redirect would carry `x-api-key` to whichever host it names.
         .redirect(reqwest::redirect::Policy::none())
         .connect_timeout(CONNECT_TIMEOUT)

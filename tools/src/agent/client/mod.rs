@@ -1,39 +1,32 @@
 //! A [`Model`] behind an HTTP API.
 
 mod builder;
+mod failure;
 mod request;
 mod secrets;
 
-use std::error::Error;
+use std::fmt;
 use std::sync::Arc;
-use std::time::{Duration, SystemTime};
-use std::{fmt, iter};
+use std::time::Duration;
 
 use bytes::Bytes;
-use reqwest::header::{CONTENT_TYPE, HeaderMap, RETRY_AFTER};
-use reqwest::{Response, StatusCode};
-use serde_json::{Map, Value};
+use reqwest::StatusCode;
+use reqwest::header::{CONTENT_TYPE, HeaderMap, HeaderValue};
 use url::Url;
 
 pub use self::builder::ClientBuilder;
+use self::failure::Failure;
+use self::request::Template;
 use self::secrets::Secrets;
 use super::{Model, ModelError, Request};
-use crate::provider::endpoint::Endpoint;
-use crate::wire::{ReadError, ReadErrorKind, StreamReader, Turn, quote};
+use crate::wire::{StreamReader, Turn};
 use crate::{Dialect, Limits, Retry};
-
-/// How much of a refusal's body is read.
-const ERROR_BODY_BYTES: usize = 64 << 10;
-
-/// Error codes that can arrive inside a stream, after status 200, and that waiting cures.
-const PASSING_CODES: [&str; 6] =
-    ["overloaded_error", "api_error", "rate_limit", "server_error", "UNAVAILABLE", "RESOURCE_EXHAUSTED"];
 
 type TextSink = Arc<dyn Fn(&str) + Send + Sync>;
 
 /// A client for OpenAI-compatible servers (both APIs), Anthropic, Gemini and Ollama.
 ///
-/// It tries again after status 408, 429 or 5xx, a lost connection or a timeout. It follows no
+/// It tries again after status 408, 409, 429 or 5xx, a lost connection or a timeout. It follows no
 /// redirect, and its key appears in no error. Clones share their connections.
 ///
 /// ```
@@ -46,24 +39,14 @@ type TextSink = Arc<dyn Fn(&str) + Send + Sync>;
 #[derive(Clone)]
 pub struct Client {
     dialect: Dialect,
-    api: &'static dyn Endpoint,
+    template: Template,
     http: reqwest::Client,
     endpoint: Url,
-    model: String,
-    parameters: Map<String, Value>,
-    stream: bool,
+    headers: HeaderMap,
     timeout: Duration,
     retry: Retry,
     on_text: Option<TextSink>,
     secrets: Secrets,
-}
-
-/// Why one attempt gave no turn.
-struct Failure {
-    cause: String,
-    status: Option<StatusCode>,
-    may_pass: bool,
-    wait: Option<Duration>,
 }
 
 impl Client {
@@ -81,11 +64,28 @@ impl Client {
         Self::builder(dialect).env().build()
     }
 
-    async fn attempt(&self, body: Bytes, limits: &Limits, shown: &mut usize) -> Result<Turn, Failure> {
+    /// The client's headers with these values added to their lists.
+    fn headers_with(&self, more: &[(&'static str, &'static str)]) -> HeaderMap {
+        let mut headers = self.headers.clone();
+        for (name, value) in more {
+            let given = headers.get(*name).and_then(|given| given.to_str().ok());
+            let both = given.and_then(|given| HeaderValue::try_from(format!("{given},{value}")).ok());
+            headers.insert(*name, both.unwrap_or(HeaderValue::from_static(value)));
+        }
+        headers
+    }
+
+    async fn attempt(
+        &self,
+        headers: HeaderMap,
+        body: Bytes,
+        limits: &Limits,
+        shown: &mut usize,
+    ) -> Result<Turn, Failure> {
         let request = self.http.post(self.endpoint.clone()).header(CONTENT_TYPE, "application/json");
-        let mut response = request.body(body).send().await?;
+        let mut response = request.headers(headers).body(body).send().await?;
         if !response.status().is_success() {
-            return Err(self.refusal(response).await);
+            return Err(Failure::of(self.dialect, response).await);
         }
         let mut reader = StreamReader::new(self.dialect, limits);
         while let Some(piece) = response.chunk().await? {
@@ -104,23 +104,6 @@ impl Client {
         }
     }
 
-    async fn refusal(&self, mut response: Response) -> Failure {
-        let (status, wait) = (response.status(), retry_after(response.headers()));
-        let mut body = Vec::new();
-        while body.len() < ERROR_BODY_BYTES
-            && let Ok(Some(piece)) = response.chunk().await
-        {
-            body.extend_from_slice(&piece);
-        }
-        let cause = match Turn::read(self.dialect, &body, &Limits::default()) {
-            Err(error) if error.kind() == ReadErrorKind::Provider => format!("status {status}: {error}"),
-            _ if body.is_empty() => format!("status {status}"),
-            _ => format!("status {status}: {}", quote(&String::from_utf8_lossy(&body))),
-        };
-        let may_pass = matches!(status.as_u16(), 408 | 429 | 500 | 502..=599);
-        Failure { cause, status: Some(status), may_pass, wait }
-    }
-
     /// The source is written into the message, so that nothing escapes masking.
     fn error(&self, failure: &Failure, attempts: u32) -> ModelError {
         let server = self.endpoint.origin().ascii_serialization();
@@ -128,14 +111,16 @@ impl Client {
         let wait = failure.wait.map(|wait| format!(" (it asks for a wait of {})", humantime::format_duration(wait)));
         // The path is not shown, since a gateway's may hold a key.
         let is_misdirected = failure.status == Some(StatusCode::NOT_FOUND);
-        let hint = wait.or(is_misdirected.then(|| " (check the base URL's path and the model's name)".to_owned()));
+        let is_window = self.template.api.window_member().is_some()
+            && ["context length", "context size"].iter().any(|words| failure.cause.contains(words));
+        let hint = wait
+            .or(is_misdirected.then(|| " (check the base URL's path and the model's name)".to_owned()))
+            .or(is_window.then(|| " (raise the client's `context_window`)".to_owned()));
         let cause = self.secrets.mask(&failure.cause);
         let error =
             ModelError::new(format!("the request to {server} failed{tries}: {cause}{}", hint.unwrap_or_default()));
-        match failure.status {
-            Some(status) => error.with_status(status.as_u16()),
-            None => error,
-        }
+        let error = failure.status.iter().fold(error, |error, status| error.with_status(status.as_u16()));
+        error.with_rate_limit(failure.is_rate_limit, failure.wait)
     }
 }
 
@@ -145,62 +130,39 @@ impl Model for Client {
     }
 
     async fn ask(&self, request: Request<'_>) -> Result<Turn, ModelError> {
-        let body =
-            Bytes::from(request::body(self.api, &self.model, self.stream, &request, &self.parameters).to_string());
-        let (mut attempts, mut shown) = (0, 0);
+        let mut outgoing = self.template.fill(&request);
+        let (mut attempts, mut shown) = (1, 0);
         loop {
-            attempts += 1;
-            let attempt = self.attempt(body.clone(), &request.limits, &mut shown);
+            let (headers, body) = (self.headers_with(&outgoing.headers), outgoing.body.to_string().into());
+            let attempt = self.attempt(headers, body, &request.limits, &mut shown);
             let failure = match tokio::time::timeout(self.timeout, attempt).await {
                 Ok(Ok(turn)) => return Ok(turn),
                 Ok(Err(failure)) => failure,
                 Err(_) => Failure::passing(format!("timed out after {}", humantime::format_duration(self.timeout))),
             };
+            if let Some(turn) = failure.error.as_ref().and_then(|error| Turn::from_rejection(self.dialect, error)) {
+                return Ok(turn);
+            }
+            let status = failure.status.map(|status| status.as_u16());
+            if failure.is_refusal()
+                && shown == 0
+                && let Some(changed) = self.template.amend(&mut outgoing, &failure.cause, status == Some(413))
+            {
+                tracing::warn!(
+                    changed,
+                    cause = self.secrets.mask(&failure.cause),
+                    "asking the model again, with a change"
+                );
+                continue;
+            }
             let wait = failure.wait.unwrap_or_else(|| self.retry.delay_after(attempts));
             if !failure.may_pass || shown > 0 || attempts >= self.retry.max_attempts || wait > self.retry.max_delay {
                 return Err(self.error(&failure, attempts));
             }
-            let status = failure.status.map(|status| status.as_u16());
             tracing::warn!(attempts, status, ?wait, "asking the model again");
             tokio::time::sleep(wait).await;
+            attempts += 1;
         }
-    }
-}
-
-/// The wait a server asks for: in milliseconds, in seconds, or until a date.
-fn retry_after(headers: &HeaderMap) -> Option<Duration> {
-    let header = |name: &str| Some(headers.get(name)?.to_str().ok()?.trim());
-    let seconds =
-        |seconds: f64| (seconds >= 0.0).then(|| Duration::try_from_secs_f64(seconds).unwrap_or(Duration::MAX));
-    if let Some(milliseconds) = header("retry-after-ms").and_then(|text| text.parse::<f64>().ok()) {
-        return seconds(milliseconds / 1000.0);
-    }
-    let text = header(RETRY_AFTER.as_str())?;
-    match httpdate::parse_http_date(text) {
-        Ok(date) => Some(date.duration_since(SystemTime::now()).unwrap_or_default()),
-        Err(_) => seconds(text.parse().ok()?),
-    }
-}
-
-impl Failure {
-    fn passing(cause: String) -> Self {
-        Self { cause, status: None, may_pass: true, wait: None }
-    }
-}
-
-impl From<reqwest::Error> for Failure {
-    fn from(error: reqwest::Error) -> Self {
-        let error = error.without_url();
-        let chain = iter::successors(Some(&error as &dyn Error), |error| (*error).source());
-        Self::passing(chain.take(8).map(ToString::to_string).collect::<Vec<_>>().join(": "))
-    }
-}
-
-impl From<ReadError> for Failure {
-    fn from(error: ReadError) -> Self {
-        let cause = error.to_string();
-        let may_pass = error.kind() == ReadErrorKind::Provider && PASSING_CODES.iter().any(|code| cause.contains(code));
-        Self { cause, status: None, may_pass, wait: None }
     }
 }
 
@@ -210,7 +172,7 @@ impl fmt::Debug for Client {
             .debug_struct("Client")
             .field("dialect", &self.dialect)
             .field("server", &self.endpoint.origin().ascii_serialization())
-            .field("model", &self.model)
+            .field("model", &self.template.model)
             .finish_non_exhaustive()
     }
 }

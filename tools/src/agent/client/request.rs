@@ -1,43 +1,97 @@
-//! The address and the body of a request.
+//! The address and the body of a request, and what is changed in it when the server refuses.
 
-use serde_json::{Map, Value};
+use serde_json::{Map, Value, json};
 use url::Url;
 
 use crate::agent::Request;
-use crate::provider::endpoint::{Endpoint, Question};
+use crate::provider::endpoint::{Base, Endpoint, Outgoing, Question};
 
-/// The address to post to, if `base` is an HTTP URL.
-pub(super) fn address(api: &dyn Endpoint, base: &str, model: &str, stream: bool) -> Option<Url> {
-    let mut url = Url::parse(&api.base_url(base)).ok()?;
-    let segments: Vec<_> = url.path_segments()?.filter(|segment| !segment.is_empty()).collect();
-    let route = api.route(&segments, model, stream);
-    url.path_segments_mut().ok()?.pop_if_empty().extend(route.path);
-    if let Some((name, value)) = route.query {
-        url.query_pairs_mut().append_pair(name, value);
-    }
-    matches!(url.scheme(), "http" | "https").then_some(url)
+/// What the client asks for unbidden, and does without where a server or a model refuses it.
+const DISPENSABLE: [&str; 3] = ["tool_choice", "parallel_tool_calls", "stream_options"];
+
+/// Words of a refusal that may be about a picture or a document.
+const ABOUT_ATTACHMENTS: [&str; 7] = ["image", "pdf", "document", "'file'", "\"file\"", "file_data", "content[].type"];
+
+/// The settings that shape every request.
+#[derive(Clone)]
+pub(super) struct Template {
+    pub api: &'static dyn Endpoint,
+    pub model: String,
+    pub stream: bool,
+    pub window: Option<u32>,
+    pub parameters: Map<String, Value>,
 }
 
-/// The user's `parameters` have the last word, and a null one removes its member.
-pub(super) fn body(
-    api: &dyn Endpoint,
-    model: &str,
-    stream: bool,
-    request: &Request<'_>,
-    parameters: &Map<String, Value>,
-) -> Value {
-    let Request { system, messages, tools, .. } = *request;
-    let tools = (!tools.is_empty()).then_some(tools);
-    let mut body = api.body(&Question { model, stream, system, messages, tools });
-    if let Value::Object(members) = &mut body {
-        if request.wants_one_call
-            && tools.is_some()
-            && let Value::Object(one_call) = api.one_call()
-        {
-            members.extend(one_call);
+impl Template {
+    /// The address to post to, if `base` is an HTTP URL.
+    pub fn address(&self, base: &str) -> Option<Url> {
+        let mut url = Url::parse(&self.api.base_url(base)).ok()?;
+        let path: Vec<_> = url.path_segments()?.filter(|segment| !segment.is_empty()).collect();
+        let route = self.api.route(Base { host: url.host_str()?, path: &path }, &self.model, self.stream);
+        url.path_segments_mut().ok()?.pop_if_empty().extend(route.path);
+        if let Some((name, value)) = route.query {
+            url.query_pairs_mut().append_pair(name, value);
         }
-        members.extend(parameters.clone());
-        members.retain(|_, value| !value.is_null());
+        matches!(url.scheme(), "http" | "https").then_some(url)
     }
-    body
+
+    /// The user's `parameters` have the last word, and a null one removes its member.
+    pub fn fill(&self, request: &Request<'_>) -> Outgoing<'_> {
+        let Request { system, messages, tools, .. } = *request;
+        let tools = (!tools.is_empty()).then_some(tools);
+        // A stream's options are refused where a parameter has turned the stream off.
+        let stream = self.parameters.get("stream").map_or(self.stream, |stream| stream == true);
+        let mut body = self.api.body(&Question { model: &self.model, stream, system, messages, tools });
+        if let Value::Object(members) = &mut body {
+            if request.wants_one_call
+                && tools.is_some()
+                && let Value::Object(one_call) = self.api.one_call()
+            {
+                members.extend(one_call);
+            }
+            members.extend(self.parameters.clone());
+            if let Some((tokens, (object, member))) = self.window.zip(self.api.window_member()) {
+                let mut options = members.get(object).and_then(Value::as_object).cloned().unwrap_or_default();
+                options.insert(member.to_owned(), tokens.into());
+                members.insert(object.to_owned(), options.into());
+            }
+            members.retain(|_, value| !value.is_null());
+        }
+        Outgoing { body, headers: Vec::new(), parameters: &self.parameters }
+    }
+
+    /// Changes a request that was refused as bad, and says what was changed. A stored run would otherwise send
+    /// the same again for good. Each change takes something away, so there is an end to them.
+    pub fn amend(&self, outgoing: &mut Outgoing<'_>, words: &str, is_too_large: bool) -> Option<&'static str> {
+        let words = words.to_ascii_lowercase();
+        if self.api.amend(outgoing, &words) {
+            return Some("a setting of the provider's");
+        }
+        let body = outgoing.body.as_object_mut()?;
+        let is_named = |key: &str| words.contains(key) || words.contains(&key.replace('_', " "));
+        let mut named = DISPENSABLE.into_iter().filter(|key| is_named(key) && !self.parameters.contains_key(*key));
+        if let Some(key) = named.find(|key| body.shift_remove(*key).is_some()) {
+            return Some(key);
+        }
+        let mut attachments = Vec::new();
+        if is_too_large || ABOUT_ATTACHMENTS.iter().any(|word| words.contains(word)) {
+            self.find_attachments(body.get_mut(self.api.messages_member())?, &mut attachments);
+        }
+        let older_half = attachments.len().div_ceil(2);
+        for (block, kind) in attachments.into_iter().take(older_half) {
+            *block = json!({"type": kind, "text": "[an attachment is left out, as the provider refused the request with it]"});
+        }
+        (older_half > 0).then_some("attachments")
+    }
+
+    fn find_attachments<'v>(&self, blocks: &'v mut Value, found: &mut Vec<(&'v mut Value, &'static str)>) {
+        for block in blocks.as_array_mut().into_iter().flatten() {
+            if let Some(kind) = self.api.text_in_place_of(block) {
+                found.push((block, kind));
+            } else if let Value::Object(members) = block {
+                let inner = members.iter_mut().filter(|(key, _)| matches!(key.as_str(), "content" | "output"));
+                inner.for_each(|(_, blocks)| self.find_attachments(blocks, found));
+            }
+        }
+    }
 }

@@ -13,7 +13,7 @@ use super::console::Console;
 use super::input::Input;
 use super::outcome::Stop;
 use super::text::counted;
-use crate::{Effect, Limits, Output, Tool, ToolError, ToolSet};
+use crate::{Effect, Freeform, Limits, Output, Tool, ToolError, ToolSet};
 
 /// Every fault is reported at once: as an error or, with `skip_broken`, as warnings.
 pub(super) fn load(file: &Input, skip_broken: bool, console: &Console, limits: &Limits) -> Result<Vec<Tool>, Stop> {
@@ -36,11 +36,14 @@ pub(super) fn load(file: &Input, skip_broken: bool, console: &Console, limits: &
 }
 
 fn tool(definition: Definition) -> Tool {
-    let Definition { name, description, input_schema, output_schema, fields } = definition;
+    let Definition { name, description, input_schema, output_schema, is_freeform, fields } = definition;
     let refuse = |_: Value, _| async { Err::<Output, _>(ToolError::permanent("a definition has no code to run")) };
     let mut tool = Tool::builder(name, description, refuse).input_schema(input_schema);
     if let Some(schema) = output_schema {
         tool = tool.output_schema(schema);
+    }
+    if is_freeform {
+        tool = tool.freeform(Freeform::new(read::TEXT));
     }
     // MCP's hints can be taken at their word here, as nothing runs.
     let hint = |name: &str| fields["annotations"][name].as_bool();

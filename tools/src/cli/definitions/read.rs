@@ -9,6 +9,7 @@ use super::unread::{self, INPUTS, OUTPUTS};
 use crate::json::Tape;
 use crate::schema::Problem;
 
+pub const TEXT: &str = "input";
 const TWICE: &str = "the key appears more than once, with different values";
 const WRAPPERS: [&str; 2] = ["function", "toolSpec"];
 const DECLARATIONS: [&str; 2] = ["functionDeclarations", "function_declarations"];
@@ -20,6 +21,8 @@ pub struct Definition {
     pub description: String,
     pub input_schema: Value,
     pub output_schema: Option<Value>,
+    /// It takes plain text, as its one property [`TEXT`].
+    pub is_freeform: bool,
     /// The object that holds the name, for whatever else it says: `strict`, `annotations`.
     pub fields: Value,
 }
@@ -96,6 +99,10 @@ impl Definitions {
             unread::refuse_strays_beside(key, fields, place)?;
             return self.entry(inner, &format!("{place}/{key}"), is_gemini);
         }
+        if entry["type"] == "custom" && first(&INPUTS).is_none() {
+            self.tools.push(custom(entry.get("custom").unwrap_or(entry), place)?);
+            return Ok(());
+        }
         let is_other_kind = entry["type"].as_str().is_some_and(|kind| !matches!(kind, "function" | "object"));
         let is_bare_switch =
             fields.values().any(Value::is_object) && fields.values().all(|value| value.is_object() || value.is_null());
@@ -129,8 +136,24 @@ impl Definitions {
             description: if entry["description"].is_null() { "" } else { text("description")? }.into(),
             input_schema: input.map_or_else(|| json!({ "type": "object", "properties": {} }), |(_, schema)| schema),
             output_schema: first(&OUTPUTS).map(schema),
+            is_freeform: false,
             fields: entry.clone(),
         });
         Ok(())
     }
+}
+
+/// OpenAI's custom tool. Its grammar stands in the property's description, so that a comparison notices a change.
+fn custom(entry: &Value, place: &str) -> Result<Definition, Problem> {
+    let name = entry["name"].as_str().ok_or_else(|| Problem::new(place, "expected a custom tool with a `name`"))?;
+    let grammar = entry["format"].get("grammar").unwrap_or(&entry["format"])["definition"].as_str();
+    let text = json!({ "type": "string", "description": grammar.unwrap_or_default() });
+    Ok(Definition {
+        name: name.into(),
+        description: entry["description"].as_str().unwrap_or_default().into(),
+        input_schema: json!({ "type": "object", "properties": { TEXT: text }, "required": [TEXT] }),
+        output_schema: None,
+        is_freeform: true,
+        fields: entry.clone(),
+    })
 }

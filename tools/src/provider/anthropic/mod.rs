@@ -1,19 +1,24 @@
 //! Anthropic's Messages API.
 
+mod amend;
 mod read;
 pub(super) mod schemas;
 
 use serde_json::{Map, Value, json};
 
 use self::read::{Assembler, echoed_call};
-use super::contract::{Definition, Provider, Rules, is_plain_id};
-use super::endpoint::{Endpoint, Question, Route, Service, version_unless_in};
+use super::contract::{Definition, Provider, Rules, Runner, is_plain_id};
+use super::endpoint::{Base, Endpoint, Outgoing, Question, Route, Service, version_unless_in};
 use crate::wire::answer::Answer;
-use crate::wire::draft::{Assemble, SentCall};
+use crate::wire::attachments::{Attachment, Kind, MIB, PDF, Takes};
+use crate::wire::draft::Assemble;
+use crate::wire::meter::Meter;
 use crate::wire::object::Object;
+use crate::wire::sent_call::SentCall;
+use crate::wire::usage::{About, Usage};
 
-/// The API has no default, and every current model can write this much.
-const MAX_TOKENS: u32 = 8192;
+/// The beginnings of the types of the tools that Anthropic defines and the host runs.
+const HOST_RUN: [&str; 4] = ["bash_", "text_editor_", "memory_", "computer_"];
 
 pub(super) struct Anthropic;
 
@@ -26,6 +31,17 @@ impl Provider for Anthropic {
         // Some models refuse the key `strict` whatever its value.
         let strict = definition.strict.filter(|strict| *strict);
         definition.named().and("input_schema", definition.input).and("strict", strict).into()
+    }
+
+    fn runner(&self, definition: &Value) -> Runner {
+        let kind = definition["type"].as_str().unwrap_or("custom");
+        match definition["name"].as_str() {
+            _ if kind.starts_with("computer_toolset") || kind.starts_with("browser_toolset") => Runner::Unknown,
+            Some(name) if kind == "custom" || HOST_RUN.iter().any(|start| kind.starts_with(start)) => {
+                Runner::Host(name.to_owned())
+            }
+            _ => Runner::Provider,
+        }
     }
 
     fn endpoint(&self) -> Option<&'static dyn Endpoint> {
@@ -45,22 +61,46 @@ impl Provider for Anthropic {
         Box::<Assembler>::default()
     }
 
-    fn assistant(&self, text: &str, calls: &[SentCall]) -> Vec<Value> {
+    fn account(&self, document: &Object<'_>, about: &mut About) {
+        let started = document.aside("message");
+        let message = started.as_ref().unwrap_or(document);
+        let successor = || document.aside("content_block")?.aside("to")?.label("model");
+        about.name(message.label("id"), message.label("model").or_else(successor));
+        let Some(counts) = message.aside("usage") else { return };
+        // The last event leaves out the counts that have not changed since the first.
+        let known = about.usage.unwrap_or_default();
+        let count = |path: &[&str], known| counts.count(path).unwrap_or(known);
+        let usage = Usage {
+            input_tokens: count(&["input_tokens"], known.input_tokens.saturating_sub(known.cached_tokens())),
+            output_tokens: count(&["output_tokens"], known.output_tokens),
+            cache_read_tokens: count(&["cache_read_input_tokens"], known.cache_read_tokens),
+            cache_write_tokens: count(&["cache_creation_input_tokens"], known.cache_write_tokens),
+            reasoning_tokens: count(&["output_tokens_details", "thinking_tokens"], known.reasoning_tokens),
+        };
+        about.count(usage.with_cache_in_input());
+    }
+
+    /// A whole request may have 32 MB.
+    fn takes(&self) -> Takes {
+        Takes {
+            images: Kind { bytes: 10 * MIB, count: 100, ..Takes::PICTURES.images },
+            documents: Kind::of(&[PDF, "text/plain", "text/markdown", "text/csv", "text/html"]),
+            pixels: 8000,
+            bytes_in_all: 28 * MIB,
+        }
+    }
+
+    fn assistant(&self, text: &str, calls: &[SentCall], meter: &mut Meter) -> Vec<Value> {
         let text = (!text.is_empty()).then(|| json!({"type": "text", "text": text}));
-        let calls = calls.iter().map(|call| echoed_call(Map::new(), call));
+        let calls = calls.iter().map(|call| echoed_call(Map::new(), call, meter));
         let content: Vec<_> = text.into_iter().chain(calls).collect();
         vec![json!({"role": "assistant", "content": content})]
     }
 
     fn results(&self, answers: &[Answer<'_>], _model: Option<&str>) -> Vec<Value> {
         let results = answers.iter().map(|answer| {
-            let content = answer.content(
-                |text| json!({"type": "text", "text": text}),
-                |image| {
-                    let source = json!({"type": "base64", "media_type": image.media_type, "data": image.base64});
-                    json!({"type": "image", "source": source})
-                },
-            );
+            let attachments = answer.attachments(|image| json!({"type": "image", "source": encoded(image)}), document);
+            let content = answer.content(|text| json!({"type": "text", "text": text}), attachments);
             json!({
                 "type": "tool_result",
                 "tool_use_id": answer.call.reply_id(),
@@ -76,6 +116,19 @@ impl Provider for Anthropic {
     }
 }
 
+fn encoded(attachment: &Attachment) -> Value {
+    json!({"type": "base64", "media_type": attachment.media_type, "data": attachment.base64})
+}
+
+fn document(document: &Attachment) -> Value {
+    let source = match document.media_type {
+        PDF => encoded(document),
+        _ => json!({"type": "text", "media_type": "text/plain", "data": document.to_text()}),
+    };
+    let title = Some(&document.name).filter(|name| (1..=500).contains(&name.len()));
+    json!({"type": "document", "source": source, "title": title})
+}
+
 impl Endpoint for Anthropic {
     fn service(&self) -> Service {
         Service {
@@ -84,10 +137,11 @@ impl Endpoint for Anthropic {
             base_url_variables: &["ANTHROPIC_BASE_URL"],
             model_variables: &["ANTHROPIC_MODEL"],
             key_variables: &["ANTHROPIC_API_KEY"],
+            token_variables: &["ANTHROPIC_AUTH_TOKEN"],
         }
     }
 
-    fn route(&self, base: &[&str], _model: &str, _stream: bool) -> Route {
+    fn route(&self, base: Base<'_>, _model: &str, _stream: bool) -> Route {
         Route::to(version_unless_in(base, "v1").into_iter().chain(["messages"]))
     }
 
@@ -101,11 +155,19 @@ impl Endpoint for Anthropic {
         json!({
             "model": model,
             "stream": stream,
-            "max_tokens": MAX_TOKENS,
+            "max_tokens": amend::MAX_TOKENS[0],
             "system": system,
             "messages": messages,
             "tools": tools,
         })
+    }
+
+    fn text_in_place_of(&self, block: &Value) -> Option<&'static str> {
+        matches!(block["type"].as_str(), Some("image" | "document")).then_some("text")
+    }
+
+    fn amend(&self, outgoing: &mut Outgoing<'_>, words: &str) -> bool {
+        amend::unbind_thinking(outgoing, words) || amend::lower_max_tokens(outgoing, words)
     }
 
     /// Recent Claude models refuse to be forced.

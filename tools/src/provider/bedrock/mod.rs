@@ -7,12 +7,31 @@ use serde_json::{Map, Value, json};
 use self::read::{Assembler, echoed_call};
 use super::anthropic;
 use super::contract::{Definition, Provider, Rules, is_plain_id};
+use crate::json::fingerprint;
 use crate::wire::answer::Answer;
-use crate::wire::draft::{Assemble, SentCall};
+use crate::wire::attachments::{Kind, MIB, PDF, Takes};
+use crate::wire::draft::Assemble;
+use crate::wire::meter::Meter;
 use crate::wire::object::Object;
+use crate::wire::sent_call::SentCall;
+use crate::wire::usage::{About, Usage};
 
 const EVENTS: [&str; 6] =
     ["stopReason", "messageStart", "contentBlockStart", "contentBlockDelta", "contentBlockStop", "messageStop"];
+
+/// The media types of documents and, in the same order, the API's names for them.
+const DOCUMENT_TYPES: [&str; 9] = [
+    PDF,
+    "text/plain",
+    "text/markdown",
+    "text/csv",
+    "text/html",
+    "application/msword",
+    "application/vnd.openxmlformats-officedocument.wordprocessingml.document",
+    "application/vnd.ms-excel",
+    "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+];
+const DOCUMENT_FORMATS: [&str; 9] = ["pdf", "txt", "md", "csv", "html", "doc", "docx", "xls", "xlsx"];
 
 pub(super) struct Bedrock;
 
@@ -45,9 +64,39 @@ impl Provider for Bedrock {
         Box::<Assembler>::default()
     }
 
-    fn assistant(&self, text: &str, calls: &[SentCall]) -> Vec<Value> {
+    fn account(&self, document: &Object<'_>, about: &mut About) {
+        let metadata = document.aside("metadata");
+        let holder = metadata.as_ref().unwrap_or(document);
+        // A response names no model unless a router chose it, and has an id only as the SDKs save it.
+        let routed = || holder.aside("trace")?.aside("promptRouter")?.label("invokedModelId");
+        about.name(document.aside("ResponseMetadata").and_then(|saved| saved.label("RequestId")), routed());
+        if let Some(counts) = holder.aside("usage") {
+            let count = |key| counts.count(&[key]).unwrap_or(0);
+            let usage = Usage {
+                cache_read_tokens: count("cacheReadInputTokens"),
+                cache_write_tokens: count("cacheWriteInputTokens"),
+                ..Usage::new(count("inputTokens"), count("outputTokens"))
+            };
+            about.count(usage.with_cache_in_input());
+        }
+    }
+
+    fn output_limit(&self) -> &'static str {
+        "`inferenceConfig.maxTokens`"
+    }
+
+    fn takes(&self) -> Takes {
+        Takes {
+            images: Kind { bytes: 5 * MIB, count: 20, ..Takes::PICTURES.images },
+            documents: Kind { types: &DOCUMENT_TYPES, bytes: 6_000_000, count: 5 },
+            pixels: 8000,
+            ..Takes::PICTURES
+        }
+    }
+
+    fn assistant(&self, text: &str, calls: &[SentCall], meter: &mut Meter) -> Vec<Value> {
         let text = (!text.is_empty()).then(|| json!({"text": text}));
-        let calls = calls.iter().map(|call| echoed_call(Map::new(), call));
+        let calls = calls.iter().map(|call| echoed_call(Map::new(), call, meter));
         let content: Vec<_> = text.into_iter().chain(calls).collect();
         vec![json!({"role": "assistant", "content": content})]
     }
@@ -60,7 +109,15 @@ impl Provider for Bedrock {
                 let format = image.media_type.trim_start_matches("image/");
                 json!({"image": {"format": format, "source": {"bytes": image.base64}}})
             });
-            let content: Vec<_> = [json!({"text": text})].into_iter().chain(images).collect();
+            let documents = answer.documents.iter().enumerate().map(|(position, document)| {
+                let format =
+                    DOCUMENT_TYPES.iter().zip(DOCUMENT_FORMATS).find(|(known, _)| **known == document.media_type);
+                // A name has few legal characters, and must be the only one of its kind in the conversation.
+                let tag = fingerprint(&[answer.call.reply_id().unwrap_or_default(), &position.to_string()]);
+                let (name, source) = (format!("document-{tag:.12}"), json!({"bytes": document.base64}));
+                json!({"document": {"format": format.map(|(_, format)| format), "name": name, "source": source}})
+            });
+            let content: Vec<_> = [json!({"text": text})].into_iter().chain(images).chain(documents).collect();
             let mut result = json!({"toolUseId": answer.call.reply_id(), "content": content});
             // Only some models take a status, so success goes without.
             if answer.is_error {

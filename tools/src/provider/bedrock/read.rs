@@ -6,9 +6,12 @@ use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use serde_json::{Map, Value, json};
 
-use crate::wire::draft::{Assemble, Draft, Ending, SentCall, assistant_message};
+use crate::wire::draft::{Assemble, Draft, assistant_message};
+use crate::wire::ending::Ending;
 use crate::wire::error::ReadError;
+use crate::wire::meter::Meter;
 use crate::wire::object::{Object, append};
+use crate::wire::sent_call::SentCall;
 
 #[derive(Default)]
 pub(super) struct Assembler {
@@ -58,11 +61,8 @@ impl Assemble for Assembler {
         }
         let stop = event.object("messageStop")?;
         if let Some(reason) = stop.as_ref().unwrap_or(event).string("stopReason")? {
-            draft.end(Ending::sort(
-                reason,
-                &["end_turn", "tool_use", "stop_sequence"],
-                &["max_tokens", "model_context_window_exceeded"],
-            ));
+            draft.signs.announces_calls |= reason == "tool_use";
+            draft.end(Ending::sort(reason, &["end_turn", "tool_use", "stop_sequence"], &["max_tokens"]));
         }
         Ok(())
     }
@@ -80,6 +80,7 @@ impl Assembler {
         let index = event.get("contentBlockIndex")?;
         // Text and reasoning have no start event.
         if !self.positions.contains_key(&index) {
+            draft.meter.spend(3)?;
             let block = match delta.object("reasoningContent")? {
                 Some(reasoning) if reasoning.has("redactedContent") => Block::Redacted(Vec::new()),
                 Some(_) => Block::Reasoning(Map::from_iter([("text".to_owned(), "".into())])),
@@ -96,17 +97,18 @@ impl Assembler {
 impl Block {
     fn read(block: &Object<'_>, draft: &mut Draft) -> Result<Self, ReadError> {
         if let Some(call) = block.object("toolUse")? {
-            let members = call.without(&["input"])?;
+            let members = call.without(&["input"], &mut draft.meter)?;
             if !is_run_by_bedrock(&members) {
                 draft.open_call()?;
             }
             let (id, input) = (call.id("toolUseId")?, call.arguments("input")?);
             Ok(Self::ToolUse { id, members, input })
         } else if let Some(text) = block.get::<String>("text")? {
+            draft.meter.spend(3)?;
             draft.text.push_str(&text);
             Ok(Self::Text(text))
         } else {
-            block.without(&[]).map(Self::Whole)
+            block.without(&[], &mut draft.meter).map(Self::Whole)
         }
     }
 
@@ -114,7 +116,8 @@ impl Block {
         match event.object("start")? {
             Some(start) if start.has("toolUse") => Self::read(&start, draft).map(Some),
             Some(start) => {
-                let members = start.get("toolResult")?;
+                let members =
+                    start.object("toolResult")?.map(|result| result.without(&[], &mut draft.meter)).transpose()?;
                 Ok(members.map(|members| Self::ToolResult { members, content: Vec::new() }))
             }
             None => Ok(None),
@@ -143,7 +146,9 @@ impl Block {
                 text.push_str(&piece);
             }
             (Self::ToolResult { content, .. }, ..) => {
-                content.extend(delta.get::<Vec<Value>>("toolResult")?.into_iter().flatten());
+                if let Some(Value::Array(pieces)) = delta.value("toolResult", &mut draft.meter)? {
+                    content.extend(pieces);
+                }
             }
             _ => {}
         }
@@ -152,17 +157,22 @@ impl Block {
 
     /// The block for the echo, unless the API would refuse it.
     fn finish(self, draft: &mut Draft) -> Option<Value> {
+        match &self {
+            Self::Text(_) => {}
+            Self::Reasoning(_) | Self::Redacted(_) => draft.signs.has_reasoning = true,
+            Self::Whole(members) if members.contains_key("reasoningContent") => draft.signs.has_reasoning = true,
+            _ => draft.signs.has_other_content = true,
+        }
         Some(match self {
             Self::Text(text) if text.trim().is_empty() => return None,
             Self::Text(text) => json!({"text": text}),
             Self::ToolUse { mut members, input, .. } if is_run_by_bedrock(&members) => {
-                let input = serde_json::from_str(&input).unwrap_or_else(|_| json!({}));
-                members.insert("input".to_owned(), input);
+                members.insert("input".to_owned(), draft.meter.value_or_empty(&input));
                 json!({"toolUse": members})
             }
             Self::ToolUse { id, members, input } => {
                 let name = members.get("name").and_then(Value::as_str).map(str::to_owned);
-                echoed_call(members, &draft.add_paired_call(id, name, input))
+                echoed_call(members, &draft.add_paired_call(SentCall::new(id, name, input)), &mut draft.meter)
             }
             Self::Reasoning(members) if !members.contains_key("signature") && draft.ending().is_cut_off() => {
                 return None;
@@ -182,9 +192,9 @@ fn is_run_by_bedrock(call: &Map<String, Value>) -> bool {
     call.get("type").is_some_and(|kind| kind == "server_tool_use")
 }
 
-pub(super) fn echoed_call(mut members: Map<String, Value>, call: &SentCall) -> Value {
+pub(super) fn echoed_call(mut members: Map<String, Value>, call: &SentCall, meter: &mut Meter) -> Value {
     members.insert("toolUseId".to_owned(), call.reply_id().into());
     members.insert("name".to_owned(), call.name.as_str().into());
-    members.insert("input".to_owned(), call.echoed_object());
+    members.insert("input".to_owned(), call.echoed_object(meter));
     json!({"toolUse": members})
 }

@@ -8,12 +8,15 @@ use serde_json::{Map, Value, json};
 
 use self::read::{Assembler, echoed_call, echoed_message};
 use super::contract::{Definition, Provider, Rules};
-use super::endpoint::{Endpoint, Question, Route, Service};
+use super::endpoint::{Base, Endpoint, Question, Route, Service};
 use super::openai;
 use crate::schema::view::target::{Target, TypeLists, is_basic};
 use crate::wire::answer::Answer;
-use crate::wire::draft::{Assemble, SentCall};
+use crate::wire::draft::Assemble;
+use crate::wire::meter::Meter;
 use crate::wire::object::Object;
+use crate::wire::sent_call::SentCall;
+use crate::wire::usage::{About, Usage};
 
 pub(super) struct Ollama;
 
@@ -44,9 +47,21 @@ impl Provider for Ollama {
         Box::<Assembler>::default()
     }
 
-    fn assistant(&self, text: &str, calls: &[SentCall]) -> Vec<Value> {
+    fn account(&self, document: &Object<'_>, about: &mut About) {
+        about.name(None, document.label("model"));
+        let (input, output) = (document.count(&["prompt_eval_count"]), document.count(&["eval_count"]));
+        if input.or(output).is_some() {
+            about.count(Usage::new(input.unwrap_or(0), output.unwrap_or(0)));
+        }
+    }
+
+    fn output_limit(&self) -> &'static str {
+        "`options.num_predict`, or the client's `context_window`"
+    }
+
+    fn assistant(&self, text: &str, calls: &[SentCall], meter: &mut Meter) -> Vec<Value> {
         let message = Map::from_iter([("content".to_owned(), text.into())]);
-        let calls = calls.iter().map(|call| echoed_call(Map::new(), Map::new(), call));
+        let calls = calls.iter().map(|call| echoed_call(Map::new(), Map::new(), call, meter));
         vec![echoed_message(message, calls.collect())]
     }
 
@@ -73,25 +88,37 @@ impl Endpoint for Ollama {
             base_url_variables: &["OLLAMA_HOST"],
             model_variables: &["OLLAMA_MODEL"],
             key_variables: &["OLLAMA_API_KEY"],
+            token_variables: &[],
         }
     }
 
-    /// Ollama's own tools take a bare host, with or without a port.
+    /// Ollama's own tools take a bare host, with or without a port, and reach its cloud over TLS.
     fn base_url<'a>(&self, given: &'a str) -> Cow<'a, str> {
         if given.contains("://") {
             return given.into();
         }
         let (host, path) = given.split_at(given.find('/').unwrap_or(given.len()));
+        if host.trim_end_matches(":443").eq_ignore_ascii_case("ollama.com") {
+            return format!("https://{given}").into();
+        }
+        let local = if host.starts_with(':') { "127.0.0.1" } else { "" };
         let has_port = host.rsplit(']').next().is_some_and(|end| end.contains(':'));
-        format!("http://{host}{}{path}", if has_port { "" } else { ":11434" }).into()
+        format!("http://{local}{host}{}{path}", if has_port { "" } else { ":11434" }).into()
     }
 
-    fn route(&self, _base: &[&str], _model: &str, _stream: bool) -> Route {
+    fn route(&self, _base: Base<'_>, _model: &str, _stream: bool) -> Route {
         Route::to(["api", "chat"])
     }
 
+    /// Left to itself, the server drops the oldest messages to fit its window, and with them the task.
     fn body(&self, question: &Question<'_>) -> Value {
-        openai::chat_body(question)
+        let mut body = openai::chat_body(question);
+        (body["truncate"], body["shift"]) = (false.into(), false.into());
+        body
+    }
+
+    fn window_member(&self) -> Option<(&'static str, &'static str)> {
+        Some(("options", "num_ctx"))
     }
 
     fn one_call(&self) -> Value {

@@ -2,10 +2,13 @@
 
 use serde_json::{Map, Value};
 
-use crate::wire::deltas::merge;
-use crate::wire::draft::{Assemble, Draft, Ending, SentCall};
+use crate::wire::deltas::{merge, reasoning_of};
+use crate::wire::draft::{Assemble, Draft};
+use crate::wire::ending::Ending;
 use crate::wire::error::ReadError;
+use crate::wire::meter::Meter;
 use crate::wire::object::Object;
+use crate::wire::sent_call::SentCall;
 
 #[derive(Default)]
 pub(super) struct Assembler {
@@ -25,18 +28,24 @@ impl Assemble for Assembler {
                 let function = call.object("function")?;
                 let function = function.ok_or_else(|| call.fault("a call has no `function`"))?;
                 draft.open_call()?;
-                let sent = draft.add_call(call.id("id")?, function.string("name")?, function.arguments("arguments")?);
-                let rest = call.without(&["id", "function"])?;
-                self.calls.push(echoed_call(rest, function.without(&["arguments"])?, &sent));
+                let sent = SentCall::new(call.id("id")?, function.string("name")?, function.arguments("arguments")?);
+                let (sent, meter) = (draft.add_call(sent), &mut draft.meter);
+                let (rest, function) =
+                    (call.without(&["id", "function"], meter)?, function.without(&["arguments"], meter)?);
+                self.calls.push(echoed_call(rest, function, &sent, meter));
             }
             draft.text.extend(content);
-            merge(&mut self.message, message.without(&["tool_calls"])?);
+            draft.signs.has_other_content |= message.lists("images");
+            merge(&mut self.message, message.without(&["tool_calls"], &mut draft.meter)?, &mut draft.meter);
         }
         if event.is_true("done") {
             draft.sequence.close();
         }
         match (event.get("done")?, event.string("done_reason")?) {
-            (_, Some(reason)) => draft.end(Ending::sort(reason, &["stop", "tool_calls"], &["length"])),
+            (_, Some(reason)) => {
+                draft.signs.announces_calls |= reason == "tool_calls";
+                draft.end(Ending::sort(reason, &["stop", "tool_calls"], &["length"]));
+            }
             (Some(true), None) => draft.end(Ending::Complete),
             (Some(false), None) => draft.is_stream = true,
             (None, None) => {}
@@ -44,14 +53,20 @@ impl Assemble for Assembler {
         Ok(())
     }
 
-    fn finish(self: Box<Self>, _draft: &mut Draft) -> Vec<Value> {
+    fn finish(self: Box<Self>, draft: &mut Draft) -> Vec<Value> {
+        reasoning_of(&self.message).for_each(|reasoning| draft.note_reasoning(&reasoning));
         vec![echoed_message(self.message, self.calls)]
     }
 }
 
-pub(super) fn echoed_call(mut rest: Map<String, Value>, mut function: Map<String, Value>, call: &SentCall) -> Value {
+pub(super) fn echoed_call(
+    mut rest: Map<String, Value>,
+    mut function: Map<String, Value>,
+    call: &SentCall,
+    meter: &mut Meter,
+) -> Value {
     function.insert("name".to_owned(), call.name.as_str().into());
-    function.insert("arguments".to_owned(), call.echoed_object());
+    function.insert("arguments".to_owned(), call.echoed_object(meter));
     rest.insert("function".to_owned(), function.into());
     if let Some(id) = call.reply_id() {
         rest.insert("id".to_owned(), id.into());

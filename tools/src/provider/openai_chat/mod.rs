@@ -1,17 +1,23 @@
 //! OpenAI's Chat Completions API, as it and its many look-alikes speak it.
 
+mod arguments;
 mod calls;
 mod read;
 
 use serde_json::{Map, Value, json};
 
 use self::read::{Assembler, echoed_call, echoed_message};
-use super::contract::{Definition, Provider, Rules};
-use super::endpoint::{Endpoint, Question, Route, Service};
+use super::contract::{Definition, Members, Provider, Rules};
+use super::endpoint::{Base, Endpoint, Question, Route, Service};
 use super::openai;
+use crate::Grammar;
 use crate::wire::answer::Answer;
-use crate::wire::draft::{Assemble, SentCall};
+use crate::wire::attachments::{Kind, MIB, PDF, Takes};
+use crate::wire::draft::Assemble;
+use crate::wire::meter::Meter;
 use crate::wire::object::Object;
+use crate::wire::sent_call::SentCall;
+use crate::wire::usage::About;
 
 pub(super) struct OpenAiChat;
 
@@ -22,6 +28,12 @@ impl Provider for OpenAiChat {
 
     fn define(&self, definition: Definition<'_>) -> Value {
         openai::chat_function(definition)
+    }
+
+    fn define_freeform(&self, named: Members, grammar: Option<&Grammar>) -> Option<Value> {
+        let format =
+            grammar.map(|grammar| json!({"type": "grammar", "grammar": Value::from(openai::grammar(grammar))}));
+        Some(json!({"type": "custom", "custom": Value::from(named.and("format", format))}))
     }
 
     fn endpoint(&self) -> Option<&'static dyn Endpoint> {
@@ -40,7 +52,22 @@ impl Provider for OpenAiChat {
         Box::<Assembler>::default()
     }
 
-    fn assistant(&self, text: &str, calls: &[SentCall]) -> Vec<Value> {
+    fn account(&self, document: &Object<'_>, about: &mut About) {
+        about.name(document.label("id"), document.label("model"));
+        if let Some(counts) = document.aside("usage").or_else(|| document.aside("x_groq")?.aside("usage")) {
+            about.count(openai::usage(&counts, "prompt_tokens", "completion_tokens"));
+        }
+    }
+
+    fn output_limit(&self) -> &'static str {
+        "`max_completion_tokens`, or on some servers `max_tokens`"
+    }
+
+    fn takes(&self) -> Takes {
+        Takes { documents: Kind::of(&[PDF]), bytes_in_all: 32 * MIB, ..Takes::PICTURES }
+    }
+
+    fn assistant(&self, text: &str, calls: &[SentCall], _meter: &mut Meter) -> Vec<Value> {
         let message = Map::from_iter([("content".to_owned(), text.into())]);
         let calls = calls.iter().map(|call| echoed_call(Map::new(), call));
         vec![echoed_message(message, calls.collect())]
@@ -48,20 +75,22 @@ impl Provider for OpenAiChat {
 
     fn results(&self, answers: &[Answer<'_>], _model: Option<&str>) -> Vec<Value> {
         let mut messages = Vec::new();
-        let mut images = Vec::new();
+        let mut attached = Vec::new();
         for answer in answers {
             let id = answer.call.reply_id();
             messages.push(json!({"role": "tool", "tool_call_id": id, "content": answer.text}));
-            if !answer.images.is_empty() {
-                images.push(json!({"type": "text", "text": answer.caption()}));
-            }
-            for image in &answer.images {
-                images.push(json!({"type": "image_url", "image_url": {"url": image.data_url()}}));
+            let attachments = answer.attachments(
+                |image| json!({"type": "image_url", "image_url": {"url": image.data_url()}}),
+                |file| json!({"type": "file", "file": {"filename": file.name, "file_data": file.data_url()}}),
+            );
+            if !attachments.is_empty() {
+                attached.push(json!({"type": "text", "text": answer.caption()}));
+                attached.extend(attachments);
             }
         }
         // A tool message holds only text, and nothing may come between two of them.
-        if !images.is_empty() {
-            messages.push(json!({"role": "user", "content": images}));
+        if !attached.is_empty() {
+            messages.push(json!({"role": "user", "content": attached}));
         }
         messages
     }
@@ -77,12 +106,20 @@ impl Endpoint for OpenAiChat {
         openai::SERVICE
     }
 
-    fn route(&self, _base: &[&str], _model: &str, _stream: bool) -> Route {
+    fn route(&self, _base: Base<'_>, _model: &str, _stream: bool) -> Route {
         Route::to(["chat", "completions"])
     }
 
     fn body(&self, question: &Question<'_>) -> Value {
-        openai::chat_body(question)
+        let mut body = openai::chat_body(question);
+        if question.stream {
+            body["stream_options"] = json!({"include_usage": true});
+        }
+        body
+    }
+
+    fn text_in_place_of(&self, block: &Value) -> Option<&'static str> {
+        matches!(block["type"].as_str(), Some("image_url" | "file")).then_some("text")
     }
 
     fn one_call(&self) -> Value {

@@ -3,17 +3,19 @@
 use serde_json::{Map, Value};
 
 use super::calls::Calls;
-use crate::wire::deltas::{merge, text_of};
-use crate::wire::draft::{Assemble, Draft, Ending, SentCall};
+use crate::wire::deltas::{merge, reasoning_of, text_of};
+use crate::wire::draft::{Assemble, Draft};
+use crate::wire::ending::Ending;
 use crate::wire::error::ReadError;
 use crate::wire::failure::refuse_error;
 use crate::wire::object::Object;
+use crate::wire::sent_call::{Form, SentCall};
 
 /// Look-alike servers name a normal end in many ways, all made of these words.
 const NORMAL_WORDS: &str = "call calls complete completed done end eom eos eot finish finished function none normal \
                             null of ok reason sequence stop stopped success text token tool tools turn unknown \
                             unspecified use word";
-const OUT_OF_ROOM: [&str; 5] = ["length", "max_tokens", "max_output_tokens", "token_limit", "context_window"];
+const OUT_OF_ROOM: [&str; 4] = ["length", "max_tokens", "max_output_tokens", "token_limit"];
 
 #[derive(Default)]
 pub(super) struct Assembler {
@@ -24,21 +26,24 @@ pub(super) struct Assembler {
 
 impl Assemble for Assembler {
     fn push(&mut self, event: &Object<'_>, draft: &mut Draft) -> Result<(), ReadError> {
-        draft.response_id = draft.response_id.take().or_else(|| event.label("id"));
         draft.sequence.identify(event.label("id"), false);
         let is_chunk = event.label("object").as_deref() == Some("chat.completion.chunk");
         draft.is_stream |= is_chunk;
+        let mut has_first = false;
         for choice in event.objects("choices")? {
             let choice = choice?;
             let is_delta = !choice.has("message") || (draft.is_stream && choice.has("delta"));
-            if is_delta && choice.get::<u64>("index")?.unwrap_or(0) != 0 {
+            if has_first || (is_delta && choice.get::<u64>("index")?.unwrap_or(0) != 0) {
+                let message = choice.aside(if is_delta { "delta" } else { "message" });
+                draft.signs.has_later_calls |= message.is_some_and(|message| message.lists("tool_calls"));
                 continue;
             }
+            has_first = true;
             // Some servers put the message so far beside every delta.
             if !is_chunk && choice.has("message") && !choice.has("delta") {
                 draft.sequence.summary(event)?;
             }
-            return self.choice(&choice, is_delta, draft);
+            self.choice(&choice, is_delta, draft)?;
         }
         Ok(())
     }
@@ -51,21 +56,37 @@ impl Assemble for Assembler {
         if draft.text.is_empty() {
             draft.text = message.get("refusal").map(text_of).unwrap_or_default();
         }
-        let calls = calls.finish().map(|call| {
-            if call.is_function() {
-                let sent = draft.add_paired_call(call.id, call.name, call.arguments);
-                echoed_call(call.rest, &sent)
-            } else {
-                let mut rest = call.rest;
-                rest.insert("id".to_owned(), call.id.into());
-                rest.into()
+        reasoning_of(&message).for_each(|reasoning| draft.note_reasoning(&reasoning));
+        let calls = calls.finish().map(|mut call| match call.form() {
+            Some(form) => {
+                let sent = SentCall { form, ..SentCall::new(call.id, call.name, call.arguments.into_text()) };
+                echoed_call(call.rest, &draft.add_paired_call(sent))
+            }
+            None => {
+                call.rest.insert("id".to_owned(), call.id.into());
+                call.rest.into()
             }
         });
         let calls: Vec<_> = calls.collect();
+        let has_media = ["audio", "images"].iter().any(|key| message.get(*key).is_some_and(is_filled));
+        draft.signs.has_other_content = has_media || !calls.is_empty();
+        draft.signs.announces_calls &= calls.is_empty();
+        // Mistral refuses a message with neither.
+        if draft.text.trim().is_empty() && !draft.signs.has_other_content {
+            return Vec::new();
+        }
         if calls.is_empty() && message.get("content").is_none_or(Value::is_null) {
             message.insert("content".to_owned(), "".into());
         }
         vec![echoed_message(message, calls)]
+    }
+}
+
+/// Some servers write every member that they know of, with blanks in it.
+fn is_filled(member: &Value) -> bool {
+    match member {
+        Value::Array(items) => !items.is_empty(),
+        audio => audio["id"].as_str().is_some_and(|id| !id.is_empty()),
     }
 }
 
@@ -81,9 +102,9 @@ impl Assembler {
             }
             self.refuse_legacy_call(&delta)?;
             // These describe the chunk, and a message that has them is refused.
-            let members = delta.without(&["tool_calls", "channel", "index", "token_id"])?;
+            let members = delta.without(&["tool_calls", "channel", "index", "token_id"], &mut draft.meter)?;
             draft.text.extend(members.get("content").map(text_of));
-            merge(&mut self.message, members);
+            merge(&mut self.message, members, &mut draft.meter);
         } else if let Some(message) = choice.object("message")? {
             let mut listed = Calls::default();
             for call in message.objects("tool_calls")? {
@@ -94,7 +115,10 @@ impl Assembler {
                 self.calls = listed;
             }
             self.refuse_legacy_call(&message)?;
-            for (key, member) in message.without(&["tool_calls"])? {
+            let members = message.without(&["tool_calls"], &mut draft.meter)?;
+            let repeated = members.keys().filter(|key| self.message.contains_key(*key));
+            draft.meter.refund(1 + 2 * repeated.count());
+            for (key, member) in members {
                 if !((member.is_null() || member == "") && self.message.contains_key(&key)) {
                     self.message.insert(key, member);
                 }
@@ -105,6 +129,7 @@ impl Assembler {
         }
         // OpenRouter can say `tool_calls` of a turn that the model's own server cut short.
         let reasons = [choice.string("finish_reason")?, choice.label("native_finish_reason")];
+        draft.signs.announces_calls |= matches!(reasons[0].as_deref(), Some("tool_calls" | "function_call"));
         reasons.into_iter().flatten().for_each(|reason| draft.end(ending(reason)));
         Ok(())
     }
@@ -125,23 +150,25 @@ fn ending(reason: String) -> Ending {
     let mut words = folded.split(|c: char| !c.is_alphabetic()).filter(|word| !word.is_empty());
     if words.all(|word| NORMAL_WORDS.split(' ').any(|normal| normal == word)) {
         Ending::Complete
-    } else if OUT_OF_ROOM.iter().any(|limit| folded.contains(limit)) {
-        Ending::OutOfRoom(reason)
     } else {
-        Ending::Stopped(reason)
+        Ending::sort(reason, &[], &OUT_OF_ROOM)
     }
 }
 
 pub(super) fn echoed_call(mut rest: Map<String, Value>, call: &SentCall) -> Value {
-    let mut function = match rest.remove("function") {
-        Some(Value::Object(function)) => function,
+    let (kind, key, text) = match call.form {
+        Form::Freeform => ("custom", "input", call.arguments.as_str()),
+        _ => ("function", "arguments", call.echoed_text()),
+    };
+    let mut inner = match rest.remove(kind) {
+        Some(Value::Object(inner)) => inner,
         _ => Map::new(),
     };
-    function.insert("name".to_owned(), call.name.as_str().into());
-    function.insert("arguments".to_owned(), call.echoed_text().into());
+    inner.insert("name".to_owned(), call.name.as_str().into());
+    inner.insert(key.to_owned(), text.into());
     rest.insert("id".to_owned(), call.reply_id().into());
-    rest.insert("type".to_owned(), "function".into());
-    rest.insert("function".to_owned(), function.into());
+    rest.insert("type".to_owned(), kind.into());
+    rest.insert(kind.to_owned(), inner.into());
     rest.into()
 }
 

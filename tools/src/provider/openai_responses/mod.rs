@@ -1,16 +1,23 @@
 //! OpenAI's Responses API.
 
+mod items;
 mod read;
 
 use serde_json::{Map, Value, json};
 
-use self::read::{Assembler, echoed_call};
-use super::contract::{Definition, Provider, Rules, is_plain_id};
-use super::endpoint::{Endpoint, Question, Route, Service};
+use self::items::{echoed_call, result};
+use self::read::Assembler;
+use super::contract::{Definition, Members, Provider, Rules, Runner, is_plain_id};
+use super::endpoint::{Base, Endpoint, Question, Route, Service};
 use super::openai;
+use crate::Grammar;
 use crate::wire::answer::Answer;
-use crate::wire::draft::{Assemble, SentCall};
+use crate::wire::attachments::{Kind, MIB, PDF, Takes};
+use crate::wire::draft::Assemble;
+use crate::wire::meter::Meter;
 use crate::wire::object::Object;
+use crate::wire::sent_call::SentCall;
+use crate::wire::usage::About;
 
 pub(super) struct OpenAiResponses;
 
@@ -30,6 +37,23 @@ impl Provider for OpenAiResponses {
             .into()
     }
 
+    fn define_freeform(&self, named: Members, grammar: Option<&Grammar>) -> Option<Value> {
+        let format = grammar.map(|grammar| Value::from(openai::grammar(grammar).and("type", "grammar")));
+        Some(named.and("type", "custom").and("format", format).into())
+    }
+
+    fn runner(&self, definition: &Value) -> Runner {
+        let is_local = matches!(definition["environment"]["type"].as_str(), None | Some("local"));
+        match definition["type"].as_str().unwrap_or_default() {
+            "apply_patch" => Runner::Host(items::PATCH.name.to_owned()),
+            "shell" if is_local => Runner::Host(items::SHELL.name.to_owned()),
+            "function" | "custom" => Runner::Host(definition["name"].as_str().unwrap_or_default().to_owned()),
+            "local_shell" | "computer" | "computer_use_preview" | "namespace" => Runner::Unknown,
+            "tool_search" if definition["execution"] == "client" => Runner::Unknown,
+            _ => Runner::Provider,
+        }
+    }
+
     fn endpoint(&self) -> Option<&'static dyn Endpoint> {
         Some(&Self)
     }
@@ -46,21 +70,31 @@ impl Provider for OpenAiResponses {
         Box::<Assembler>::default()
     }
 
-    fn assistant(&self, text: &str, calls: &[SentCall]) -> Vec<Value> {
+    fn account(&self, document: &Object<'_>, about: &mut About) {
+        let inner = document.aside("response");
+        let Some(response) = inner.as_ref().or(document.has("output").then_some(document)) else { return };
+        about.name(response.label("id"), response.label("model"));
+        if let Some(counts) = response.aside("usage") {
+            about.count(openai::usage(&counts, "input_tokens", "output_tokens"));
+        }
+    }
+
+    fn output_limit(&self) -> &'static str {
+        "`max_output_tokens`"
+    }
+
+    fn takes(&self) -> Takes {
+        Takes { documents: Kind::of(&[PDF]), bytes_in_all: 32 * MIB, ..Takes::PICTURES }
+    }
+
+    fn assistant(&self, text: &str, calls: &[SentCall], meter: &mut Meter) -> Vec<Value> {
         let message = (!text.is_empty()).then(|| json!({"role": "assistant", "content": text}));
-        let calls = calls.iter().map(|call| echoed_call(Map::new(), call));
+        let calls = calls.iter().map(|call| echoed_call(Map::new(), call, meter));
         message.into_iter().chain(calls).collect()
     }
 
     fn results(&self, answers: &[Answer<'_>], _model: Option<&str>) -> Vec<Value> {
-        let results = answers.iter().map(|answer| {
-            let output = answer.content(
-                |text| json!({"type": "input_text", "text": text}),
-                |image| json!({"type": "input_image", "image_url": image.data_url(), "detail": "auto"}),
-            );
-            json!({"type": "function_call_output", "call_id": answer.call.reply_id(), "output": output})
-        });
-        results.collect()
+        answers.iter().map(result).collect()
     }
 
     fn accepts_id(&self, id: &str) -> bool {
@@ -73,13 +107,21 @@ impl Endpoint for OpenAiResponses {
         openai::SERVICE
     }
 
-    fn route(&self, _base: &[&str], _model: &str, _stream: bool) -> Route {
+    fn route(&self, _base: Base<'_>, _model: &str, _stream: bool) -> Route {
         Route::to(["responses"])
     }
 
     fn body(&self, question: &Question<'_>) -> Value {
         let Question { model, stream, system, messages, tools } = *question;
         json!({"model": model, "stream": stream, "instructions": system, "input": messages, "tools": tools})
+    }
+
+    fn messages_member(&self) -> &'static str {
+        "input"
+    }
+
+    fn text_in_place_of(&self, block: &Value) -> Option<&'static str> {
+        matches!(block["type"].as_str(), Some("input_image" | "input_file")).then_some("input_text")
     }
 
     fn one_call(&self) -> Value {

@@ -4,10 +4,14 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::{Map, Value};
 
-use crate::wire::draft::{Assemble, Draft, Ending, SentCall};
+use super::items::{awaits_host, echoed_call, kind_of, read_call};
+use crate::wire::draft::{Assemble, Draft};
+use crate::wire::ending::Ending;
 use crate::wire::error::ReadError;
 use crate::wire::failure::refuse_error;
+use crate::wire::meter::Meter;
 use crate::wire::object::Object;
+use crate::wire::sent_call::SentCall;
 use crate::wire::sequence::refuse_if;
 
 #[derive(Default)]
@@ -18,18 +22,15 @@ pub(super) struct Assembler {
     calls: usize,
     /// The final list of items has come.
     is_settled: bool,
+    response_id: Option<String>,
+    /// The functions that the request gave an `output_schema`.
+    structured: HashSet<String>,
 }
 
 struct Item {
     members: Map<String, Value>,
-    call: Option<FunctionCall>,
+    call: Option<SentCall>,
     is_done: bool,
-}
-
-struct FunctionCall {
-    id: Option<String>,
-    name: Option<String>,
-    arguments: String,
 }
 
 impl Assemble for Assembler {
@@ -44,15 +45,19 @@ impl Assemble for Assembler {
             "created" => draft.sequence.start(event)?,
             "output_item.added" => self.item(event, false, draft)?,
             "output_item.done" => self.item(event, true, draft)?,
-            "output_text.delta" | "refusal.delta" => draft.text.extend(event.string("delta")?),
-            "function_call_arguments.delta" => {
+            "output_text.delta" | "refusal.delta" => {
+                let is_commentary = self.item_of(event).is_some_and(|item| item.is_commentary());
+                let said = if is_commentary { &mut draft.commentary } else { &mut draft.text };
+                said.extend(event.string("delta")?);
+            }
+            "function_call_arguments.delta" | "custom_tool_call_input.delta" => {
                 if let Some(call) = self.call_of(event) {
                     call.arguments.extend(event.string("delta")?);
                 }
             }
-            "function_call_arguments.done" => {
-                if let Some(call) = self.call_of(event).filter(|_| event.has("arguments")) {
-                    call.arguments = event.arguments("arguments")?;
+            "function_call_arguments.done" | "custom_tool_call_input.done" => {
+                if let Some(call) = self.call_of(event).filter(|call| event.has(kind_of(call).member)) {
+                    call.arguments = event.arguments(kind_of(call).member)?;
                 }
             }
             "completed" | "done" | "incomplete" | "failed" | "cancelled" => {
@@ -73,23 +78,40 @@ impl Assemble for Assembler {
         if self.items.iter().any(|item| item.call.is_some() && is_half_made(item)) {
             draft.end(Ending::Stopped("incomplete".to_owned()));
         }
+        let said = |is_commentary| -> String {
+            self.items.iter().filter(|item| item.is_commentary() == is_commentary).flat_map(Item::texts).collect()
+        };
+        // A message may say only at its end that it was commentary.
+        let commentary = said(true);
+        if draft.text.is_empty() || commentary.len() > draft.commentary.len() {
+            draft.text = said(false);
+        }
+        if !commentary.is_empty() {
+            draft.commentary = commentary;
+        }
         let mut echo = Vec::new();
-        for Item { members, call, is_done } in self.items {
-            match call {
-                Some(call) => {
-                    let sent = draft.add_paired_call(call.id, call.name, call.arguments);
-                    echo.push(echoed_call(members, &sent));
+        for item in self.items {
+            match (item.kind(), item.is_done) {
+                (Some("reasoning"), _) => draft.signs.has_reasoning = true,
+                (Some("message"), _) | (_, false) => {}
+                (kind, true) if awaits_host(&item.members) => draft.awaits = kind.map(str::to_owned),
+                _ => draft.signs.has_other_content = true,
+            }
+            match item.call {
+                Some(mut call) => {
+                    call.wants_json = self.structured.contains(&call.name);
+                    echo.push(echoed_call(item.members, &draft.add_paired_call(call), &mut draft.meter));
                 }
-                None if is_done => echo.push(members.into()),
+                None if item.is_done => echo.push(item.members.into()),
                 None => {}
             }
         }
-        if draft.text.is_empty() {
-            draft.text = echo.iter().flat_map(texts_of).collect();
-        }
         // Reasoning is refused without the item that it led to.
-        while draft.ending().is_cut_off() && echo.last().is_some_and(|item| item["type"] == "reasoning") {
+        while echo.last().is_some_and(|item| item["type"] == "reasoning") {
             echo.pop();
+        }
+        if !draft.commentary.is_empty() && draft.text.is_empty() && draft.calls.is_empty() {
+            draft.end(Ending::Paused);
         }
         echo
     }
@@ -98,13 +120,18 @@ impl Assemble for Assembler {
 impl Assembler {
     fn response(&mut self, response: &Object<'_>, status: Option<&str>, draft: &mut Draft) -> Result<(), ReadError> {
         let id = response.label("id");
-        refuse_if(draft.response_id.is_some() && id.is_some() && draft.response_id != id, response)?;
-        draft.response_id = id;
+        refuse_if(self.response_id.is_some() && id.is_some() && self.response_id != id, response)?;
+        self.response_id = id;
         let mut listed = Self::default();
         for item in response.objects("output")? {
-            listed.add(Item::read(&item?, true)?, draft)?;
+            listed.add(Item::read(&item?, true, &mut draft.meter)?, draft)?;
         }
         self.settle(listed);
+        let tools = response.objects("tools").into_iter().flatten().flatten();
+        for name in tools.filter(|tool| tool.has("output_schema")).filter_map(|tool| tool.label("name")) {
+            draft.meter.spend(1)?;
+            self.structured.insert(name);
+        }
         let details = response.object("incomplete_details")?;
         let reason = details.and_then(|details| details.label("reason"));
         let reasons = [reason, response.string("status")?, status.map(str::to_owned)];
@@ -127,7 +154,8 @@ impl Assembler {
             listed.items.append(&mut self.items);
             listed.calls = self.calls;
         }
-        *self = Self { is_settled: true, ..listed };
+        (self.items, self.positions, self.calls, self.is_settled) =
+            (listed.items, listed.positions, listed.calls, true);
     }
 
     fn item(&mut self, event: &Object<'_>, is_done: bool, draft: &mut Draft) -> Result<(), ReadError> {
@@ -136,12 +164,12 @@ impl Assembler {
         let item = event.object("item")?;
         let item = item.ok_or_else(|| event.fault("an item event has no `item`"))?;
         let key = event.raw("output_index").or(item.raw("id")).unwrap_or_default();
-        let mut item = Item::read(&item, is_done)?;
+        let mut item = Item::read(&item, is_done, &mut draft.meter)?;
         let known = self.positions.get(key).and_then(|position| self.items.get_mut(*position));
         match known.filter(|known| is_done && known.is_finished_by(&item)) {
             Some(known) => {
                 if let (Some(call), Some(earlier)) = (&mut item.call, known.call.take()) {
-                    call.fill_from(earlier);
+                    fill(call, earlier);
                 }
                 *known = item;
                 Ok(())
@@ -162,26 +190,32 @@ impl Assembler {
         draft.allow_calls(self.calls)
     }
 
-    fn call_of(&mut self, event: &Object<'_>) -> Option<&mut FunctionCall> {
+    fn item_of(&mut self, event: &Object<'_>) -> Option<&mut Item> {
         let mut keys = [event.raw("output_index"), event.raw("item_id")].into_iter().flatten();
         let position = keys.find_map(|key| self.positions.get(key))?;
-        self.items.get_mut(*position)?.call.as_mut()
+        self.items.get_mut(*position)
+    }
+
+    fn call_of(&mut self, event: &Object<'_>) -> Option<&mut SentCall> {
+        self.item_of(event)?.call.as_mut()
     }
 }
 
 impl Item {
-    fn read(item: &Object<'_>, is_done: bool) -> Result<Self, ReadError> {
-        if item.label("type").as_deref() != Some("function_call") {
-            let members = item.without(&[])?;
-            return Ok(Self { members, call: None, is_done });
-        }
-        let call = FunctionCall {
-            id: item.id("call_id")?,
-            name: item.string("name")?,
-            arguments: item.arguments("arguments")?,
-        };
-        let members = item.without(&["arguments"])?;
-        Ok(Self { members, call: Some(call), is_done })
+    fn read(item: &Object<'_>, is_done: bool, meter: &mut Meter) -> Result<Self, ReadError> {
+        let call = read_call(item, meter)?;
+        let arguments = call.as_ref().map(|call| kind_of(call).member);
+        Ok(Self { members: item.without(arguments.as_slice(), meter)?, call, is_done })
+    }
+
+    fn is_commentary(&self) -> bool {
+        self.members.get("phase").is_some_and(|phase| phase == "commentary")
+    }
+
+    fn texts(&self) -> impl Iterator<Item = &str> {
+        let parts = self.members.get("content").filter(|_| self.is_done && self.kind() == Some("message"));
+        let parts = parts.and_then(Value::as_array).into_iter().flatten();
+        parts.filter_map(|part| part["text"].as_str().or(part["refusal"].as_str()))
     }
 
     fn kind(&self) -> Option<&str> {
@@ -198,26 +232,13 @@ impl Item {
     }
 }
 
-impl FunctionCall {
-    fn fill_from(&mut self, earlier: Self) {
-        self.id = self.id.take().or(earlier.id);
-        self.name = self.name.take().or(earlier.name);
-        if self.arguments.is_empty() {
-            self.arguments = earlier.arguments;
-        }
+/// What an item's last event leaves out stands as it was streamed.
+fn fill(call: &mut SentCall, earlier: SentCall) {
+    call.id = call.id.take().or(earlier.id);
+    if call.name.is_empty() {
+        call.name = earlier.name;
     }
-}
-
-fn texts_of(item: &Value) -> impl Iterator<Item = &str> {
-    let parts = item["content"].as_array().filter(|_| item["type"] == "message");
-    let parts = parts.into_iter().flatten();
-    parts.filter_map(|part| part["text"].as_str().or(part["refusal"].as_str()))
-}
-
-pub(super) fn echoed_call(mut item: Map<String, Value>, call: &SentCall) -> Value {
-    item.insert("type".to_owned(), "function_call".into());
-    item.insert("call_id".to_owned(), call.reply_id().into());
-    item.insert("name".to_owned(), call.name.as_str().into());
-    item.insert("arguments".to_owned(), call.echoed_text().into());
-    item.into()
+    if call.arguments.is_empty() {
+        call.arguments = earlier.arguments;
+    }
 }

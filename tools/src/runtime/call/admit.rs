@@ -104,8 +104,8 @@ fn read_arguments(site: &Site, tool: &Tool, request: Request<'_>, into: &mut Res
     if let Some(why) = request.call.and_then(|call| call.why_omitted()) {
         return Err(Failure::invalid_arguments(vec![Problem::new("", why)]));
     }
-    let schemas = tool.schemas();
-    match schemas.admit(request.arguments, &site.config.limits, site.config.repair) {
+    let (schemas, arguments) = (tool.schemas(), request.arguments_for(tool));
+    match schemas.admit(&arguments, &site.config.limits, site.config.repair) {
         Ok(admitted) => {
             into.secrets = schemas.secret_pointers(&admitted.text);
             for default in schemas.secret_defaults() {

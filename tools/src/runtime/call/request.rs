@@ -1,5 +1,6 @@
 //! What the call path is asked to do.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -57,10 +58,15 @@ impl<'a> Request<'a> {
         let has_begun = |past: &CallLog| past.forward.ending.is_some() || past.forward.is_under_way();
         let tool = match site.past(self.slot).filter(|past| has_begun(past)) {
             Some(past) => past.contract.map_or(tool, |contract| tool.with_only(Effects::of(&contract.effects))),
-            None => site.config.narrowed(tool, self.arguments),
+            None => site.config.narrowed(tool, &self.arguments_for(tool)),
         };
         self.effects = Some(Effects::of(tool.effects()));
         Some(tool)
+    }
+
+    #[inline]
+    pub fn arguments_for(&self, tool: &Tool) -> Cow<'a, str> {
+        self.call.map_or(self.arguments.into(), |call| call.arguments_for(tool))
     }
 
     pub fn id(&self) -> Option<&'a str> {

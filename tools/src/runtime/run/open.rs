@@ -261,7 +261,7 @@ impl RunBuilder {
     pub(crate) fn overlaps(&self, call: &Call) -> bool {
         let found = self.tools_given().resolve(call.name(), self.config.repair);
         let tool = found.map(|found| found.tool).filter(|tool| self.config.offers(tool, &self.environment));
-        tool.is_none_or(|tool| self.config.narrowed(tool, call.arguments()).is_concurrent())
+        tool.is_none_or(|tool| self.config.narrowed(tool, &call.arguments_for(tool)).is_concurrent())
     }
 
     pub(crate) fn id(&self) -> &RunId {
