@@ -46,6 +46,73 @@ pub const GROWING: &[Growing] = &[
     }),
 ];
 
+/// Where a response can hold a great many tiny objects.
+pub const PLACES: [&str; 3] = ["arguments", "a member", "a list"];
+
+/// For each dialect, a response with each of those places.
+pub const RESPONSES: [(Dialect, [&str; 3]); 7] = [
+    (
+        Dialect::OpenAiChat,
+        [
+            r#"{"choices":[{"message":{"tool_calls":[{"function":{"name":"t","arguments":{"v":[@]}}}]}}]}"#,
+            r#"{"choices":[{"message":{"x":[@]}}]}"#,
+            r#"{"choices":[@]}"#,
+        ],
+    ),
+    (
+        Dialect::OpenAiResponses,
+        [
+            r#"{"output":[{"type":"function_call","name":"t","arguments":{"v":[@]}}]}"#,
+            r#"{"output":[{"x":[@]}]}"#,
+            r#"{"output":[@]}"#,
+        ],
+    ),
+    (
+        Dialect::Anthropic,
+        [
+            r#"{"type":"message","content":[{"type":"tool_use","name":"t","input":{"v":[@]}}]}"#,
+            r#"{"type":"message","content":[{"x":[@]}]}"#,
+            r#"{"type":"message","content":[@]}"#,
+        ],
+    ),
+    (
+        Dialect::Gemini,
+        [
+            r#"{"candidates":[{"content":{"parts":[{"functionCall":{"name":"t","args":{"v":[@]}}}]}}]}"#,
+            r#"{"candidates":[{"content":{"parts":[{"x":[@]}]}}]}"#,
+            r#"{"candidates":[{"content":{"parts":[@]}}]}"#,
+        ],
+    ),
+    (
+        Dialect::Bedrock,
+        [
+            r#"{"output":{"message":{"content":[{"toolUse":{"name":"t","input":{"v":[@]}}}]}}}"#,
+            r#"{"output":{"message":{"content":[{"x":[@]}]}}}"#,
+            r#"{"output":{"message":{"content":[@]}}}"#,
+        ],
+    ),
+    (
+        Dialect::Ollama,
+        [
+            r#"{"message":{"tool_calls":[{"function":{"name":"t","arguments":{"v":[@]}}}]}}"#,
+            r#"{"message":{"x":[@]}}"#,
+            r#"[{"message":{}},@]"#,
+        ],
+    ),
+    (
+        Dialect::Mcp,
+        [
+            r#"{"method":"tools/call","params":{"name":"t","arguments":{"v":[@]}}}"#,
+            r#"{"method":"tools/call","params":{"name":"t","x":[@]}}"#,
+            r#"[{"method":"tools/call","params":{"name":"t"}},@]"#,
+        ],
+    ),
+];
+
+pub fn tiny_objects(response: &str, bytes: usize) -> String {
+    response.replace('@', &(r#"{"a":1},"#.repeat(bytes / 8) + "{}"))
+}
+
 fn nested(depth: usize) -> String {
     "[".repeat(depth) + &"]".repeat(depth)
 }
