@@ -156,12 +156,24 @@ async fn thinking_that_is_bound_to_other_tools_is_dropped() {
 
 #[tokio::test]
 async fn attachments_give_way_oldest_first_when_a_request_is_too_large() {
-    let result = json!({"type": "tool_result", "content": [{"type": "image", "source": {}}]});
-    let messages = vec![json!({"role": "user", "content": [result]}); 3];
-    let server = Server::start([status(413, &[], ""), hello(Dialect::Anthropic)]).await;
-    builder(Dialect::Anthropic, &server).build().unwrap().ask(Request::new(&messages)).await.unwrap();
-    let sent = &bodies(&server)[1]["messages"];
-    assert_eq!([0, 1, 2].map(|at| &sent[at]["content"][0]["content"][0]["type"]), ["text", "text", "image"]);
+    let user = |block: Value| json!({"role": "user", "content": [block]});
+    let (claude, chat) =
+        (json!({"type": "image", "source": "PICTURE"}), user(json!({"type": "image_url", "image_url": "PICTURE"})));
+    let responses = json!({"type": "input_image", "image_url": "PICTURE"});
+    let cases = [
+        (Dialect::Anthropic, user(claude.clone()), vec![user(json!({"tool_use_id": "a", "content": [claude]}))]),
+        (Dialect::OpenAiChat, chat.clone(), vec![json!({"role": "tool", "content": "a picture"}), chat]),
+        (Dialect::OpenAiResponses, user(responses.clone()), vec![json!({"call_id": "a", "output": [responses]})]),
+    ];
+    for (dialect, prompt, result) in cases {
+        let messages: Vec<_> =
+            [&prompt].into_iter().chain(result.iter().cycle().take(3 * result.len())).cloned().collect();
+        let server = Server::start([status(413, &[], ""), hello(dialect)]).await;
+        builder(dialect, &server).build().unwrap().ask(Request::new(&messages)).await.unwrap();
+        let sent = bodies(&server)[1].to_string();
+        let kept: Vec<_> = sent.split("is left out").map(|between| between.matches("PICTURE").count()).collect();
+        assert_eq!(kept, [1, 0, 1], "{sent}");
+    }
 }
 
 #[tokio::test]

@@ -208,4 +208,30 @@ proptest! {
         }
         prop_assert_eq!(summary(&turn_of(deltas)), expected);
     }
+
+    #[test]
+    fn calls_come_back_whatever_the_server_repeats(
+        texts in prop::collection::vec("[{}\\[\\]\"\\\\aé ]{0,12}", 1..4),
+        width in 1usize..9,
+        is_cumulative: bool,
+        ends_whole: bool,
+        ids in prop::sample::select(&["first", "same", "new"][..]),
+        repeats_name: bool,
+    ) {
+        let (mut deltas, mut expected) = (Vec::new(), Vec::new());
+        for (index, text) in texts.iter().enumerate() {
+            let whole = json!({"text": text}).to_string();
+            let characters: Vec<char> = whole.chars().collect();
+            let pieces = (0..characters.len()).step_by(width).map(|start| {
+                String::from_iter(&characters[if is_cumulative { 0 } else { start }..characters.len().min(start + width)])
+            });
+            for (count, piece) in [String::new()].into_iter().chain(pieces).chain(ends_whole.then(|| whole.clone())).enumerate() {
+                let id = (count == 0 || ids != "first").then(|| format!("{index}-{}", if ids == "new" { count } else { 0 }));
+                let name = (count == 0 || repeats_name).then_some("f");
+                deltas.push(json!({"tool_calls": [{"index": index, "id": id, "function": {"name": name, "arguments": piece}}]}));
+            }
+            expected.push(format!("{index}-0 f {whole}"));
+        }
+        prop_assert_eq!(summary(&turn_of(deltas)), expected);
+    }
 }

@@ -1,5 +1,6 @@
 //! Responses that end well and have lost a call, and prose that only looks so.
 
+use proptest::prelude::*;
 use serde_json::{Value, json};
 use toolwright::Dialect;
 use toolwright::wire::Turn;
@@ -27,6 +28,8 @@ fn a_call_written_as_text_is_a_fault_and_no_call() {
         format!("[TOOL_CALLS] [{call}]"),
         format!("<TOOLCALL>[{call}]</TOOLCALL>"),
         format!("<|python_tag|>{call}"),
+        format!("<tools>\n{call}\n</tools>"),
+        format!("{call}\n</tool_call>"),
         format!("{call}\n{call}"),
         format!("[{call}, {call}]"),
         format!(r#"{{"tool_calls": [{{"id": "a", "type": "function", "function": {call}}}]}}"#),
@@ -197,4 +200,14 @@ fn commentary_is_kept_apart_from_the_answer() {
         assert_eq!(find_all(&turn.echo().into(), &["phase"]), ["commentary", "final_answer"]);
     }
     assert!(read(Dialect::OpenAiResponses, json!({"output": output[..1]})).is_paused());
+}
+
+proptest! {
+    #![proptest_config(toolwright_tests::seeded(512))]
+
+    #[test]
+    fn no_text_is_ever_a_call(text in r#"(<tool_call>|<\|channel\|>|\[TOOL_CALLS\]|```|give|"name":|é{0,90}|[<>/\[\]{}()="`｜\n ]){0,12}"#) {
+        let turn = says(json!({"content": text}));
+        prop_assert!(turn.calls().is_empty() && turn.is_cut_off() == turn.fault().is_some());
+    }
 }

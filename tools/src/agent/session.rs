@@ -158,6 +158,10 @@ impl<M: Model> Session<'_, M> {
         if let Some(offer) = last.as_ref().filter(|offer| offer.tools.is_same(&tools)) {
             return Ok(Arc::clone(offer));
         }
+        let bound = self.setup.provider_tools.iter().filter_map(|own| own.tool.as_deref());
+        for tool in bound.filter(|tool| tools.get(tool).is_none()) {
+            tracing::warn!(tool, "a provider's tool is left out, as it is bound to a tool that the run does not have");
+        }
         let options = ExportOptions::new(self.setup.model.dialect()).strict(self.setup.strict);
         let export = self.run.export(options.custom_tools(self.takes_custom_tools.load(Ordering::Relaxed)));
         let export = export.and_then(|export| export.with(self.setup.provider_tools.iter().cloned()));

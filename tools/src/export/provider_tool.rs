@@ -22,7 +22,7 @@ use serde_json::Value;
 #[derive(Clone, PartialEq, Eq)]
 pub struct ProviderTool {
     pub(super) definition: Value,
-    pub(super) tool: Option<String>,
+    pub(crate) tool: Option<String>,
 }
 
 impl ProviderTool {

@@ -8,7 +8,7 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 /// The letters in the tags with which templates open a call, such as `<tool_call>` and `[TOOL_CALLS]`.
-const TAG_WORDS: [&str; 4] = ["toolcall", "functioncall", "pythontag", "startaction"];
+const TAG_WORDS: [&str; 6] = ["toolcall", "tooluse", "functioncall", "pythontag", "startaction", "actionstart"];
 const LONGEST_TAG: usize = 160;
 
 /// What a model thought aloud, where the server left that in the text, and what it then said.
@@ -81,9 +81,18 @@ fn unfenced(text: &str) -> &str {
     inside.map(|(_language, code)| code.trim()).filter(|code| !code.contains("\n```")).unwrap_or(text)
 }
 
+/// Models put a call in tags of their own making, and a server may have taken the first tag away.
+fn untagged(text: &str) -> &str {
+    let is_name = |tag: &str| split_name(tag).1.is_empty();
+    let opened = text.strip_prefix('<').and_then(|text| text.split_once('>')).filter(|(tag, _)| is_name(tag));
+    let text = opened.map_or(text, |(_, inside)| inside);
+    let closed = text.strip_suffix('>').and_then(|text| text.rsplit_once("</")).filter(|(_, tag)| is_name(tag));
+    closed.map_or(text, |(inside, _)| inside).trim()
+}
+
 /// Whether the text is nothing but calls, in JSON or as Python writes them, and begins with one of a tool.
 pub(super) fn is_bare_call(text: &str, is_tool: impl Fn(&str) -> bool) -> bool {
-    let text = unfenced(split_thoughts(text).1);
+    let text = untagged(unfenced(split_thoughts(text).1));
     let text = text.strip_prefix("functools").unwrap_or(text);
     json_call(text, 3).map_or_else(|| python_call(text).is_some_and(&is_tool), |name| is_tool(&name))
 }

@@ -1,5 +1,7 @@
 //! The address and the body of a request, and what is changed in it when the server refuses.
 
+use std::mem;
+
 use serde_json::{Map, Value, json};
 use url::Url;
 
@@ -75,7 +77,11 @@ impl Template {
         }
         let mut attachments = Vec::new();
         if is_too_large || ABOUT_ATTACHMENTS.iter().any(|word| words.contains(word)) {
-            self.find_attachments(body.get_mut(self.api.messages_member())?, &mut attachments);
+            let mut follows_result = false;
+            for message in body.get_mut(self.api.messages_member())?.as_array_mut()? {
+                let is_result = mem::replace(&mut follows_result, message["role"] == "tool");
+                self.find_attachments(message, is_result, &mut attachments);
+            }
         }
         let older_half = attachments.len().div_ceil(2);
         for (block, kind) in attachments.into_iter().take(older_half) {
@@ -84,13 +90,20 @@ impl Template {
         (older_half > 0).then_some("attachments")
     }
 
-    fn find_attachments<'v>(&self, blocks: &'v mut Value, found: &mut Vec<(&'v mut Value, &'static str)>) {
-        for block in blocks.as_array_mut().into_iter().flatten() {
-            if let Some(kind) = self.api.text_in_place_of(block) {
-                found.push((block, kind));
-            } else if let Value::Object(members) = block {
-                let inner = members.iter_mut().filter(|(key, _)| matches!(key.as_str(), "content" | "output"));
-                inner.for_each(|(_, blocks)| self.find_attachments(blocks, found));
+    /// Finds those that tools returned. To go on without one that the user sent would answer another question.
+    fn find_attachments<'v>(
+        &self,
+        block: &'v mut Value,
+        is_result: bool,
+        found: &mut Vec<(&'v mut Value, &'static str)>,
+    ) {
+        if let Some(kind) = self.api.text_in_place_of(block) {
+            found.extend(is_result.then_some((block, kind)));
+        } else if let Value::Object(members) = block {
+            let is_result = is_result || members.contains_key("tool_use_id") || members.contains_key("call_id");
+            let lists = members.iter_mut().filter(|(key, _)| matches!(key.as_str(), "content" | "output"));
+            for inner in lists.filter_map(|(_, list)| list.as_array_mut()).flatten() {
+                self.find_attachments(inner, is_result, found);
             }
         }
     }

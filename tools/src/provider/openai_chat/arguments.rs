@@ -46,18 +46,18 @@ impl Arguments {
         self.text.is_empty()
     }
 
-    /// Whether the outermost bracket is open, however the pieces are read.
+    /// Whether the outermost bracket of the latest copy is open.
     pub fn is_open(&self) -> bool {
-        self.latest.depth > 0 && !self.brackets.is_closed()
+        self.latest.depth > 0
     }
 
-    /// Whether a bracket is still open if the pieces are put end to end.
+    /// Whether a bracket is open in either reading.
     pub fn may_be_open(&self) -> bool {
-        self.brackets.depth > 0
+        self.is_open() || self.brackets.depth > 0
     }
 
     pub fn is_closed(&self) -> bool {
-        self.brackets.is_closed()
+        self.brackets.has_opened && !self.may_be_open()
     }
 
     pub fn push(&mut self, piece: &str) {
@@ -72,13 +72,16 @@ impl Arguments {
     }
 
     /// The pieces end to end, unless that is no JSON and there is one other reading.
-    pub fn into_text(self) -> String {
+    pub fn reading(&self) -> &str {
         if self.is_literal || serde_json::from_str::<IgnoredAny>(&self.text).is_ok() {
-            return self.text;
+            return &self.text;
         }
         let latest = Some(&self.text[self.restart..]).filter(|_| self.restart > 0);
-        let reading = latest.and_then(only_object).or_else(|| only_object(&self.text)).map(str::to_owned);
-        reading.unwrap_or(self.text)
+        latest.and_then(only_object).or_else(|| only_object(&self.text)).unwrap_or(&self.text)
+    }
+
+    pub fn into_text(self) -> String {
+        if self.reading().len() == self.text.len() { self.text } else { self.reading().to_owned() }
     }
 }
 
@@ -94,10 +97,6 @@ impl Brackets {
                 _ => {}
             }
         }
-    }
-
-    fn is_closed(&self) -> bool {
-        self.has_opened && self.depth == 0
     }
 }
 

@@ -184,11 +184,11 @@ impl PartialCall {
         }
         let is_indexed = agree(self.index, next.index).is_some();
         let is_only_announced = self.arguments.is_empty() && !next.arguments.is_empty();
-        let is_copy = self.arguments.as_sent() == next.arguments.as_sent();
+        let is_copy = || self.arguments.reading() == next.arguments.reading();
         let is_unlabelled = self.has_shifting_ids || (self.id.is_some() && next.id.is_none());
         next.name.is_none()
             || (self.name == next.name && is_only_announced && (is_indexed || next.has_shifting_ids))
-            || (self.name == next.name && is_copy && is_indexed && is_unlabelled)
+            || (self.name == next.name && is_indexed && is_unlabelled && is_copy())
     }
 
     fn absorb(&mut self, next: Self) {
