@@ -51,7 +51,7 @@ async fn write_every_kind_of_entry(journal: Journal) {
     shop.fail_next("ship", ToolError::permanent("no address").with_cause("an empty field"));
     done(run.dispatch(mixed_turn()).await);
     done(run.dispatch(calls(&["label"])).await);
-    done(run.retry(Slot { iteration: 1, position: 1 }).await);
+    done(run.retry(Slot::new(1, 1)).await);
 
     let run = runtime.run("undone").open().await.unwrap();
     done(run.dispatch(calls(&["reserve", "charge", "mail"])).await);

@@ -5,6 +5,7 @@ mod contract;
 mod costs;
 mod crashes;
 mod deadlines;
+mod depot;
 #[cfg(feature = "sqlite")]
 mod files;
 #[cfg(feature = "sqlite")]
@@ -14,6 +15,7 @@ mod losses;
 #[cfg(feature = "sqlite")]
 mod migration;
 mod reopening;
+mod sagas;
 #[cfg(feature = "sqlite")]
 mod sharing;
 mod shop;

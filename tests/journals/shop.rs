@@ -5,12 +5,12 @@ use std::sync::{Arc, Mutex, MutexGuard};
 use std::time::Duration;
 
 use toolwright::{
-    Approval, Call, Context, Dispatched, Journal, Reconciled, Record, Run, Runtime, RuntimeBuilder, Slot, Tool,
-    ToolError, tool,
+    Call, Context, Dispatched, Journal, Reconciled, Record, Run, Runtime, RuntimeBuilder, Slot, Tool, ToolError, Wait,
+    tool,
 };
 
 pub const RUN: &str = "order-1";
-pub const FIRST: Slot = Slot { iteration: 1, position: 0 };
+pub const FIRST: Slot = Slot::new(1, 0);
 
 #[derive(Clone, Default)]
 pub struct Shop(Arc<Mutex<World>>);
@@ -188,7 +188,7 @@ pub fn done<E: std::fmt::Debug>(dispatched: Result<Dispatched, E>) -> Vec<Record
 }
 
 #[track_caller]
-pub fn waiting<E: std::fmt::Debug>(dispatched: Result<Dispatched, E>) -> Vec<Approval> {
+pub fn waiting<E: std::fmt::Debug>(dispatched: Result<Dispatched, E>) -> Vec<Wait> {
     match dispatched.unwrap() {
         Dispatched::Waiting(approvals) => approvals,
         Dispatched::Done(records) => panic!("the turn ended with {records:?}"),

@@ -337,7 +337,7 @@ async fn play(scenario: Scenario) {
 
     for action in scenario.then {
         match action {
-            Host::Retry => drop(world.drive(run.retry(Slot { iteration: 1, position: 0 })).await),
+            Host::Retry => drop(world.drive(run.retry(Slot::new(1, 0))).await),
             Host::Wait => advance(TIMEOUT + SETTLING).await,
             Host::LetThreadsReturn => world.let_threads_return().await,
             Host::Reopen => {

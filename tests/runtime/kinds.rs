@@ -180,7 +180,7 @@ async fn an_undo_fails_rather_than_get_an_output_that_lost_a_field() {
         let run = open(Runtime::builder().tools([tool])).await;
         done(&run, [Call::new("charge", r#"{"id":7}"#), Call::new("charge", r#"{"id":0}"#)]).await;
         let report = run.rollback().await.unwrap();
-        assert_eq!((report.compensated.len(), report.failed[0].slot.position), (1, 0), "{report}");
+        assert_eq!((report.compensated.len(), report.failed[0].slot.position()), (1, 0), "{report}");
         assert!(report.failed[0].reason.as_ref().unwrap().contains("not serialised"), "{report}");
     }
 }

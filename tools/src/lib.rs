@@ -58,6 +58,7 @@ pub mod policy;
 mod printable;
 mod provider;
 mod record;
+mod resumable;
 #[cfg(feature = "mcp")]
 pub mod rmcp;
 mod runtime;
@@ -79,17 +80,20 @@ pub use dialect::{Dialect, ParseDialectError};
 pub use effect::Effect;
 pub use error::{Classify, ErrorKind, ResultExt, ToolError, ToolFailure};
 pub use export::{Export, ExportError, ExportOptions, ExportWarning, ProviderTool};
+pub use journal::answering::WaitId;
 pub use journal::handle::Journal;
 pub use limits::Limits;
 pub use output::{Audience, Document, Media, Output, Part, Resource, ToolOutput};
-pub use record::{Approval, Call, Decision, ParseSlotError, Record, RunId, Slot, Status};
+pub use record::{Answer, Approval, Call, Decision, ParseSlotError, Record, RunId, Slot, Status, Wait, WaitKind};
+pub use resumable::{CallError, Expected, InnerCall, IntoDuration, WaitFor};
 pub use runtime::builder::RuntimeBuilder;
 pub use runtime::{
-    DispatchError, Dispatched, Event, Events, Preview, Rollback, Run, RunBuilder, RunError, Runtime, Undo,
+    DispatchError, Dispatched, Event, Events, Preview, Ready, Resumer, Rollback, Run, RunBuilder, RunError, Runtime,
+    Undo,
 };
 pub use tool::{
-    Backoff, BuildError, Context, ContextBuilder, Freeform, Grammar, Icon, Next, Reconciled, Retry, Returned, Tool,
-    ToolBuilder, ToolSet,
+    Backoff, BuildError, Context, ContextBuilder, Freeform, Grammar, Icon, IntoTools, Next, Reconciled, Retry,
+    Returned, Tool, ToolBuilder, ToolSet,
 };
 /// # Example
 ///

@@ -22,8 +22,12 @@ pub struct Limits {
     /// The characters of a result that the model sees; longer text is cut in the middle, and the
     /// record keeps it whole. 50,000 by default.
     pub output_chars: usize,
-    /// How many calls of one turn run at the same time. 64 by default.
+    /// How many calls of one turn, or of one body, run at the same time. 64 by default.
     pub overlapping_calls: usize,
+    /// How many calls, steps, waits and sleeps one body may ask for. 10,000 by default, and at most 65,535.
+    pub inner_calls: usize,
+    /// How deeply calls may nest in calls. 8 by default, which is also the most.
+    pub call_depth: usize,
 }
 
 impl Limits {
@@ -46,6 +50,8 @@ impl Default for Limits {
             response_values: 500_000,
             output_chars: 50_000,
             overlapping_calls: 64,
+            inner_calls: 10_000,
+            call_depth: 8,
         }
     }
 }

@@ -3,19 +3,19 @@ use std::time::Duration;
 use futures_util::future::join_all;
 use toolwright::journal::{JournalError, RunStatus};
 use toolwright::policy::{Policy, Rule};
-use toolwright::{Approval, Call, Decision, RunError, RuntimeBuilder, ToolError};
+use toolwright::{Call, Decision, RunError, RuntimeBuilder, ToolError, Wait};
 
 use crate::shop::{FIRST, RUN, Shop, calls, done, open, outcomes, pay_tool, payment, waiting};
 use crate::site::{Site, until};
 
-async fn suspend(builder: RuntimeBuilder, turn: impl AsRef<[Call]>) -> Vec<Approval> {
+async fn suspend(builder: RuntimeBuilder, turn: impl AsRef<[Call]>) -> Vec<Wait> {
     let run = open(builder).await;
     let approvals = waiting(run.dispatch(turn).await);
     run.close().await.unwrap();
     approvals
 }
 
-async fn decide(site: &Site, approval: &Approval, decision: Decision) -> Result<(), JournalError> {
+async fn decide(site: &Site, approval: &Wait, decision: Decision) -> Result<(), JournalError> {
     site.connect().await.decide(approval.run_id(), approval.id(), decision).await
 }
 
@@ -27,7 +27,7 @@ async fn approved_payment(site: &Site, shop: &Shop) {
 pub async fn an_approval_is_listed_and_answered_elsewhere_and_runs_once(site: Site, shop: Shop) {
     let asked = suspend(shop.builder(site.connect().await), [payment(20), Call::new("mail", "{}")]).await;
     let report = site.connect().await.report(RUN).await.unwrap();
-    assert_eq!((report.status(), report.approvals()), (RunStatus::Waiting, asked.clone()));
+    assert_eq!((report.status(), report.waits()), (RunStatus::Waiting, asked.clone()));
 
     let run = shop.open(site.connect().await).await;
     assert_eq!(waiting(run.resume().await), asked);
@@ -88,7 +88,7 @@ pub async fn the_first_of_racing_answers_wins(site: Site, shop: Shop) {
     let answers = join_all(answers).await;
 
     let winner = answers.iter().position(Result::is_ok).unwrap();
-    let lost = |answer: &&Result<(), _>| matches!(answer, Err(JournalError::AlreadyAnswered(first)) if *first == denial(winner));
+    let lost = |answer: &&Result<(), _>| matches!(answer, Err(JournalError::AlreadyAnswered(first)) if first.decision() == Some(denial(winner)));
     assert_eq!(answers.iter().filter(lost).count(), 5, "{answers:?}");
     assert!(decide(&site, &asked[0], Decision::Approve).await.is_err());
     let records = done(shop.open(site.connect().await).await.resume().await);
@@ -99,7 +99,7 @@ pub async fn an_expired_approval_cannot_be_answered_and_counts_as_a_no(site: Sit
     let journal = site.connect().await;
     let asked = suspend(shop.builder(journal.clone()).approval_expiry(Duration::from_millis(50)), [payment(20)]).await;
     until(async || journal.report(RUN).await.unwrap().approvals().is_empty()).await;
-    assert!(matches!(decide(&site, &asked[0], Decision::Approve).await, Err(JournalError::NoSuchApproval(..))));
+    assert!(matches!(decide(&site, &asked[0], Decision::Approve).await, Err(JournalError::AlreadyAnswered(_))));
     assert_eq!(outcomes(&done(shop.open(journal).await.resume().await)), ["denied"]);
 }
 
@@ -134,7 +134,7 @@ pub async fn an_approval_is_spent_by_the_start_of_its_call(site: Site, shop: Sho
 pub async fn an_abort_voids_the_other_approvals_and_ends_the_run(site: Site, shop: Shop) {
     let asked = suspend(shop.builder(site.connect().await), [payment(1), payment(2)]).await;
     decide(&site, &asked[1], Decision::abort("fraud")).await.unwrap();
-    assert!(matches!(decide(&site, &asked[0], Decision::Approve).await, Err(JournalError::NoSuchApproval(..))));
+    assert!(matches!(decide(&site, &asked[0], Decision::Approve).await, Err(JournalError::AlreadyAnswered(_))));
 
     let run = shop.open(site.connect().await).await;
     assert_eq!(outcomes(run.resume().await.unwrap_err().records()), ["cancelled", "denied"]);

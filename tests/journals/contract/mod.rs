@@ -5,8 +5,11 @@ pub mod doubt;
 pub mod leases;
 pub mod operating;
 pub mod replay;
+pub mod resuming;
 pub mod rollback;
+pub mod sagas;
 pub mod storing;
+pub mod waits;
 
 /// Makes a module `$name` with the whole suite. `$site` gives each test its `Site`, and may await.
 macro_rules! contract {
@@ -83,6 +86,46 @@ macro_rules! contract {
                 a_record_that_a_crash_kept_from_the_sinks_is_sent_on_opening_and_only_then,
                 text_past_a_limit_is_stored_as_a_fingerprint,
                 a_fatal_error_aborts_the_run_for_good,
+            );
+
+            contract!(@topic waits:
+                an_unfit_answer_is_refused_with_every_place_and_the_wait_stays_open,
+                one_wait_is_cancelled_alone_and_a_result_passes_verify,
+                the_same_answer_succeeds_again_and_another_is_told_what_stands_and_kept,
+                an_expired_write_is_in_doubt_and_an_expired_read_times_out,
+                an_external_write_keeps_its_key_and_an_answer_races_with_the_rollback,
+                an_error_for_an_answer_says_what_became_of_the_write,
+                an_edit_is_what_runs_and_is_undone_and_a_masked_secret_keeps_its_value,
+                an_edit_passes_every_check_again,
+                a_yes_is_asked_again_only_if_the_call_would_now_mean_something_else,
+                an_answer_from_elsewhere_releases_a_call_whose_approver_is_still_thinking,
+                waits_are_listed_oldest_first_by_page_and_scope,
+                a_route_that_cannot_wait_refuses_external_tools_and_waits,
+            );
+
+            contract!(@topic sagas:
+                a_saga_waits_for_a_ticket_and_an_approval_in_other_processes_and_repeats_nothing,
+                an_answer_that_comes_before_the_body_awaits_it_is_kept,
+                steps_and_sleeps_replay_and_fail_on_any_other_tool,
+                an_inner_call_meets_policy_and_caps_and_the_outer_approval_covers_none,
+                a_retry_replays_and_makes_again_only_what_had_no_effect_under_the_same_key_and_ticket,
+                a_transient_error_of_the_body_is_retried_by_its_policy,
+                a_suspended_body_starts_nothing_from_a_destructor_or_a_task,
+                a_failed_journal_suspends_the_body_and_ends_nothing,
+                doubt_never_reaches_the_body_which_goes_on_once_it_is_settled,
+                a_race_is_replayed_as_it_went_and_a_dropped_call_runs_on_or_is_cancelled,
+                an_answer_in_time_beats_a_timer_however_late_the_run_is_resumed,
+                other_code_parks_the_run_before_any_effect_and_code_that_fits_resumes_it,
+                a_failed_body_undoes_its_calls_also_across_a_crash_and_the_run_goes_on,
+                a_runs_rollback_reaches_every_depth_and_runs_no_body,
+                depth_and_the_number_of_inner_calls_have_limits,
+            );
+
+            contract!(@topic resuming:
+                an_answer_makes_a_run_that_opted_in_go_on_once_on_one_of_the_replicas,
+                closing_a_run_never_clears_a_mark_that_it_has_not_read,
+                a_timer_and_a_dead_owner_make_a_run_go_on,
+                a_run_that_keeps_failing_is_tried_less_often_and_shown_as_such,
             );
 
             contract!(@topic rollback:

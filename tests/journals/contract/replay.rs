@@ -23,7 +23,7 @@ pub async fn resume_finishes_the_last_turn_and_the_next_dispatch_is_new(site: Si
 
     let run = shop.open(site.connect().await).await;
     assert_eq!(outcomes(&done(run.resume().await)), ["success"; 3]);
-    assert_eq!(done(run.dispatch(calls(&["look"])).await)[0].slot(), Slot { iteration: 2, position: 0 });
+    assert_eq!(done(run.dispatch(calls(&["look"])).await)[0].slot(), Slot::new(2, 0));
     assert_eq!(shop.effects(), ["charge", "ship", "mail", "look"]);
 }
 

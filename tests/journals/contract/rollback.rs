@@ -43,7 +43,7 @@ pub async fn the_mark_alone_stops_dispatch_and_voids_approvals(site: Site, shop:
 
     assert_eq!(status(&site).await, RunStatus::RollingBack);
     let late = site.connect().await.decide(RUN, asked[0].id(), Decision::Approve).await;
-    assert!(matches!(late, Err(JournalError::NoSuchApproval(..))), "{late:?}");
+    assert!(matches!(late, Err(JournalError::AlreadyAnswered(_))), "{late:?}");
     let run = shop.open(site.connect().await).await;
     for refused in [run.resume().await, run.dispatch([payment(20)]).await, run.retry(FIRST).await] {
         assert!(matches!(refused.unwrap_err().error(), RunError::RolledBack));

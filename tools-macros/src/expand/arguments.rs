@@ -10,7 +10,7 @@ use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Expr, Ident};
+use syn::{Expr, Ident, ReturnType};
 
 pub fn items(tool: &Definition) -> TokenStream {
     if tool.parameters.iter().any(|parameter| matches!(parameter.role, Role::Input(_))) {
@@ -20,16 +20,21 @@ pub fn items(tool: &Definition) -> TokenStream {
     for (index, parameter) in tool.parameters.iter().enumerate() {
         parts.add(tool, index, parameter);
     }
-    let Parts { fields, defaults, names, slots, arms, values, properties, views } = parts;
+    let Parts { fields, defaults, names, slots, arms, values, properties, views, bounds, members } = parts;
     let library = tool.library();
     let inherited = inherited(&tool.function);
     let visibility = &tool.function.visibility;
     let ident = &tool.args_struct;
     let title = ident.to_string();
     let summary = format!("The arguments of the `{}` tool.", tool.name);
+    let unread = tool.function.body.is_none().then(|| quote!(#[allow(dead_code)]));
+    // A bound cannot stand under `#[cfg]`.
+    let callable = (tool.callable && tool.is_output_named && tool.parameters.iter().all(|it| it.conditions.is_empty()))
+        .then(|| callable(tool, &bounds, &members));
 
     quote_at! {Span::call_site() =>
         #[doc = #summary]
+        #unread
         #inherited
         #visibility struct #ident { #fields }
 
@@ -38,6 +43,7 @@ pub fn items(tool: &Definition) -> TokenStream {
             use #library::__private as __toolwright;
             use __toolwright::probes::*;
             #defaults
+            #callable
 
             #[automatically_derived]
             impl __toolwright::Arguments for #ident {
@@ -87,6 +93,31 @@ pub fn items(tool: &Definition) -> TokenStream {
     }
 }
 
+/// Lets `Context::call` take the struct. The bounds are higher-ranked so that a field which is not
+/// `Serialize` is an error only where the tool is called so.
+fn callable(tool: &Definition, bounds: &TokenStream, members: &TokenStream) -> TokenStream {
+    let Definition { args_struct, name, function, .. } = tool;
+    let output = match &function.signature.output {
+        ReturnType::Type(_, returned) => {
+            parse::result_arguments(returned).map_or(&**returned, |(output, _)| output).to_token_stream()
+        }
+        ReturnType::Default => quote!(()),
+    };
+    quote_at! {Span::call_site() =>
+        #[automatically_derived]
+        #[diagnostic::do_not_recommend]
+        impl __toolwright::Callable<fn(&()) -> #output> for #args_struct where #bounds {
+            const TOOL: &'static ::core::primitive::str = #name;
+
+            #[inline]
+            fn write(&self, __members: &mut ::std::string::String) -> __toolwright::JsonResult<()> {
+                #members
+                ::core::result::Result::Ok(())
+            }
+        }
+    }
+}
+
 /// What the fields contribute to each part of the items.
 #[derive(Default)]
 struct Parts {
@@ -98,6 +129,8 @@ struct Parts {
     values: TokenStream,
     properties: TokenStream,
     views: TokenStream,
+    bounds: TokenStream,
+    members: TokenStream,
 }
 
 impl Parts {
@@ -143,6 +176,13 @@ impl Parts {
 
         let annotations = annotations(field, &default);
         self.properties.extend(quote!(#cfg #parameter_type::property(#name) #annotations,));
+
+        self.bounds.extend(quote_at!(call => for<'__any> #ty: __toolwright::Serialize,));
+        // Null would mean the inner `None`.
+        let inner = |ty| parse::type_argument(ty, |name| name == "Option");
+        let is_sent = inner(ty).and_then(inner).map_or(quote!(), |_| quote_at!(call => if self.#ident.is_some()));
+        self.members
+            .extend(quote_at!(call => #is_sent { __toolwright::write_field(__members, #name, &self.#ident)?; }));
 
         let label = ident.unraw().to_string();
         let view = match field.constraints.secret {

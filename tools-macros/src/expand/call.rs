@@ -159,8 +159,13 @@ fn body(tool: &Definition) -> TokenStream {
         }
         None => quote_at!(returned_span => __toolwright::settled(__result, __stated)),
     };
+    let returned = match (&tool.function.body, &signature.output) {
+        (Some(_), _) => quote_at!(span => #callee(#this #(#arguments)*) #wait),
+        (None, ReturnType::Type(_, ty)) => quote_at!(span => __toolwright::no_body::<#ty>()?),
+        (None, ReturnType::Default) => quote_at!(span => __toolwright::no_body::<()>()?),
+    };
     quote_at! {span =>
-        let __returned = #callee(#this #(#arguments)*) #wait;
+        let __returned = #returned;
         let __result = (&__toolwright::Probe(&__returned)).__shape().result(__returned) #copy;
         let __stated = (&__toolwright::Probe(&__result)).__stated();
         let __result = #settle;

@@ -18,7 +18,7 @@ pub fn statements(tool: &Definition) -> TokenStream {
         let closure = call::hook(tool, shape, HookKind::OnOutput, value);
         statements.extend(quote_at!(key.span() => let __builder = __toolwright::#key(__builder, #closure);));
     }
-    if tool.function.signature.asyncness.is_none() {
+    if tool.function.signature.asyncness.is_none() && tool.function.body.is_some() {
         statements.extend(quote_at!(Span::call_site() => let __builder = __toolwright::on_a_thread(__builder);));
     }
     for parameter in &tool.parameters {
@@ -31,8 +31,15 @@ pub fn statements(tool: &Definition) -> TokenStream {
 
 fn plain(tool: &Definition) -> Vec<TokenStream> {
     let options = &tool.options;
-    let flags =
-        [&options.idempotent, &options.repeatable, &options.irreversible, &options.ends_run, &options.concurrent];
+    let flags = [
+        &options.idempotent,
+        &options.repeatable,
+        &options.resumable,
+        &options.rollback_on_failure,
+        &options.irreversible,
+        &options.ends_run,
+        &options.concurrent,
+    ];
     let mut calls: Vec<_> = flags.into_iter().flatten().map(|key| method(key, quote!())).collect();
     for Keyed { key, value } in [&options.max_concurrency, &options.max_output].into_iter().flatten() {
         calls.push(method(key, quote!(#value)));
@@ -42,6 +49,12 @@ fn plain(tool: &Definition) -> Vec<TokenStream> {
     }
     if let Some(Keyed { key, value }) = &options.retry {
         calls.push(method(key, value.as_ref().map_or(quote!(__toolwright::Retry::never()), retry)));
+    }
+    if let Some(Keyed { key, value }) = &options.external {
+        calls.push(method(key, value.as_ref().map_or(quote!(::core::option::Option::None), duration)));
+    }
+    if let Some(Keyed { key, value }) = &options.uses {
+        calls.extend(value.iter().map(|tools| method(key, quote!(#tools))));
     }
     if !options.effects.is_empty() {
         let effects = options.effects.iter().map(|effect| variant(&effect.ident.to_string()));

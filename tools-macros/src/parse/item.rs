@@ -16,7 +16,8 @@ pub struct Function {
     pub attributes: Vec<Attribute>,
     pub visibility: Visibility,
     pub signature: Signature,
-    pub body: Group,
+    /// An external tool has none, and only its tool is generated.
+    pub body: Option<Group>,
 }
 
 pub struct Block {
@@ -40,7 +41,7 @@ impl Parse for Item {
             return input.parse().map(Self::Block);
         }
         input.parse().map(Self::Function).map_err(|_| {
-            let message = "`#[tool]` goes on a function with a body, or on an `impl` block";
+            let message = "`#[tool]` goes on a function, or on an `impl` block";
             syn::Error::new(proc_macro2::Span::call_site(), message)
         })
     }
@@ -53,7 +54,8 @@ impl Parse for Function {
             visibility: input.parse()?,
             signature: input.parse()?,
             body: match input.parse()? {
-                TokenTree::Group(body) => body,
+                TokenTree::Group(body) => Some(body),
+                TokenTree::Punct(end) if end.as_char() == ';' => None,
                 other => return Err(syn::Error::new(other.span(), "expected a body")),
             },
         })
@@ -83,7 +85,9 @@ impl Parse for Block {
 impl Parse for Member {
     fn parse(input: ParseStream) -> syn::Result<Self> {
         let ahead = input.fork();
-        let Ok(function) = ahead.parse() else {
+        // Any other function without a body is left for rustc to refuse.
+        let is_whole = |it: &Box<Function>| it.body.is_some() || it.attributes.iter().any(is_marker);
+        let Some(function) = ahead.parse().ok().filter(is_whole) else {
             return input.parse().map(Self::Other);
         };
         input.advance_to(&ahead);
@@ -94,7 +98,7 @@ impl Parse for Member {
 impl ToTokens for Function {
     fn to_tokens(&self, tokens: &mut TokenStream) {
         let Self { attributes, visibility, signature, body } = self;
-        tokens.extend(quote!(#(#attributes)* #visibility #signature #body));
+        tokens.extend(body.as_ref().map(|body| quote!(#(#attributes)* #visibility #signature #body)));
     }
 }
 
@@ -113,4 +117,8 @@ impl ToTokens for Block {
             }
         });
     }
+}
+
+pub fn is_marker(attribute: &Attribute) -> bool {
+    attribute.path().segments.last().is_some_and(|last| last.ident == "tool")
 }

@@ -10,11 +10,11 @@ mod types;
 mod values;
 
 pub use constraints::{Bounds, Constraints, Fallback};
-pub use item::{Block, Function, Item, Member};
+pub use item::{Block, Function, Item, Member, is_marker};
 pub use keys::{Key, Keyed, Keys};
 pub use options::{BlockOptions, Options, Retry};
 pub use parameter::{Field, Parameter, Role};
-pub use types::{Lending, Owned, bare, first_borrow, last_name, mentions, type_argument};
+pub use types::{Lending, Owned, bare, first_borrow, last_name, mentions, result_arguments, type_argument};
 pub use values::{Time, number, string};
 
 use syn::{Attribute, Expr, Meta};

@@ -30,6 +30,10 @@ const KEYS: &[Usage] = &[
     ("verify", "verify = function"),
     ("approval", "approval` or `approval = function"),
     ("cacheable", r#"cacheable` or `cacheable(ttl = "5m")"#),
+    ("external", r#"external` or `external(expires = "1d")"#),
+    ("resumable", "resumable"),
+    ("uses", "uses(refund_tool(), notify_tool())"),
+    ("rollback_on_failure", "rollback_on_failure"),
     ("ends_run", "ends_run"),
     ("concurrent", "concurrent"),
     ("max_concurrency", "max_concurrency = 4"),
@@ -68,9 +72,6 @@ const EFFECTS: &[Usage] = &[("read", "read"), ("write", "write"), ("execute", "e
 pub struct Options {
     pub name: Option<Keyed<LitStr>>,
     pub description: Option<Keyed<Expr>>,
-    /// A missing name or description is not a second mistake if its key was the first.
-    pub meant_name: bool,
-    pub meant_description: bool,
     pub title: Option<Keyed<Expr>>,
     pub icons: Option<Keyed<Vec<Expr>>>,
     pub meta: Option<Keyed<Expr>>,
@@ -81,7 +82,6 @@ pub struct Options {
     pub retry: Option<Keyed<Option<Retry>>>,
     pub classify: Option<Keyed<ExprPath>>,
     pub effects: Vec<Key>,
-    pub meant_effects: bool,
     pub effects_for: Option<Keyed<ExprPath>>,
     pub destructive: Option<Keyed<bool>>,
     pub idempotent: Option<Key>,
@@ -94,6 +94,12 @@ pub struct Options {
     /// The block's and the method's.
     pub approval: Vec<Keyed<Option<ExprPath>>>,
     pub cacheable: Option<Keyed<Option<Time>>>,
+    pub external: Option<Keyed<Option<Time>>>,
+    pub resumable: Option<Key>,
+    pub uses: Option<Keyed<Vec<Expr>>>,
+    pub rollback_on_failure: Option<Key>,
+    /// Without those that it has from its block. A key that is missing is no second mistake if it was meant.
+    pub written: Keys,
     pub ends_run: Option<Key>,
     pub concurrent: Option<Key>,
     pub max_concurrency: Option<Keyed<Expr>>,
@@ -132,14 +138,11 @@ impl Options {
         Self {
             name: keys.value("name", errors, values::literal_text),
             description: keys.value("description", errors, values::text),
-            meant_name: keys.meant("name"),
-            meant_description: keys.meant("description"),
             title: keys.value("title", errors, values::text),
             icons: keys.value("icons", errors, values::texts),
             meta: keys.value("meta", errors, values::structure),
             grammar: keys.read("grammar", errors, grammar).and_then(Keyed::transpose),
             timeout_for: keys.value("timeout_for", errors, values::path),
-            meant_effects: keys.meant("effects"),
             effects_for: keys.value("effects_for", errors, values::path),
             destructive: keys.value("destructive", errors, values::flag),
             repeatable: keys.flag("repeatable", errors),
@@ -157,7 +160,13 @@ impl Options {
             validate: keys.value("validate", errors, values::path),
             verify: keys.value("verify", errors, values::path),
             approval: [block, &own].iter().filter_map(|keys| keys.value("approval", errors, approval)).collect(),
-            cacheable: keys.read("cacheable", errors, time_to_live),
+            cacheable: keys
+                .read("cacheable", errors, |key, errors| optional_time(key, ("ttl", r#"ttl = "5m""#), errors)),
+            external: keys
+                .read("external", errors, |key, errors| optional_time(key, ("expires", r#"expires = "1d""#), errors)),
+            resumable: keys.flag("resumable", errors),
+            uses: keys.value("uses", errors, values::calls),
+            rollback_on_failure: keys.flag("rollback_on_failure", errors),
             ends_run: keys.flag("ends_run", errors),
             concurrent: keys.flag("concurrent", errors),
             max_concurrency: keys.value("max_concurrency", errors, values::positive),
@@ -166,6 +175,7 @@ impl Options {
             version: keys.value("version", errors, values::text),
             args_struct: keys.value("args_struct", errors, values::identifier),
             library: library(&keys, errors),
+            written: own,
         }
     }
 
@@ -232,10 +242,10 @@ fn effects(key: &Key, errors: &mut Errors) -> syn::Result<Vec<Key>> {
     Ok(EFFECTS.iter().filter_map(|(name, _)| keys.flag(name, errors)).collect())
 }
 
-fn time_to_live(key: &Key, errors: &mut Errors) -> syn::Result<Option<Time>> {
+fn optional_time(key: &Key, usage: Usage, errors: &mut Errors) -> syn::Result<Option<Time>> {
     if key.is_bare() {
         return Ok(None);
     }
-    let keys = key.nested(&[("ttl", r#"ttl = "5m""#)], errors)?;
-    Ok(keys.value("ttl", errors, values::positive_time).map(|ttl| ttl.value))
+    let keys = key.nested(&[usage], errors)?;
+    Ok(keys.value(usage.0, errors, values::positive_time).map(|time| time.value))
 }

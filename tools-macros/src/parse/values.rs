@@ -81,6 +81,15 @@ pub fn texts(key: &Key) -> syn::Result<Vec<Expr>> {
     list.iter().map(|value| checked_text(key, value)).collect()
 }
 
+/// Expressions that make tools. A bare name is nearly always a tool's function, which is not the tool.
+pub fn calls(key: &Key) -> syn::Result<Vec<Expr>> {
+    let list = Punctuated::<Expr, Token![,]>::parse_terminated.parse2(key.list()?)?;
+    match list.iter().find(|value| matches!(ungrouped(value), Expr::Path(_) | Expr::Lit(_))) {
+        Some(bare) => key.refuse(bare, "takes the tools themselves"),
+        None => Ok(list.into_iter().collect()),
+    }
+}
+
 fn checked_text(key: &Key, value: &Expr) -> syn::Result<Expr> {
     match literal(value) {
         Some(Lit::Str(text)) if text.value().trim().is_empty() => key.refuse(value, "is blank"),

@@ -18,8 +18,8 @@ pub fn skip_secrets(function: &mut Function, parameters: &[Parameter], errors: &
                 attribute.meta = meta;
             }
         }
-        let body = flattened(function.body.stream());
-        if body.iter().any(|token| token == SPAN) && is_recorded(function.body.stream(), &field.ident) {
+        let body = function.body.to_token_stream();
+        if flattened(body.clone()).iter().any(|token| token == SPAN) && is_recorded(body, &field.ident) {
             let ident = &field.ident;
             let message =
                 format!("`#[instrument]` would log this secret: move it below `#[tool]`, or add `skip({ident})` to it");

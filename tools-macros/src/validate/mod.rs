@@ -1,5 +1,6 @@
 //! Checks the parts of a tool against each other and puts them together for expansion.
 
+mod composed;
 mod fields;
 mod instrument;
 mod settings;
@@ -26,6 +27,8 @@ pub struct Definition {
     pub callable: bool,
     /// Whether the function returns a reference, which the tool must copy.
     pub lends_output: bool,
+    /// Whether its output's type can be written outside the function, as a typed inner call needs.
+    pub is_output_named: bool,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -119,9 +122,7 @@ fn can_fail(function: &Function) -> bool {
 
 /// Removes a method's `#[tool(..)]` and returns its keys.
 fn take_marker(attributes: &mut Vec<Attribute>, errors: &mut Errors) -> Option<TokenStream> {
-    let is_marker =
-        |attribute: &mut Attribute| attribute.path().segments.last().is_some_and(|last| last.ident == "tool");
-    let markers: Vec<_> = attributes.extract_if(.., is_marker).collect();
+    let markers: Vec<_> = attributes.extract_if(.., |attribute| parse::is_marker(attribute)).collect();
     let (marker, repeats) = markers.split_first()?;
     for repeat in repeats {
         errors.report(repeat, "this method is already a tool: put all keys in one `#[tool(..)]`");
@@ -138,7 +139,9 @@ fn define(
 ) -> Definition {
     let name = settings::name(&function, &options, errors);
     settings::check_description(&function, &options, errors);
-    settings::check_conflicts(&options, errors);
+    if composed::check_keys(&function, &options, errors) {
+        settings::check_conflicts(&options, errors);
+    }
 
     let mut parameters = Vec::new();
     for input in &mut function.signature.inputs {
@@ -150,10 +153,12 @@ fn define(
     let lends_output = errors.handle(signature::lends_output(&function.signature));
     let args_struct = settings::args_struct(&function, &options);
     let fits = fields::check(&mut parameters, &options, &args_struct, outer_names, errors);
+    composed::check_parameters(&parameters, &options, errors);
     instrument::skip_secrets(&mut function, &parameters, errors);
 
     let refused = parameters.iter().any(|parameter| matches!(parameter.role, Role::Refused(_)));
     Definition {
+        is_output_named: lends_output == Some(false) && composed::can_name_output(&function, outer_names),
         callable: plain && fits && !refused && lends_output.is_some() && place != Place::Stray,
         lends_output: lends_output == Some(true),
         function,

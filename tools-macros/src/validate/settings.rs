@@ -21,7 +21,7 @@ pub fn name(function: &Function, options: &Options, errors: &mut Errors) -> Stri
             Some(name) => {
                 errors.report(&name.value, format!("this name {fault}, which providers refuse: write {rule}"))
             }
-            None if options.meant_name => {}
+            None if options.written.meant("name") => {}
             None => errors
                 .report(ident, format!("this name {fault}, which providers refuse: add `name = \"..\"` with {rule}")),
         }
@@ -53,7 +53,7 @@ fn name_fault(name: &str) -> Option<String> {
 
 pub fn check_description(function: &Function, options: &Options, errors: &mut Errors) {
     let is_blank = |line| parse::string(line).is_some_and(|text| text.value().trim().is_empty());
-    if !options.meant_description && parse::doc_lines(&function.attributes).iter().all(is_blank) {
+    if !options.written.meant("description") && parse::doc_lines(&function.attributes).iter().all(is_blank) {
         let message = "a model chooses a tool by its description: add a doc comment, or `description = \"..\"`";
         errors.report(&function.signature.ident, message);
     }
@@ -78,7 +78,7 @@ pub fn check_conflicts(options: &Options, errors: &mut Errors) {
         [("write", compensate.is_some() || options.irreversible.is_some()), ("read", options.cacheable.is_some())];
     let is_listed = |name: &str| options.effects.iter().any(|effect| effect.ident == name);
     let declared = options.effects.len() + implied.iter().filter(|(name, is)| *is && !is_listed(name)).count();
-    let is_unreadable = options.meant_effects && options.effects.is_empty();
+    let is_unreadable = options.written.meant("effects") && options.effects.is_empty();
     if let Some(hook) = options.effects_for.as_ref().filter(|_| declared < 2 && !is_unreadable) {
         let message = "`effects_for` chooses among the declared effects: list all that any call may have, as in `effects(read, write)`";
         errors.report(&hook.key, message);

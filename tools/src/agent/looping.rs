@@ -6,7 +6,7 @@ use super::repeats::Repeats;
 use super::session::{Opening, Session, Setup, conclude};
 use super::{AgentError, AgentErrorKind, Conversations, Model};
 use crate::journal::RunStatus;
-use crate::{Approval, Dispatched, ProviderTool, Record, Run, RunError};
+use crate::{Dispatched, ProviderTool, Record, Run, RunError, Wait};
 
 /// Lets a model call a run's tools until it has an answer.
 ///
@@ -31,7 +31,7 @@ pub enum Outcome {
     /// A tool marked `ends_run` succeeded, and so did the rest of its turn.
     Ended(Record),
     /// [Decide](crate::Runtime::decide) these, then [resume](Agent::resume) the agent, in any process.
-    Waiting(Vec<Approval>),
+    Waiting(Vec<Wait>),
 }
 
 impl<M: Model> Agent<M> {

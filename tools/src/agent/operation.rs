@@ -117,8 +117,8 @@ impl<M: Model> Operation<M> {
 
     async fn drive(&self, run: &Run, session: &mut Session<'_, M>) -> Result<OperationOutcome, AgentError> {
         let StoredPlan { plan, turn } = run.step(PLAN_STEP, || self.plan(run, session)).await?;
-        let slot = Slot { iteration: session.earlier_turns.saturating_add(1), position: 0 };
-        if self.stops_after_plan && run.stored_turns() < slot.iteration {
+        let slot = Slot::new(session.earlier_turns.saturating_add(1), 0);
+        if self.stops_after_plan && run.stored_turns() < slot.iteration() {
             return Ok(OperationOutcome::Checkpoint(plan));
         }
         refuse_cancelled(run)?;

@@ -3,7 +3,7 @@
 use serde::{Deserialize, Serialize, Serializer};
 use serde_json::{Value, json};
 
-use crate::Approval;
+use crate::Wait;
 
 /// How far an [`Operation`](super::Operation) has come.
 ///
@@ -18,7 +18,7 @@ pub enum OperationOutcome {
     /// The plan is stored and has not been run.
     Checkpoint(Plan),
     /// [Decide](crate::Runtime::decide) these, then run the operation again.
-    Waiting(Vec<Approval>),
+    Waiting(Vec<Wait>),
 }
 
 /// The one call that the model chose.
@@ -56,7 +56,7 @@ impl Serialize for OperationOutcome {
             Self::Published(report) => json!({"status": "published", "report": report}),
             Self::Checkpoint(plan) => json!({"status": "checkpoint", "plan": plan}),
             Self::Waiting(approvals) => {
-                json!({"status": "waiting", "approvals": approvals.iter().map(Approval::id).collect::<Vec<_>>()})
+                json!({"status": "waiting", "approvals": approvals.iter().map(Wait::id).collect::<Vec<_>>()})
             }
         };
         outcome.serialize(serializer)

@@ -3,11 +3,11 @@
 use std::borrow::Cow;
 use std::sync::Arc;
 
-use super::entry::{Answer, Contract, Phase};
+use super::entry::{Contract, Phase, Role, StoredAnswer};
 use crate::effect::Effects;
 use crate::output::Payload;
-use crate::record::{Ending, Failure, Impact, Question, RecordDraft, ResolvedCall, Timestamp};
-use crate::{Call, Decision, Limits, Record, RunId, Slot, Status};
+use crate::record::{Ending, Failure, Impact, Question, RecordDraft, Reply, ResolvedCall, Timestamp};
+use crate::{Call, Limits, Record, RunId, Slot, Status, Wait};
 
 pub(crate) type CallKind = (Cow<'static, str>, Effects);
 
@@ -20,17 +20,37 @@ pub(crate) struct CallLog {
     pub received_at: Timestamp,
     pub resolved: Option<Box<ResolvedCall>>,
     pub contract: Option<Contract>,
-    pub approval: Option<Box<ApprovalLog>>,
+    pub role: Role,
+    pub approval: Option<Box<WaitLog>>,
+    /// For its result, or for the end of a sleep.
+    pub wait: Option<Box<WaitLog>>,
+    pub body: Option<Box<BodyLog>>,
     pub forward: PhaseLog,
     undo: Option<Box<PhaseLog>>,
 }
 
 #[derive(Clone)]
-#[allow(dead_code, reason = "the times are there for a timeline")]
-pub(crate) struct ApprovalLog {
-    pub asked_at: Timestamp,
+pub(crate) struct WaitLog {
     pub question: Question,
-    pub answer: Option<Answer>,
+    pub answer: Option<StoredAnswer>,
+}
+
+/// What the body of a resumable call has done.
+#[derive(Clone, Default)]
+pub(crate) struct BodyLog {
+    /// How many things it has asked for.
+    pub asked: u16,
+    /// Their numbers, in the order in which it was given their results.
+    pub returned: Vec<u16>,
+    /// How many of those it had when it last asked for something. It has acted on none of the rest.
+    pub acted_on: usize,
+    pub undoing: Option<Box<Failure>>,
+}
+
+impl WaitLog {
+    pub fn reply(&self) -> Option<&Reply> {
+        Some(&self.answer.as_ref()?.answer.reply)
+    }
 }
 
 /// The attempts at a call, or at its undo.
@@ -67,6 +87,8 @@ pub(crate) struct FailedAttempt {
 /// What a call means for the status of its run, the most urgent first.
 #[derive(Clone, Copy, PartialEq)]
 pub(super) enum Standing {
+    /// Its body is stopped by an inner call in doubt, and so is all else that is inside it.
+    HeldUp,
     Waiting,
     Unfinished,
     InDoubt,
@@ -124,9 +146,22 @@ impl PhaseLog {
 }
 
 impl CallLog {
-    pub(super) fn new(run: Arc<RunId>, slot: Slot, call: Call, received_at: Timestamp) -> Self {
-        let (resolved, contract, approval, undo) = Default::default();
-        Self { run, slot, call, received_at, resolved, contract, approval, forward: PhaseLog::EMPTY, undo }
+    pub(super) fn new(run: Arc<RunId>, slot: Slot, call: Call, role: Role, received_at: Timestamp) -> Self {
+        let (resolved, contract, approval, wait, body, undo) = Default::default();
+        Self {
+            run,
+            slot,
+            call,
+            received_at,
+            resolved,
+            contract,
+            role,
+            approval,
+            wait,
+            body,
+            forward: PhaseLog::EMPTY,
+            undo,
+        }
     }
 
     pub fn undo(&self) -> &PhaseLog {
@@ -150,12 +185,26 @@ impl CallLog {
 
     /// Nothing has happened to it since it was received.
     pub fn is_new(&self) -> bool {
-        self.resolved.is_none() && self.forward.ending.is_none()
+        self.resolved.is_none() && self.forward.ending.is_none() && self.wait.is_none()
     }
 
     /// It may have an effect, was started, and has not ended.
     pub fn is_write_under_way(&self) -> bool {
         self.forward.is_under_way() && !self.contract.as_ref().is_some_and(Contract::is_read_only)
+    }
+
+    pub fn is_resumable(&self) -> bool {
+        self.contract.as_ref().is_some_and(|contract| contract.resumable)
+    }
+
+    /// It has begun in a way that cannot simply be begun again, and has not ended.
+    pub fn must_go_on(&self) -> bool {
+        self.is_write_under_way() || self.forward.is_under_way() && (self.wait.is_some() || self.is_resumable())
+    }
+
+    /// What the call itself has left in the world. A resumable one leaves nothing but through its inner calls.
+    pub fn own_impact(&self) -> Option<Impact> {
+        self.forward.impact().map(|impact| if self.is_resumable() { Impact::None } else { impact })
     }
 
     pub fn resolved(&self) -> ResolvedCall {
@@ -168,13 +217,23 @@ impl CallLog {
         resolved
     }
 
-    pub fn decision(&self) -> Option<&Decision> {
-        Some(&self.approval.as_ref()?.answer.as_ref()?.decision)
+    pub fn decision(&self) -> Option<&Reply> {
+        self.approval.as_ref()?.reply()
     }
 
+    /// The later of its waits, which is the only one that can be open.
+    pub(super) fn last_wait_mut(&mut self) -> Option<&mut WaitLog> {
+        self.wait.as_deref_mut().or(self.approval.as_deref_mut())
+    }
+
+    #[inline]
     pub fn open_question(&self) -> Option<&Question> {
-        let asked = self.approval.as_ref().filter(|asked| asked.answer.is_none() && self.forward.ending.is_none())?;
-        Some(&asked.question)
+        let asked = self.wait.as_ref().or(self.approval.as_ref())?;
+        Some(&asked.question).filter(|_| asked.answer.is_none() && self.forward.ending.is_none())
+    }
+
+    pub fn shown_wait(&self, question: &Question) -> Wait {
+        Wait::new(RunId::clone(&self.run), self.slot, &self.resolved(), question.clone())
     }
 
     pub fn record(&self, phase: Phase, id: Option<&str>) -> Option<Record> {
@@ -203,7 +262,7 @@ impl CallLog {
     /// Why no undo is tried for an effect that the call has, or may have.
     pub fn why_no_undo(&self) -> Option<&'static str> {
         let contract = self.contract.as_ref();
-        match self.forward.impact()? {
+        match self.own_impact()? {
             Impact::None => None,
             Impact::InDoubt => Some("it is in doubt"),
             Impact::MayStand => Some("it failed, and what it did until then may stand"),
@@ -215,7 +274,8 @@ impl CallLog {
 
     #[inline]
     pub(super) fn standing(&self) -> Standing {
-        match (self.forward.impact(), self.undo().impact()) {
+        match (self.own_impact(), self.undo().impact()) {
+            (Some(Impact::None), _) if self.forward.impact() == Some(Impact::InDoubt) => Standing::HeldUp,
             (None, _) if self.open_question().is_some() => Standing::Waiting,
             (None, _) => Standing::Unfinished,
             (Some(Impact::InDoubt), _) | (_, Some(Impact::InDoubt)) => Standing::InDoubt,

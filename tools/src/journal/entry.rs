@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::listing::RunOutcome;
 use crate::grants::Grants;
 use crate::record::{Ending, Failure, Question, ResolvedCall, Timestamp};
-use crate::{Call, Decision, Effect, Slot, Tool};
+use crate::{Answer, Call, Effect, Slot, Tool};
 
 #[derive(Clone, Serialize, Deserialize)]
 pub(crate) struct Entry {
@@ -42,13 +42,28 @@ pub(crate) enum Fact {
         resolved: Box<ResolvedCall>,
         contract: Option<Contract>,
     },
+    /// A body asked for something. It is given the next number under its call.
+    Inner {
+        slot: Slot,
+        call: Call,
+        role: Role,
+    },
+    /// The body was given this one's result, or a wait's ticket. A replay keeps to the order of these.
+    Returned {
+        slot: Slot,
+    },
+    /// The body has failed so, and what it did is being undone.
+    Undoing {
+        slot: Slot,
+        failure: Box<Failure>,
+    },
     Asked {
         slot: Slot,
-        question: Question,
+        question: Box<Question>,
     },
     Answered {
         slot: Slot,
-        answer: Answer,
+        answer: StoredAnswer,
     },
     Started {
         slot: Slot,
@@ -109,6 +124,21 @@ pub(crate) struct Given {
     /// How many of those hid a value of the runtime.
     pub hiding_state: usize,
     pub approver: bool,
+    /// The name of the loop that makes the run go on.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub resumer: Option<String>,
+}
+
+/// What a slot holds. Only a body has any but calls.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub(crate) enum Role {
+    Call,
+    Wait,
+    Sleep,
+    Step,
+    /// From here on the body follows code that has changed.
+    Change,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -132,6 +162,8 @@ pub(crate) struct Contract {
     pub idempotent: bool,
     pub irreversible: bool,
     pub compensates: bool,
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub resumable: bool,
 }
 
 impl Contract {
@@ -142,7 +174,15 @@ impl Contract {
             idempotent: tool.is_idempotent(),
             irreversible: tool.is_irreversible(),
             compensates: tool.can_compensate(),
+            resumable: tool.is_resumable(),
         }
+    }
+
+    /// Whether a call that began under this may go on with the tool. A body answers for its own path,
+    /// and each of its calls has a contract of its own.
+    pub fn admits(&self, tool: &Tool) -> bool {
+        let today = Self::of(tool);
+        *self == today || self.resumable && today.resumable && self.version == today.version
     }
 
     #[inline]
@@ -152,15 +192,8 @@ impl Contract {
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct Answer {
-    pub decision: Decision,
+pub(crate) struct StoredAnswer {
+    #[serde(flatten)]
+    pub answer: Answer,
     pub at: Timestamp,
-    /// Tells this answer from an equal one that someone else gave first.
-    pub token: String,
-}
-
-impl Answer {
-    pub fn new(decision: Decision, at: Timestamp) -> Self {
-        Self { decision, at, token: crate::tool::unique_token(16) }
-    }
 }

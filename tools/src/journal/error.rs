@@ -2,7 +2,9 @@ use std::error::Error;
 use std::sync::Arc;
 
 use super::listing::RunStatus;
-use crate::{Decision, RunId, Slot};
+use crate::schema::Problem;
+use crate::tool::list_problems;
+use crate::{Answer, RunId, Slot};
 
 /// Why a journal could not do what was asked.
 #[derive(Debug, Clone, thiserror::Error)]
@@ -29,12 +31,19 @@ pub enum JournalError {
     /// The run's owner died, and may have had more to do, so the run cannot be pruned.
     #[error("run `{0}` lost its owner, which may have had more to do: resume it or roll it back first")]
     Orphaned(RunId),
-    /// No such approval is open: it never was, has expired, or its call has ended.
-    #[error("run `{0}` has no open approval {1:?}: it has expired, is void, or never existed")]
+    /// The run never had an approval or another wait with this id.
+    #[error("run `{0}` has no wait {1:?}")]
     NoSuchApproval(RunId, String),
-    /// Someone else answered first, and that decision stands.
-    #[error("the approval was already answered: {0:?}")]
-    AlreadyAnswered(Decision),
+    /// No wait was given this ticket, or its run has been pruned.
+    #[error("no wait has this ticket")]
+    NoSuchTicket,
+    /// Another answer came first, or the wait has expired or is void. That stands, and the
+    /// [report](crate::journal::WaitDetails::late) keeps the one that came too late.
+    #[error("it is too late for this answer: the wait was already {0}")]
+    AlreadyAnswered(Box<Answer>),
+    /// The answer is of the wrong kind or shape, in each of these places. The wait is still open.
+    #[error("{}", list_problems("the answer does not fit the wait", .0))]
+    Unfit(Vec<Problem>),
     /// The call has nothing for an operator to settle.
     #[error("call {1} of run `{0}` is not in doubt")]
     NotInDoubt(RunId, Slot),

@@ -4,16 +4,15 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-use super::entry::{Answer, Phase};
+use super::entry::Phase;
 use super::error::JournalError;
 use super::history::History;
 use super::ledger::Ledger;
 use super::listing::{Ownership, RunQuery, RunSummary};
 use super::report::RunReport;
 use super::settle::Settlement;
-use super::store::{AnswerBy, MemoryStore, Store, encode, parse_answer};
-use crate::record::Timestamp;
-use crate::{Decision, RunId, Slot};
+use super::store::{Due, MemoryStore, Store};
+use crate::{RunId, Slot};
 
 /// Stores runs so that they survive their process. Clones share one connection.
 ///
@@ -54,17 +53,6 @@ impl Journal {
     /// Reads a run, also while someone has it open.
     pub async fn report(&self, run: impl Into<RunId>) -> Result<RunReport, JournalError> {
         RunReport::new(self.store.read(&run.into()).await?)
-    }
-
-    /// Answers the approval with this [id](crate::Approval::id). The first answer wins. The call
-    /// goes on when its run is resumed.
-    pub async fn decide(&self, run: impl Into<RunId>, approval: &str, decision: Decision) -> Result<(), JournalError> {
-        let run = run.into();
-        let by = AnswerBy::Outsider { voids_the_rest: matches!(decision, Decision::Abort(_)) };
-        let ours = Answer::new(decision, Timestamp::now());
-        let standing = self.store.answer(&run, approval, encode(&ours)?, by).await?;
-        let standing = parse_answer(&run, &standing)?;
-        if standing == ours { Ok(()) } else { Err(JournalError::AlreadyAnswered(standing.decision)) }
     }
 
     /// Says what became of a call in doubt. Nobody may have the run open.
@@ -114,6 +102,14 @@ impl Journal {
             Ownership::Orphaned => Err(JournalError::Orphaned(id)),
             Ownership::Free | Ownership::Held => Ok(()),
         }
+    }
+
+    pub(crate) async fn take_due(&self, resumer: &str, limit: u32) -> Result<Vec<Due>, JournalError> {
+        self.store.take_due(resumer, limit).await
+    }
+
+    pub(crate) async fn postpone(&self, due: &Due) -> Result<(), JournalError> {
+        self.store.postpone(due).await
     }
 
     pub(crate) async fn open_run(&self, run: &RunId, create: bool) -> Result<Arc<Ledger>, JournalError> {

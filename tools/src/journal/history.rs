@@ -3,13 +3,14 @@
 //! What is asked on every turn is kept up to date here, so that no question scans the calls.
 
 use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Bound::{Excluded, Unbounded};
 use std::sync::Arc;
 
-use super::call_log::{ApprovalLog, AttemptLog, CallKind, CallLog, FailedAttempt, Standing};
-use super::entry::{Entry, Fact, Given, Phase};
+use super::call_log::{AttemptLog, BodyLog, CallKind, CallLog, FailedAttempt, Standing, WaitLog};
+use super::entry::{Entry, Fact, Given, Phase, Role};
 use super::listing::{RunOutcome, RunStatus};
-use crate::record::{Impact, Question, Timestamp};
-use crate::{Approval, Call, Decision, Record, RunId, Slot};
+use crate::record::{Impact, Question, Reply, Timestamp};
+use crate::{Call, Record, RunId, Slot, Wait, WaitKind};
 
 #[derive(Clone)]
 pub(crate) struct History {
@@ -31,11 +32,17 @@ pub(crate) struct History {
     pub outcome: Option<RunOutcome>,
     /// The endings that the sinks may not have had.
     pub undelivered: BTreeSet<(Slot, Phase)>,
+    /// How many waits have been answered.
+    pub answered: u64,
+    /// Those of the turns.
     calls: Vec<CallLog>,
+    /// What their bodies have asked for.
+    inner: BTreeMap<Slot, CallLog>,
+    inner_calls: usize,
     /// Where each turn begins in `calls`.
     turn_starts: Vec<usize>,
     /// The calls that keep the run from being settled, by their `Standing`.
-    unsettled: [BTreeSet<Slot>; 4],
+    unsettled: [BTreeSet<Slot>; 5],
     standing_effects: usize,
     /// How many calls of each kind a cap counts.
     counted: BTreeMap<CallKind, usize>,
@@ -64,7 +71,10 @@ impl History {
             is_driven: false,
             outcome: None,
             undelivered: BTreeSet::new(),
+            answered: 0,
             calls: Vec::new(),
+            inner: BTreeMap::new(),
+            inner_calls: 0,
             turn_starts: Vec::new(),
             unsettled: Default::default(),
             standing_effects: 0,
@@ -86,15 +96,28 @@ impl History {
             Fact::Screened { slot, resolved, contract } => {
                 self.update(slot, |log| (log.resolved, log.contract) = (Some(resolved), contract))?;
             }
-            Fact::Asked { slot, question } => {
-                let asked = Box::new(ApprovalLog { asked_at: at, question, answer: None });
-                self.update(slot, |log| log.approval = Some(asked))?;
+            Fact::Inner { slot, call, role } => self.add_inner(slot, call, role, at)?,
+            Fact::Returned { slot } => {
+                self.call_mut(slot)?;
+                self.body_around(slot)?.returned.push(slot.number());
+            }
+            Fact::Undoing { slot, failure } => {
+                self.call_mut(slot)?.body.get_or_insert_default().undoing = Some(failure)
+            }
+            Fact::Asked { slot, mut question } => {
+                question.asked_at.get_or_insert(at);
+                let (kind, asked) = (question.kind, Some(Box::new(WaitLog { question: *question, answer: None })));
+                self.update(slot, |log| match kind {
+                    WaitKind::Approval => (log.approval, log.wait) = (asked, None),
+                    WaitKind::Value | WaitKind::Timer => log.wait = asked,
+                })?;
             }
             Fact::Answered { slot, answer } => {
-                if let Decision::Abort(reason) = &answer.decision {
+                if let Reply::Abort(reason) = &answer.answer.reply {
                     self.aborted.get_or_insert_with(|| (slot, reason.clone()));
                 }
-                self.update(slot, |log| log.approval.as_mut().map(|asked| asked.answer = Some(answer)))?
+                self.answered += 1;
+                self.update(slot, |log| log.last_wait_mut().map(|asked| asked.answer = Some(answer)))?
                     .ok_or_else(|| format!("call {slot} was answered and never asked about"))?;
             }
             Fact::Started { slot, phase, attempt: _, deadline } => {
@@ -108,7 +131,8 @@ impl History {
                 last.failed = Some(FailedAttempt { at, failure, in_doubt });
             }
             Fact::Ended { slot, phase, ending, undelivered } => {
-                if phase == Phase::Call && ending.impact == Impact::Made {
+                let is_own = phase == Phase::Call && !self.call_mut(slot)?.is_resumable();
+                if is_own && ending.impact == Impact::Made {
                     // An effect that comes to light after a rollback has yet to be undone.
                     self.rollback_ended_at = None;
                 }
@@ -116,14 +140,13 @@ impl History {
                 if undelivered {
                     self.undelivered.insert((slot, phase));
                 }
+                if is_own {
+                    self.release_bodies_around(slot)?;
+                }
             }
             Fact::Delivered { slot, phase } => drop(self.undelivered.remove(&(slot, phase))),
-            Fact::Reopened { slot, phase } => self.update(slot, |log| {
-                if phase == Phase::Call {
-                    log.approval = None;
-                }
-                log.of_mut(phase).reopen();
-            })?,
+            Fact::Reopened { slot, phase: Phase::Undo } => self.update(slot, |log| log.of_mut(Phase::Undo).reopen())?,
+            Fact::Reopened { slot, phase: Phase::Call } => self.reopen(slot)?,
             Fact::Aborted { slot, reason } => drop(self.aborted.get_or_insert((slot, reason))),
             Fact::RollbackBegun => {
                 self.rollback_began_at.get_or_insert(at);
@@ -139,37 +162,89 @@ impl History {
         self.turn_starts.push(self.calls.len());
         let iteration = self.turns();
         for (call, position) in calls.into_iter().zip(0..) {
-            let slot = Slot { iteration, position };
-            self.calls.push(CallLog::new(Arc::clone(&self.run), slot, call, received_at));
+            let slot = Slot::new(iteration, position);
+            self.calls.push(CallLog::new(Arc::clone(&self.run), slot, call, Role::Call, received_at));
             self.unsettled[Standing::Unfinished as usize].insert(slot);
         }
     }
 
+    fn add_inner(&mut self, slot: Slot, call: Call, role: Role, received_at: Timestamp) -> Result<(), String> {
+        let body = self.body_around(slot)?;
+        if body.asked.checked_add(1) != Some(slot.number()) {
+            return Err(format!("call {slot} is out of order"));
+        }
+        (body.asked, body.acted_on) = (slot.number(), body.returned.len());
+        self.inner.insert(slot, CallLog::new(Arc::clone(&self.run), slot, call, role, received_at));
+        self.inner_calls += usize::from(role == Role::Call);
+        self.unsettled[Standing::Unfinished as usize].insert(slot);
+        Ok(())
+    }
+
+    fn body_around(&mut self, slot: Slot) -> Result<&mut BodyLog, String> {
+        let parent = slot.parent().ok_or_else(|| format!("call {slot} is inside no other"))?;
+        Ok(self.call_mut(parent)?.body.get_or_insert_default())
+    }
+
+    fn reopen(&mut self, slot: Slot) -> Result<(), String> {
+        if slot.is_inner() {
+            // Its body has not acted on the result, and will be given the new one.
+            let body = self.body_around(slot)?;
+            let given = body.returned[body.acted_on..].iter().rposition(|number| *number == slot.number());
+            given.map(|at| body.returned.remove(body.acted_on + at));
+        }
+        self.update(slot, |log| {
+            // A body's wait keeps its ticket.
+            if log.role == Role::Call {
+                (log.approval, log.wait) = (None, None);
+            }
+            log.forward.reopen();
+            log.forward.reopened_from.take_if(|_| log.contract.as_ref().is_some_and(|contract| contract.resumable));
+        })
+    }
+
+    /// Lets the calls go on that ended in doubt only because this one was.
+    fn release_bodies_around(&mut self, slot: Slot) -> Result<(), String> {
+        for outer in slot.ancestors() {
+            if !self.unsettled[Standing::HeldUp as usize].contains(&outer) || self.has_doubt_inside(outer) {
+                break;
+            }
+            self.update(outer, |log| log.forward.ending = None)?;
+            self.rollback_ended_at = None;
+        }
+        Ok(())
+    }
+
+    pub fn has_doubt_inside(&self, slot: Slot) -> bool {
+        let later = self.unsettled[Standing::InDoubt as usize].range(slot..).filter(|other| **other != slot);
+        let mut inside = later.take_while(|other| slot.holds(**other)).filter_map(|inner| self.call(*inner));
+        inside.any(|log| log.forward.impact() == Some(Impact::InDoubt))
+    }
+
+    #[inline]
     fn index(&self, slot: Slot) -> Option<usize> {
-        let start = self.turn_starts.get((slot.iteration as usize).checked_sub(1)?)?;
-        let index = start.checked_add(slot.position as usize)?;
+        let start = self.turn_starts.get((slot.iteration() as usize).checked_sub(1)?)?;
+        let index = start.checked_add(slot.position() as usize)?;
         (self.calls.get(index)?.slot == slot).then_some(index)
     }
 
+    #[inline]
     fn call_mut(&mut self, slot: Slot) -> Result<&mut CallLog, String> {
-        let index = self.index(slot).ok_or_else(|| no_such_call(slot))?;
-        Ok(&mut self.calls[index])
+        let log = self.index(slot).map_or_else(|| self.inner.get_mut(&slot), |index| self.calls.get_mut(index));
+        log.ok_or_else(|| format!("there is no call {slot}"))
     }
 
     /// Changes a call, and with it the sets and counts that it is in.
     fn update<T>(&mut self, slot: Slot, change: impl FnOnce(&mut CallLog) -> T) -> Result<T, String> {
-        let index = self.index(slot).ok_or_else(|| no_such_call(slot))?;
-        let log = &mut self.calls[index];
+        let log = self.call_mut(slot)?;
         let (stood, counted_as) = (log.standing(), log.is_counted().then(|| log.kind()).flatten());
         let changed = change(log);
-        let stands = log.standing();
+        let (stands, counts_as) = (log.standing(), log.is_counted().then(|| log.kind()).flatten());
         if stands != stood {
             self.unsettled.get_mut(stood as usize).map(|calls| calls.remove(&slot));
             self.unsettled.get_mut(stands as usize).map(|calls| calls.insert(slot));
             self.standing_effects += usize::from(stands == Standing::EffectStands);
             self.standing_effects -= usize::from(stood == Standing::EffectStands);
         }
-        let counts_as = log.is_counted().then(|| log.kind()).flatten();
         if counts_as != counted_as {
             counted_as.map(|kind| self.counted.entry(kind).and_modify(|count| *count -= 1));
             counts_as.map(|kind| self.counted.entry(kind).and_modify(|count| *count += 1).or_insert(1));
@@ -181,7 +256,8 @@ impl History {
         if self.rollback_began_at.is_some() && self.rollback_ended_at.is_none() {
             return RunStatus::RollingBack;
         }
-        let by_urgency = [RunStatus::Waiting, RunStatus::Unfinished, RunStatus::InDoubt, RunStatus::UndoFailed];
+        let by_urgency =
+            [RunStatus::InDoubt, RunStatus::Waiting, RunStatus::Unfinished, RunStatus::InDoubt, RunStatus::UndoFailed];
         if let Some((status, _)) = by_urgency.into_iter().zip(&self.unsettled).find(|(_, calls)| !calls.is_empty()) {
             return status;
         }
@@ -204,32 +280,48 @@ impl History {
         u32::try_from(self.turn_starts.len()).unwrap_or(u32::MAX)
     }
 
-    /// Every call, in the order of their slots.
-    pub fn calls(&self) -> &[CallLog] {
-        &self.calls
+    /// The calls of the turns, each followed by all that its body has asked for.
+    pub fn slots(&self) -> impl Iterator<Item = &CallLog> {
+        self.calls.iter().flat_map(|log| [log].into_iter().chain(self.inside(log.slot)))
     }
 
+    /// Every call, inner ones too, in the order of their slots.
+    pub fn calls(&self) -> impl Iterator<Item = &CallLog> {
+        self.slots().filter(|log| log.role == Role::Call)
+    }
+
+    pub fn call_count(&self) -> usize {
+        self.calls.len() + self.inner_calls
+    }
+
+    /// All that this call's body has asked for, at any depth, in order.
+    pub fn inside(&self, slot: Slot) -> impl Iterator<Item = &CallLog> {
+        let later = self.inner.range((Excluded(slot), Unbounded)).map(|(_, log)| log);
+        later.take_while(move |log| slot.holds(log.slot))
+    }
+
+    #[inline]
     pub fn call(&self, slot: Slot) -> Option<&CallLog> {
-        self.calls.get(self.index(slot)?)
+        self.index(slot).map_or_else(|| self.inner.get(&slot), |index| self.calls.get(index))
     }
 
-    /// This call and all later ones.
+    /// This call of a turn and all later ones.
     pub fn calls_from(&self, slot: Slot) -> &[CallLog] {
         self.index(slot).map_or(&[], |index| &self.calls[index..])
     }
 
     pub fn turn(&self, iteration: u32) -> impl Iterator<Item = &CallLog> {
-        let from_its_first = self.calls_from(Slot { iteration, position: 0 });
-        from_its_first.iter().take_while(move |log| log.slot.iteration == iteration)
+        let from_its_first = self.calls_from(Slot::new(iteration, 0));
+        from_its_first.iter().take_while(move |log| log.slot.iteration() == iteration)
     }
 
     fn standing(&self, standing: Standing) -> impl Iterator<Item = &CallLog> {
         self.unsettled[standing as usize].iter().filter_map(|slot| self.call(*slot))
     }
 
-    /// The calls that have not ended, in order.
+    /// All that has not ended, inside calls too, in order.
     pub fn unended(&self) -> impl Iterator<Item = &CallLog> {
-        let [waiting, unfinished, ..] = &self.unsettled;
+        let [_, waiting, unfinished, ..] = &self.unsettled;
         waiting.union(unfinished).filter_map(|slot| self.call(*slot))
     }
 
@@ -244,7 +336,7 @@ impl History {
     }
 
     pub fn records(&self, phase: Phase) -> Vec<Record> {
-        self.calls.iter().filter_map(|log| log.record(phase, log.call.id())).collect()
+        self.calls().filter_map(|log| log.record(phase, log.call.id())).collect()
     }
 
     /// The questions that can still be answered, or have expired unanswered.
@@ -255,15 +347,9 @@ impl History {
             .filter_map(|log| Some((log, log.open_question()?)))
     }
 
-    pub fn approvals(&self, now: Timestamp) -> Vec<Approval> {
-        let live = self.open_questions().filter(|(_, question)| !question.has_expired(now));
-        let approval = |(log, question): (&CallLog, &Question)| {
-            Approval::new(RunId::clone(&self.run), log.slot, &log.resolved(), question.clone())
-        };
-        live.map(approval).collect()
+    /// The waits that can be answered, in the order of their slots.
+    pub fn waits(&self, now: Timestamp) -> impl Iterator<Item = Wait> {
+        let live = self.open_questions().filter(move |(_, question)| !question.has_expired(now));
+        live.map(|(log, question)| log.shown_wait(question))
     }
-}
-
-fn no_such_call(slot: Slot) -> String {
-    format!("there is no call {slot}")
 }

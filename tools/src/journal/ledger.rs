@@ -1,5 +1,6 @@
 //! An open run's history and, with a journal, the lease under which it is stored.
 
+use std::collections::BTreeSet;
 use std::sync::{Arc, Mutex, Weak};
 use std::time::Duration;
 
@@ -7,15 +8,14 @@ use futures_util::future::OptionFuture;
 use tokio::time::Instant;
 
 use super::clock::{Clock, Moment};
-use super::entry::{Answer, Entry, Fact};
+use super::entry::{Entry, Fact, StoredAnswer};
 use super::error::JournalError;
 use super::history::History;
-use super::store::{AnswerBy, Batch, Claim, OpenQuestion, Store, encode, parse_answer};
-use crate::record::Timestamp;
+use super::listing::RunStatus;
+use super::store::{AnswerBy, Batch, Claim, NewWait, Parting, Store, encode, parse_answer};
+use crate::record::{Reply, Timestamp};
 use crate::sync::{lock, run_on};
-use crate::{Decision, RunId, Slot};
-
-pub(crate) const EXPIRED: &str = "nobody answered in time";
+use crate::{Answer, RunId, Slot};
 
 pub(crate) struct Ledger {
     book: Mutex<Book>,
@@ -26,8 +26,11 @@ pub(crate) struct Ledger {
 struct Book {
     history: History,
     unwritten: Vec<String>,
-    /// The open questions as the store has them.
-    listed: Vec<OpenQuestion>,
+    /// The ids of the waits that the store has as open.
+    listed: BTreeSet<String>,
+    /// How often the run had been marked as ready when this owner last looked, and when it last got as far as it could.
+    marks_seen: u64,
+    marks_read: u64,
     /// After one failed write the store and the history may differ, so nothing more is written.
     fault: Option<JournalError>,
     is_released: bool,
@@ -42,9 +45,29 @@ struct Lease {
 }
 
 impl Book {
-    fn new(history: History) -> Mutex<Self> {
-        let listed = OpenQuestion::all(&history);
-        Mutex::new(Self { history, unwritten: Vec::new(), listed, fault: None, is_released: false })
+    fn new(history: History, marks_seen: u64) -> Mutex<Self> {
+        let listed = history.open_questions().map(|(_, question)| question.id.clone()).collect();
+        Mutex::new(Self {
+            history,
+            unwritten: Vec::new(),
+            listed,
+            marks_seen,
+            marks_read: 0,
+            fault: None,
+            is_released: false,
+        })
+    }
+
+    /// Whether the run needs anyone again, and when. A mere visit leaves it as ready as it was.
+    fn parting(&self, last: Option<Batch>, now: Timestamp) -> Parting {
+        let status = self.history.status();
+        let marks_read = if status.is_settled() { self.marks_seen } else { self.marks_read };
+        let timer = self.history.open_questions().filter_map(|(_, question)| question.expires_at).min();
+        let rests = (status.is_settled() || matches!(status, RunStatus::Waiting | RunStatus::UndoFailed))
+            && self.fault.is_none()
+            && marks_read == self.marks_seen
+            && timer.is_none_or(|timer| now < timer);
+        Parting { last, marks_read: if rests { marks_read } else { 0 }, rests, timer }
     }
 
     /// The facts that are not stored yet, if there are any and they may be.
@@ -56,12 +79,20 @@ impl Book {
         if unwritten.is_empty() {
             return Ok(None);
         }
-        let questions = Some(OpenQuestion::all(history)).filter(|open| open != listed);
-        if let Some(open) = &questions {
-            listed.clone_from(open);
-        }
-        let (first, calls) = (history.length - unwritten.len() as u64, history.calls().len() as u64);
-        Ok(Some(Batch { first, entries: std::mem::take(unwritten), status: history.status(), calls, questions }))
+        let open: BTreeSet<_> = history.open_questions().map(|(_, question)| &*question.id).collect();
+        let closed: Vec<_> = listed.extract_if(.., |id| !open.contains(&**id)).collect();
+        let new = history.open_questions().filter(|(_, question)| !listed.contains(&question.id));
+        let asked = new.map(|(log, question)| NewWait::of(log, question)).collect::<Result<Vec<_>, _>>()?;
+        listed.extend(asked.iter().map(|wait| wait.id.clone()));
+        Ok(Some(Batch {
+            first: history.length - unwritten.len() as u64,
+            entries: std::mem::take(unwritten),
+            status: history.status(),
+            calls: history.call_count() as u64,
+            resumer: history.given.as_ref().and_then(|given| given.resumer.clone()),
+            asked,
+            closed,
+        }))
     }
 }
 
@@ -76,14 +107,14 @@ impl Drop for Ledger {
                 .take_batch()
                 .unwrap_or_default()
                 .filter(|_| book.history.has_begun() || book.history.rollback_began_at.is_some());
-            drop(store.release(claim, last));
+            drop(store.release(claim, book.parting(last, self.clock.earliest())));
         }
     }
 }
 
 impl Ledger {
     pub fn in_memory(run: RunId) -> Arc<Self> {
-        Arc::new(Self { book: Book::new(History::of(Arc::new(run))), lease: None, clock: Clock::local() })
+        Arc::new(Self { book: Book::new(History::of(Arc::new(run)), 0), lease: None, clock: Clock::local() })
     }
 
     pub(super) async fn open(
@@ -98,11 +129,11 @@ impl Ledger {
         run_on(async move {
             let (claim, stored) = acquired.await?;
             let clock = Clock::heard(stored.now, asked_at);
-            let history = stored.fold().inspect_err(|_| drop(store.release(&claim, None)))?;
+            let history = stored.fold().inspect_err(|_| drop(store.release(&claim, Parting::default())))?;
             Ok(Arc::new_cyclic(|ledger| {
                 let heartbeat = tokio::spawn(beat(Weak::clone(ledger), Arc::downgrade(&store), claim.clone()));
                 let lease = Lease { store, claim, heartbeat: heartbeat.abort_handle(), writing: Default::default() };
-                Self { book: Book::new(history), lease: Some(lease), clock }
+                Self { book: Book::new(history, stored.answers.marks), lease: Some(lease), clock }
             }))
         })
         .await
@@ -175,55 +206,89 @@ impl Ledger {
         store.append(claim, batch).await.map_err(|error| self.fail(error))
     }
 
-    /// Offers an answer, and notes and returns the one that stands.
-    pub async fn answer(&self, slot: Slot, approval: &str, decision: Decision) -> Result<Decision, JournalError> {
-        let mut answer = Answer::new(decision, self.now());
+    /// Offers an answer to the call's open wait, and notes the one that stands.
+    pub async fn answer(&self, slot: Slot, answer: Answer) -> Result<(), JournalError> {
+        let Some(id) = self.open_wait(slot) else { return Ok(()) };
+        let mut answer = StoredAnswer { answer, at: self.now() };
         if let Some(Lease { store, claim, .. }) = &self.lease {
-            let first = store.answer(&claim.run, approval, encode(&answer)?, AnswerBy::Owner).await;
-            answer = first.and_then(|text| parse_answer(&claim.run, &text)).map_err(|error| self.fail(error))?;
+            let first = store.answer(&claim.run, &id, encode(&answer)?, AnswerBy::Owner).await;
+            let first = first.and_then(|text| text.map(|text| parse_answer(&claim.run, &text)).transpose());
+            answer = first.map_err(|error| self.fail(error))?.unwrap_or(answer);
         }
-        let decision = answer.decision.clone();
-        self.note(Fact::Answered { slot, answer });
-        Ok(decision)
+        self.take_in(slot, &id, answer);
+        Ok(())
     }
 
-    /// Takes in the answers given elsewhere, and closes the questions that have expired.
+    fn open_wait(&self, slot: Slot) -> Option<String> {
+        self.read(|history| Some(history.call(slot)?.open_question()?.id.clone()))
+    }
+
+    /// Calls that overlap may each have found the answer.
+    fn take_in(&self, slot: Slot, id: &str, answer: StoredAnswer) {
+        if self.open_wait(slot).is_some_and(|open| open == id) {
+            self.note(Fact::Answered { slot, answer });
+        }
+    }
+
+    /// Takes in the answers given elsewhere, and closes the waits that have expired.
     pub async fn collect_answers(&self) -> Result<(), JournalError> {
         let Some(Lease { store, claim, .. }) = &self.lease else { return Ok(()) };
-        let open: Vec<_> =
-            self.read(|history| history.open_questions().map(|(log, question)| (log.slot, question.clone())).collect());
+        let open: Vec<_> = self.read(|history| {
+            history
+                .open_questions()
+                .map(|(log, question)| (log.slot, question.id.clone(), question.expires_at))
+                .collect()
+        });
         if open.is_empty() {
             return Ok(());
         }
         let answers = store.answers(&claim.run).await.map_err(|error| self.fail(error))?;
-        for (slot, question) in open {
-            if let Some(text) = answers.get(&question.id) {
-                let answer = parse_answer(&claim.run, text).map_err(|error| self.fail(error))?;
-                self.note(Fact::Answered { slot, answer });
-            } else if question.has_expired(self.clock.earliest()) {
-                self.answer(slot, &question.id, Decision::deny(EXPIRED)).await?;
+        lock(&self.book).marks_seen = answers.marks;
+        let now = self.clock.earliest();
+        let mut ended = Vec::new();
+        for (slot, id, expiry) in open {
+            let given = answers.texts.get(&id).map(|text| parse_answer(&claim.run, text)).transpose();
+            match given.map_err(|error| self.fail(error))? {
+                Some(answer) => ended.push((answer.at, slot, id, Some(answer))),
+                None => ended.extend(expiry.filter(|expiry| *expiry <= now).map(|at| (at, slot, id, None))),
+            }
+        }
+        // In the order in which they happened, since a body may wait for whichever comes first.
+        ended.sort_by_key(|(at, ..)| *at);
+        for (_, slot, id, answer) in ended {
+            match answer {
+                Some(answer) => self.take_in(slot, &id, answer),
+                None => self.answer(slot, Answer::new(Reply::Expired)).await?,
             }
         }
         Ok(())
     }
 
+    /// The run has got as far as the answers that were collected let it.
+    pub fn note_caught_up(&self) {
+        let mut book = lock(&self.book);
+        book.marks_read = book.marks_seen;
+    }
+
     /// Writes what is left and waits until the lease is given up. From then on nothing is written.
     pub async fn close(&self) -> Result<(), JournalError> {
         let _in_order = OptionFuture::from(self.lease.as_ref().map(|lease| lease.writing.lock())).await;
-        let (last, fault) = {
+        let (parting, fault) = {
             let mut book = lock(&self.book);
-            let taken = book.take_batch();
-            let closed = JournalError::Closed(RunId::clone(&book.history.run));
-            book.fault.get_or_insert(closed);
-            match taken {
+            let (last, fault) = match book.take_batch() {
                 Ok(last) => (last, Ok(())),
                 Err(JournalError::Closed(_)) => (None, Ok(())),
                 Err(fault) => (None, Err(fault)),
-            }
+            };
+            let parting =
+                if self.is_durable() { book.parting(last, self.clock.earliest()) } else { Parting::default() };
+            let closed = JournalError::Closed(RunId::clone(&book.history.run));
+            book.fault.get_or_insert(closed);
+            (parting, fault)
         };
         let Some(Lease { store, claim, heartbeat, .. }) = &self.lease else { return fault };
         heartbeat.abort();
-        let released = store.release(claim, last).await;
+        let released = store.release(claim, parting).await;
         lock(&self.book).is_released = released.is_ok();
         fault.and(released)
     }

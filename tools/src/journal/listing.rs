@@ -14,7 +14,7 @@ use crate::record::Timestamp;
 pub enum RunStatus {
     /// A call has not ended, or the agent or operation that drives the run has no outcome yet.
     Unfinished,
-    /// A call waits for approval, or for the run to be resumed after the answer.
+    /// A call waits for an answer or a timer, or for the run to be resumed after the answer.
     Waiting,
     /// A call or an undo may or may not have happened.
     InDoubt,
@@ -120,6 +120,7 @@ pub struct RunSummary {
     pub(crate) status: RunStatus,
     pub(crate) ownership: Ownership,
     pub(crate) calls: u64,
+    pub(crate) failed_tries: u32,
     pub(crate) created_at: Timestamp,
     pub(crate) updated_at: Timestamp,
 }
@@ -145,6 +146,11 @@ impl RunSummary {
         self.calls
     }
 
+    /// How often in a row its [resumer](crate::Runtime::resumer) has failed to bring it to a wait or an end.
+    pub fn failed_tries(&self) -> u32 {
+        self.failed_tries
+    }
+
     /// When it was first opened.
     pub fn created_at(&self) -> SystemTime {
         self.created_at.to_system_time()
@@ -166,6 +172,9 @@ impl Serialize for RunSummary {
         line.serialize_field("callCount", &self.calls)?;
         line.serialize_field("createdAt", &self.created_at.to_string())?;
         line.serialize_field("updatedAt", &self.updated_at.to_string())?;
+        if self.failed_tries > 0 {
+            line.serialize_field("failedTries", &self.failed_tries)?;
+        }
         line.end()
     }
 }

@@ -5,7 +5,7 @@
 
 use super::error::JournalError;
 use super::listing::RunStatus;
-use super::store::{OpenQuestion, Stored};
+use super::store::{NewWait, Stored};
 
 /// The one format that this code writes.
 pub(crate) const FORMAT: i32 = 2;
@@ -22,10 +22,13 @@ pub(crate) enum Opening {
     Inspect,
 }
 
-/// A run's status and open questions, as format 2 lists them. A damaged run has neither: it stays
+/// A run's status and waits, as format 2 lists them. A damaged run has neither: it stays
 /// as it is, to be refused when it is read, and does not keep the others from being migrated.
-pub(super) fn restate(run: &Stored) -> Option<(RunStatus, Vec<OpenQuestion>)> {
-    Some((run.fold().ok()?.status(), OpenQuestion::all(&run.fold_with_answers().ok()?)))
+pub(super) fn restate(run: &Stored) -> Option<(RunStatus, Vec<NewWait>)> {
+    // Those that are answered too, so that a late answer is told what stands.
+    let history = run.fold().ok()?;
+    let waits = history.open_questions().map(|(log, question)| NewWait::of(log, question).ok());
+    Some((history.status(), waits.collect::<Option<_>>()?))
 }
 
 /// `journal` names the file or the schema.

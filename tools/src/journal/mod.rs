@@ -1,5 +1,6 @@
 //! What a [`Journal`] tells about its runs, and what an operator can tell it.
 
+pub(crate) mod answering;
 mod call_log;
 mod clock;
 mod entry;
@@ -15,17 +16,19 @@ mod rfc3339;
 mod settle;
 mod store;
 
-pub(crate) use self::call_log::{CallLog, PhaseLog};
-pub(crate) use self::entry::{Contract, Fact, Given, Phase};
+pub use self::answering::WaitQuery;
+pub(crate) use self::call_log::{CallLog, PhaseLog, WaitLog};
+pub(crate) use self::entry::{Contract, Fact, Given, Phase, Role};
 pub use self::error::JournalError;
 pub(crate) use self::handle::Journal;
 pub(crate) use self::history::History;
-pub(crate) use self::ledger::{EXPIRED, Ledger};
+pub(crate) use self::ledger::Ledger;
 pub use self::listing::{Ownership, RunOutcome, RunQuery, RunStatus, RunSummary};
 pub use self::report::{
-    ApprovalDetails, ApprovalState, Attempt, CallDetails, CallState, Execution, RunDetails, RunReport, StepDetails,
+    AnswerDetails, Attempt, CallDetails, CallState, Execution, RunDetails, RunReport, StepDetails, WaitDetails,
+    WaitState,
 };
 pub use self::settle::Settlement;
 #[cfg(feature = "sqlite")]
 pub use self::store::SqliteFile;
-pub(crate) use self::store::{MemoryStore, intercept};
+pub(crate) use self::store::{Due, MemoryStore, intercept};

@@ -22,7 +22,7 @@ pub enum Settlement {
 
 /// Whether nobody knows if the call took effect.
 pub(super) fn is_in_question(log: &CallLog) -> bool {
-    log.is_write_under_way() || log.forward.impact() == Some(Impact::InDoubt)
+    !log.is_resumable() && (log.is_write_under_way() || log.forward.impact() == Some(Impact::InDoubt))
 }
 
 impl Settlement {

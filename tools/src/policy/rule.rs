@@ -118,6 +118,11 @@ impl Rule {
         Self { for_later_tools: true, ..self }
     }
 
+    /// A resumable tool's effects are those of its inner calls, so a cap on an effect counts only these.
+    pub(crate) fn caps_calls_of(&self, tool: &Tool) -> bool {
+        self.effect.is_none() || !tool.is_resumable()
+    }
+
     /// Whether its permission is the call's. Without arguments, it is the most that any call can get.
     pub(super) fn applies_to(&self, tool: &Tool, arguments: Option<&str>) -> bool {
         match self.permission {

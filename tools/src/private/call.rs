@@ -91,6 +91,11 @@ pub fn on_a_thread<A, O>(mut builder: ToolBuilder<A, O>) -> ToolBuilder<A, O> {
     builder
 }
 
+/// Stands for the body of an external tool, which only [`Tool::call`](crate::Tool::call) can reach.
+pub fn no_body<T>() -> Result<T, ToolError> {
+    Err(ToolError::permanent("someone else supplies this tool's result"))
+}
+
 pub fn unchecked<O>(_: &O) -> bool {
     true
 }

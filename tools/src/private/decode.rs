@@ -1,4 +1,4 @@
-//! Decodes a generated argument struct.
+//! Decodes and writes a generated argument struct.
 
 use super::property::Property;
 use schemars::JsonSchema;
@@ -72,6 +72,13 @@ pub fn next_field<'de, M: MapAccess<'de>>(
     fields: &'static [&'static str],
 ) -> Result<Option<&'static str>, M::Error> {
     map.next_key_seed(FieldName(fields))
+}
+
+/// Adds a member to the inside of a JSON object.
+pub fn write_field(members: &mut String, name: &str, value: &impl serde::Serialize) -> serde_json::Result<()> {
+    let comma = if members.is_empty() { "" } else { "," };
+    members.extend([comma, &serde_json::to_string(name)?, ":", &crate::json::to_text(value)?]);
+    Ok(())
 }
 
 struct Object<A>(PhantomData<A>);

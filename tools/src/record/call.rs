@@ -1,6 +1,5 @@
 use std::borrow::Cow;
 use std::fmt;
-use std::str::FromStr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -186,42 +185,5 @@ impl fmt::Debug for Call {
             .field("name", &self.name())
             .field("argument_bytes", &self.arguments().len())
             .finish_non_exhaustive()
-    }
-}
-
-/// Where a call stands in its run, which is what identifies it. Written `2.0` for the first call
-/// of the second turn.
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
-pub struct Slot {
-    /// The turn, counted from 1.
-    pub iteration: u32,
-    /// The place in the turn, counted from 0.
-    pub position: u32,
-}
-
-impl Slot {
-    pub(crate) const FIRST: Self = Self { iteration: 1, position: 0 };
-}
-
-impl fmt::Display for Slot {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}.{}", self.iteration, self.position)
-    }
-}
-
-/// Text that is not a [`Slot`].
-#[derive(Debug, Clone, thiserror::Error)]
-#[error("a call is written as turn and position, such as `2.0`, not {0:?}")]
-pub struct ParseSlotError(String);
-
-impl FromStr for Slot {
-    type Err = ParseSlotError;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let parse = || {
-            let (iteration, position) = text.split_once('.')?;
-            Some(Self { iteration: iteration.parse().ok()?, position: position.parse().ok()? })
-        };
-        parse().ok_or_else(|| ParseSlotError(text.to_owned()))
     }
 }

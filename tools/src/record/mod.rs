@@ -1,11 +1,15 @@
 //! A call, and the record of what became of it.
 
-mod approval;
+mod answer;
 mod call;
 mod ending;
 mod exact;
+mod resolved;
 mod run_id;
 mod secrets;
+mod slot;
+pub(crate) mod ticket;
+mod wait;
 
 use std::borrow::Cow;
 use std::fmt;
@@ -13,21 +17,25 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use serde::ser::SerializeMap;
-use serde::{Deserialize, Serialize, Serializer};
+use serde::{Serialize, Serializer};
 use serde_json::Value;
 
-pub(crate) use self::approval::Question;
-pub use self::approval::{Approval, Decision};
-pub use self::call::{Call, ParseSlotError, Slot};
+pub(crate) use self::answer::Reply;
+pub use self::answer::{Answer, Decision};
+pub use self::call::Call;
 pub use self::ending::Status;
 pub(crate) use self::ending::{Ending, Failure, Impact, Timestamp};
 pub(crate) use self::exact::Exact;
+pub(crate) use self::resolved::ResolvedCall;
 pub use self::run_id::RunId;
 use self::secrets::mask_places;
-pub(crate) use self::secrets::{Secrets, StreamMask};
+pub(crate) use self::secrets::{Learnt, Secrets, StreamMask};
+pub use self::slot::{ParseSlotError, Slot};
+pub(crate) use self::wait::Question;
+pub use self::wait::{Approval, Wait, WaitKind};
 use crate::output::{Payload, cut, cut_parts, join};
 use crate::schema::{Problem, Repair};
-use crate::{Audience, Output, Part, Tool};
+use crate::{Audience, Output, Part};
 
 const CHECK_FIRST: &str = "The call may or may not have taken effect. Check before you repeat it.";
 const CHECK_IF_IT_WRITES: &str = "If this tool changes anything, check that before you repeat the call.";
@@ -37,7 +45,7 @@ const ALREADY_MADE: &str = "The call did take effect, so do not simply repeat it
 ///
 /// It serialises as `id`, `name`, `input`, `output`, `error` (absent on success), `durationMs`,
 /// `startedAt`, `endedAt`, `status`, `inDoubt`, `attempts`, `repairs`, `cacheHit`, `toolVersion`
-/// and, only if it is true, `unstored`.
+/// and, only where they apply, `askedInput` and `unstored`.
 #[derive(Clone)]
 pub struct Record(Box<RecordDraft>);
 
@@ -77,84 +85,6 @@ impl RecordDraft {
     pub fn with(mut self: Box<Self>, ending: Ending) -> Box<Self> {
         self.ending = ending;
         self
-    }
-}
-
-/// The tool and arguments that a call turned out to mean, with values whole.
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-pub(crate) struct ResolvedCall {
-    pub tool: Cow<'static, str>,
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub version: Option<Cow<'static, str>>,
-    /// `None` where no schema could tell which parts of the text are secret.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub input: Option<String>,
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub repairs: Vec<Repair>,
-    /// JSON pointers into `input`.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub secrets: Vec<String>,
-    /// More JSON texts with pointers to secrets: the defaults of secret arguments and, for an undo, the output.
-    #[serde(default, skip_serializing_if = "Vec::is_empty")]
-    pub secrets_elsewhere: Vec<(String, Vec<String>)>,
-    pub shown_chars: usize,
-    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
-    pub ends_run: bool,
-}
-
-impl ResolvedCall {
-    /// A call of this tool, whose arguments have yet to be read.
-    #[inline]
-    pub fn of(tool: &Tool, shown_chars: usize) -> Self {
-        let settings = tool.settings();
-        Self {
-            tool: settings.name.clone(),
-            version: settings.version.clone(),
-            input: None,
-            repairs: Vec::new(),
-            secrets: Vec::new(),
-            secrets_elsewhere: Vec::new(),
-            shown_chars: settings.max_output.unwrap_or(shown_chars),
-            ends_run: settings.ends_run,
-        }
-    }
-
-    /// A call whose name matched no tool, or was never looked at.
-    pub fn unresolved(name: &str, shown_chars: usize) -> Self {
-        let tool = name.chars().take(256).collect();
-        Self {
-            tool,
-            version: None,
-            input: None,
-            repairs: Vec::new(),
-            secrets: Vec::new(),
-            secrets_elsewhere: Vec::new(),
-            shown_chars,
-            ends_run: false,
-        }
-    }
-
-    pub fn input(&self) -> &str {
-        self.input.as_deref().unwrap_or("null")
-    }
-
-    pub fn secrets(&self) -> Secrets {
-        self.secrets_with(None)
-    }
-
-    fn secrets_with(&self, output: Option<&Payload>) -> Secrets {
-        let elsewhere = self.secrets_elsewhere.iter().map(|(json, pointers)| (&**json, &**pointers));
-        let output = output.into_iter().flat_map(Payload::versions).map(|output| (&*output.json, output.secrets()));
-        Secrets::find((self.input(), &self.secrets), elsewhere.chain(output))
-    }
-
-    #[inline]
-    pub fn has_secrets(&self) -> bool {
-        !self.secrets.is_empty() || !self.secrets_elsewhere.is_empty()
-    }
-
-    pub fn masked_input(&self) -> Value {
-        Exact(mask_places(self.input(), &self.secrets)).to_value()
     }
 }
 
@@ -273,6 +203,18 @@ impl Record {
         Exact(self.0.resolved.input()).to_value()
     }
 
+    /// What the model asked for, if an approver [edited](crate::Decision::ApproveWith) it. [`input`](Self::input) is what ran.
+    pub fn asked_input(&self) -> Option<Value> {
+        self.0.resolved.asked.as_deref().map(|asked| Exact(asked).to_value())
+    }
+
+    /// Tells the model that the call was not quite its own.
+    fn edit_note(&self) -> Option<String> {
+        let ResolvedCall { asked, input, shown_chars, .. } = &self.0.resolved;
+        let input = asked.as_ref().and(input.as_deref().or(Some("others")))?;
+        Some(format!("The approver changed the arguments to {}", cut(input.into(), shown_chars / 2)))
+    }
+
     /// The input as JSON text, in which numbers have all their digits.
     pub(crate) fn input_text(&self) -> Option<&str> {
         self.0.resolved.input.as_deref()
@@ -351,6 +293,10 @@ impl Record {
 
     /// What the model should read, as text: the output or the error, cut to the limit.
     pub fn text(&self) -> Cow<'_, str> {
+        self.edit_note().map_or_else(|| self.result_text(), |note| format!("{note}\n{}", self.result_text()).into())
+    }
+
+    fn result_text(&self) -> Cow<'_, str> {
         let text = match (&self.0.replacement, self.error(), &self.0.ending.output) {
             (Some(replacement), ..) => join(&replacement.for_model()).into(),
             (None, Some(error), _) => format!("Error: {error}").into(),
@@ -363,7 +309,10 @@ impl Record {
     /// What the model should see, part by part, cut to the limit.
     pub fn shown(&self) -> Vec<Part> {
         match self.rendered() {
-            Some(output) => cut_parts(output.for_model(), self.0.resolved.shown_chars),
+            Some(output) => {
+                let parts = cut_parts(output.for_model(), self.0.resolved.shown_chars);
+                self.edit_note().map(Part::Text).into_iter().chain(parts).collect()
+            }
             None => vec![Part::Text(self.text().into_owned())],
         }
     }
@@ -414,14 +363,16 @@ impl Record {
 
 impl Serialize for Record {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        let Slot { iteration, position } = self.0.slot;
         let mut map = serializer.serialize_map(None)?;
         map.serialize_entry(
             "id",
-            &self.id().map(str::to_owned).unwrap_or_else(|| format!("call_{iteration}_{position}")),
+            &self.id().map(str::to_owned).unwrap_or_else(|| format!("call_{}", self.0.slot).replace(['.', '/'], "_")),
         )?;
         map.serialize_entry("name", self.name())?;
         map.serialize_entry("input", &Exact(self.0.resolved.input()))?;
+        if let Some(asked) = &self.0.resolved.asked {
+            map.serialize_entry("askedInput", &Exact(&**asked))?;
+        }
         map.serialize_entry("output", &self.output_json().map(Exact))?;
         if let Some(error) = self.error() {
             map.serialize_entry("error", error)?;

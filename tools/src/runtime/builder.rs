@@ -189,9 +189,11 @@ impl RuntimeBuilder {
     pub fn build(self) -> Result<Runtime, BuildError> {
         let Self { mut config, tools, mut faults } = self;
         config.tools = ToolSet::from(tools).under(&config.defaults);
-        faults.extend(config.policy.faults(&config.tools).into_iter().chain(config.environment.state.doubled(None)));
+        config.has_resumable = config.tools.iter().any(Tool::is_resumable);
+        let reached = config.tools.with_used();
+        faults.extend(config.policy.faults(&reached).into_iter().chain(config.environment.state.doubled(None)));
         config.check_with(&config.tools, &config.environment, &config.run_state, faults)?;
-        for unmatched in config.policy.idle_permissions(&config.tools) {
+        for unmatched in config.policy.idle_permissions(&reached) {
             tracing::warn!(target: "toolwright", unmatched, "a part of the policy allows nothing");
         }
         Ok(Runtime::new(config))

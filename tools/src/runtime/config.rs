@@ -17,6 +17,8 @@ type AfterCall = Box<dyn Fn(Record) -> BoxFuture<'static, Option<Output>> + Send
 
 pub(crate) struct Config {
     pub tools: ToolSet,
+    /// One of `tools` is, and so needs a run for its inner calls.
+    pub has_resumable: bool,
     pub defaults: Defaults,
     pub environment: Environment,
     /// The types of state that each run will bring.
@@ -49,6 +51,7 @@ impl Default for Config {
     fn default() -> Self {
         Self {
             tools: ToolSet::new(),
+            has_resumable: false,
             defaults: Defaults::default(),
             environment: Environment::default(),
             run_state: Vec::new(),
@@ -128,7 +131,11 @@ impl Config {
                     format!("it needs state of type `{name}`: pass one to `.state(..)`, or see `state_per_run`")
                 })
                 .collect();
-            if self.require_effects && tool.effects().is_empty() {
+            if tool.is_external() && self.journal.is_none() {
+                faults
+                    .push("it is external, and a call can wait only in a journal: `Journal::memory()` will do".into());
+            }
+            if self.require_effects && tool.effects().is_empty() && !tool.is_resumable() {
                 faults.push("it declares no effects, and this runtime requires them: add `effects(..)`".into());
             }
             faults

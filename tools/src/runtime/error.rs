@@ -1,7 +1,7 @@
 use super::halt::Halt;
 use crate::journal::JournalError;
 use crate::record::Failure;
-use crate::{Approval, BuildError, Record, RunId, Slot, Status};
+use crate::{BuildError, Record, RunId, Slot, Status, Wait};
 
 /// Why a run could not go on. This is for the operator: a tool's failure is a [`Record`].
 #[derive(Debug, Clone, thiserror::Error)]
@@ -35,9 +35,15 @@ pub enum RunError {
     /// The run has another call in this place.
     #[error("the run has another call stored at {0}: dispatch the same calls again, or `resume` it first")]
     CallChanged(Slot),
-    /// Records were [asked for](crate::Dispatched::into_records), and the turn waits for these approvals.
-    #[error("the turn has no records yet: it waits for approval")]
-    Waiting(Vec<Approval>),
+    /// Records were [asked for](crate::Dispatched::into_records), and the turn waits for these.
+    #[error("the turn has no records yet: it waits for an answer")]
+    Waiting(Vec<Wait>),
+    /// The body of this call does not do what it did before, in this way. Nothing new was made and
+    /// nothing has ended: code that fits the history resumes it.
+    #[error(
+        "call {0} is parked, because {1}. Resume it with the code that began it, or put the change behind `context.changed(..)`"
+    )]
+    Parked(Slot, String),
     /// A rollback has begun, which ends the run for good.
     #[error("the run has been rolled back")]
     RolledBack,
@@ -59,6 +65,7 @@ impl RunError {
             Self::RolledBack => "the run has been rolled back",
             Self::Closed(_) => "the run is closed",
             Self::Missing(..) => "the run is not set up",
+            Self::Parked(..) => "the tool has changed, and the run is parked",
             Self::Aborted(_) => Halt::Aborted.as_str(),
             Self::CallChanged(_) => "it differs from the call that the run has stored",
             _ => Halt::Unrecorded.as_str(),

@@ -37,7 +37,7 @@ pub(super) async fn catching<F: Future>(start: impl FnOnce() -> F) -> Result<F::
 }
 
 /// A future of user code, which may panic when it is polled and when it is dropped.
-struct Work<'a, T> {
+pub(super) struct Work<'a, T> {
     future: Option<Pending<T>>,
     context: &'a Context,
     has_ended: bool,

@@ -8,17 +8,21 @@ pub(crate) mod config;
 mod error;
 pub(crate) mod guard;
 mod halt;
+mod resumer;
 pub(crate) mod run;
 
+use std::error::Error;
 use std::fmt;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use self::call::process;
+use self::call::progress::Progress;
 use self::call::request::{Aim, Request};
 use self::call::site::Site;
-use self::call::{Progress, process};
 use self::config::Config;
 pub use self::error::{DispatchError, RunError};
+pub use self::resumer::{Ready, Resumer};
 pub use self::run::events::{Event, Events};
 pub use self::run::handle::Run;
 pub use self::run::open::RunBuilder;
@@ -29,7 +33,7 @@ use crate::cache::Dependency;
 use crate::tool::unique_token;
 use crate::wire::{ReadError, Turn};
 use crate::{
-    Approval, Call, Decision, Dialect, Export, ExportError, ExportOptions, Journal, Limits, Record, RunId, ToolSet,
+    Answer, Call, Dialect, Export, ExportError, ExportOptions, Journal, Limits, Record, RunId, Tool, ToolSet, Wait,
 };
 
 const LANES: usize = 16;
@@ -66,7 +70,9 @@ impl Runtime {
         let site = self.lane();
         let refusal;
         let mut request = Request::outside_runs(name, arguments.as_ref());
-        if self.journal().is_some() && request.planned(site).is_some_and(|tool| !tool.is_read_only()) {
+        let is_stored = self.journal().is_some();
+        let needs_run = |tool: &Tool| is_stored && !tool.is_read_only() || tool.is_resumable();
+        if (is_stored || self.config.has_resumable) && request.planned(site).is_some_and(needs_run) {
             match Box::pin(self.call_in_own_run(Call::new(name, request.arguments))).await {
                 Ok(record) => return record,
                 Err(error) => {
@@ -78,7 +84,7 @@ impl Runtime {
         }
         match process(site, request).await {
             Progress::Ended(record) => record,
-            Progress::Waiting(_) => unreachable!("only a run with a journal lets a call wait"),
+            Progress::Paused(_) => unreachable!("only a run with a journal lets a call wait"),
         }
     }
 
@@ -105,11 +111,33 @@ impl Runtime {
         RunBuilder::new(Arc::clone(&self.config), id.into())
     }
 
+    /// The loop that makes the runs go on which were [given this name](RunBuilder::resumed_by), when an answer
+    /// has come, a timer is due or their owner has died. Any number of processes may run it.
+    ///
+    /// `go_on` opens the run with its state and resumes it. If it fails, the run is tried less and less often.
+    ///
+    /// ```no_run
+    /// # async fn serve(runtime: toolwright::Runtime) -> Result<(), toolwright::RunError> {
+    /// let resumer = runtime.resumer("returns", |ready| async move {
+    ///     let run = ready.run().open().await?;
+    ///     let _done_or_waiting = run.resume().await?;
+    ///     Ok(run.close().await?)
+    /// });
+    /// resumer.run().await
+    /// # }
+    /// ```
+    pub fn resumer<F>(&self, name: impl Into<String>, go_on: impl Fn(Ready) -> F + Send + Sync + 'static) -> Resumer
+    where
+        F: Future<Output = Result<(), Box<dyn Error + Send + Sync>>> + Send + 'static,
+    {
+        Resumer::new(Arc::clone(&self.config), name.into(), Arc::new(move |ready| Box::pin(go_on(ready))))
+    }
+
     /// Answers an approval, from any process that has the same journal. The first answer wins.
     /// The call goes on when its run is [resumed](Run::resume).
-    pub async fn decide(&self, approval: &Approval, decision: Decision) -> Result<(), RunError> {
+    pub async fn decide(&self, approval: &Wait, decision: impl Into<Answer>) -> Result<(), RunError> {
         let journal = self.journal().ok_or(RunError::NoJournal)?;
-        Ok(journal.decide(approval.run_id(), approval.id(), decision).await?)
+        Ok(journal.answer(approval, decision).await?)
     }
 
     /// All tools, also those that the policy or the sandbox disables.

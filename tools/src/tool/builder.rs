@@ -78,6 +78,9 @@ impl Draft {
             identity,
             permits,
         } = self;
+        if settings.resumable {
+            settings.compose();
+        }
         if hooks.compensate.is_some() || settings.irreversible {
             settings.effects.push(Effect::Write);
         }
@@ -124,6 +127,7 @@ impl<A, O> ToolBuilder<A, O> {
         let hooks = hooks::Hooks::new(run, decoder);
         let mut draft = Draft::new(name, description, hooks, input_schema, output_schema);
         draft.settings.output_always_fits = is_scalar(TypeId::of::<O>());
+        draft.settings.output_type = Some(TypeId::of::<O>());
         Self { draft, reads_back, types: PhantomData }
     }
 

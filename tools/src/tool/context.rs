@@ -48,7 +48,7 @@ impl Context {
         Self(Arc::new(Shared { attempt, key, cancel, listens, thread }))
     }
 
-    fn environment(&self) -> &Environment {
+    pub(crate) fn environment(&self) -> &Environment {
         &self.0.attempt.environment
     }
 

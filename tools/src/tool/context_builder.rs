@@ -15,7 +15,8 @@ use crate::sandbox::Sandbox;
 impl Context {
     /// Builds a context by hand, to test a tool without a runtime.
     pub fn builder() -> ContextBuilder {
-        let (environment, deadline, tool, call_id, receivers) = Default::default();
+        let (deadline, tool, call_id, receivers) = Default::default();
+        let environment = Environment { is_made_by_hand: true, ..Environment::default() };
         ContextBuilder {
             environment,
             iteration: 1,
@@ -140,6 +141,10 @@ impl ContextBuilder {
     pub fn on_output(mut self, receive: impl Fn(String) + Send + Sync + 'static) -> Self {
         self.receivers.output = Some(Box::new(receive));
         self
+    }
+
+    pub(crate) fn environment(&self) -> &Environment {
+        &self.environment
     }
 
     /// Makes the context.

@@ -15,7 +15,9 @@ impl Defaults {
         let own = &tool.settings().own;
         let timeout = own.timeout.or(self.timeout).unwrap_or(tool.timeout());
         let retry = own.retry.or(self.retry).unwrap_or(tool.retry());
-        ((timeout, retry) != (tool.timeout(), tool.retry()))
-            .then(|| tool.changed(|it| (it.settings.timeout, it.settings.retry) = (timeout, retry)))
+        let uses = tool.uses().clone().under(self);
+        ((timeout, retry) != (tool.timeout(), tool.retry()) || !uses.is_same(tool.uses())).then(|| {
+            tool.changed(|it| (it.settings.timeout, it.settings.retry, it.settings.uses) = (timeout, retry, uses))
+        })
     }
 }

@@ -16,6 +16,8 @@ pub(crate) struct Environment {
     pub state: State,
     /// Tells this run from all others if it has state or a sandbox of its own, which nothing can compare.
     pub private_to: Option<u64>,
+    /// It is a unit test's.
+    pub is_made_by_hand: bool,
     #[cfg(feature = "sandbox")]
     pub sandbox: Option<Sandbox>,
 }

@@ -3,6 +3,7 @@
 mod adapt;
 mod around;
 mod builder;
+mod composed;
 mod context;
 mod context_builder;
 mod defaults;
@@ -38,6 +39,7 @@ use tokio::sync::Semaphore;
 pub use self::around::{Next, Returned};
 use self::builder::Draft;
 pub use self::builder::ToolBuilder;
+pub use self::composed::IntoTools;
 pub(crate) use self::context::Attempt;
 pub use self::context::Context;
 pub use self::context_builder::ContextBuilder;
@@ -106,6 +108,12 @@ pub(crate) struct Settings {
     pub effects_for: Option<OfArguments<Vec<Effect>>>,
     pub destructive: Option<bool>,
     pub repeatable: bool,
+    /// Someone else supplies its result, within this time if there is a limit.
+    pub external: Option<Option<Duration>>,
+    pub resumable: bool,
+    pub uses: ToolSet,
+    pub rollback_on_failure: bool,
+    pub output_type: Option<TypeId>,
     pub idempotent: bool,
     pub irreversible: bool,
     pub approval: bool,
@@ -403,7 +411,11 @@ impl Tool {
         ];
         let failed = checks.into_iter().filter(|(failed, _)| *failed).map(|(_, fault)| fault.to_owned());
         let of_the_type = self.0.hooks.decoder.faults().iter().map(|problem| format!("input type: {problem}"));
-        failed.chain(self.settings().faults.clone()).chain(self.0.schemas.faults()).chain(of_the_type)
+        failed
+            .chain(self.settings().faults.clone())
+            .chain(self.faults_of_composition())
+            .chain(self.0.schemas.faults())
+            .chain(of_the_type)
     }
 }
 

@@ -74,6 +74,30 @@ impl ToolSet {
         Self::indexed(tools.collect(), self.0.wire_names.clone())
     }
 
+    /// These tools and, at any depth, those that they use. Of several with one name, the first.
+    pub(crate) fn with_used(&self) -> Self {
+        if self.iter().all(|tool| tool.uses().is_empty()) {
+            return self.clone();
+        }
+        let mut seen = HashSet::default();
+        self.sets().into_iter().flatten().filter(|tool| seen.insert(tool.name())).cloned().collect()
+    }
+
+    /// This set and, at any depth, each that one of its tools uses.
+    fn sets(&self) -> Vec<&Self> {
+        let (mut sets, mut next) = (vec![self], 0);
+        while let Some(&set) = sets.get(next) {
+            sets.extend(set.iter().map(Tool::uses).filter(|uses| !uses.is_empty()));
+            next += 1;
+        }
+        sets
+    }
+
+    /// The tool with this name, here or among those that these use.
+    pub(crate) fn find(&self, name: &str) -> Option<&Tool> {
+        self.get(name).or_else(|| self.iter().find_map(|tool| tool.uses().find(name)))
+    }
+
     /// The tool with exactly this name.
     pub fn get(&self, name: &str) -> Option<&Tool> {
         self.resolve_exactly(name).map(|found| found.tool).filter(|tool| tool.name() == name)
@@ -150,7 +174,7 @@ impl ToolSet {
     /// Each origin once, however many of the tools have it.
     pub(crate) fn origins(&self) -> impl Iterator<Item = &Arc<dyn Origin>> {
         let mut seen = HashSet::default();
-        let origins = self.iter().filter_map(|tool| tool.settings().origin.as_ref());
+        let origins = self.sets().into_iter().flatten().filter_map(|tool| tool.settings().origin.as_ref());
         origins.filter(move |origin| seen.insert(Arc::as_ptr(origin).addr()))
     }
 
@@ -159,13 +183,15 @@ impl ToolSet {
         other_faults: impl IntoIterator<Item = String>,
         more_faults: impl Fn(&Tool) -> Vec<String>,
     ) -> Result<(), BuildError> {
-        let mut seen = HashSet::default();
-        let mut faults = Vec::new();
-        for tool in self {
-            let duplicate = (!seen.insert(tool.name())).then(|| "two tools have this name".to_owned());
+        let (mut seen, mut faults) = (HashSet::default(), Vec::new());
+        for (set, tool) in self.sets().into_iter().zip(0..).flat_map(|(set, at)| set.iter().map(move |tool| (at, tool)))
+        {
+            let duplicate = (!seen.insert((set, tool.name()))).then(|| "two tools have this name".to_owned());
             let all = duplicate.into_iter().chain(tool.faults()).chain(more_faults(tool));
             faults.extend(all.map(|fault| format!("tool `{}`: {fault}", tool.name().escape_debug())));
         }
+        let mut told = HashSet::default();
+        faults.retain(|fault| told.insert(fault.clone()));
         BuildError::unless_none(faults.into_iter().chain(self.origins().flat_map(|it| it.faults())).chain(other_faults))
     }
 }

@@ -8,7 +8,7 @@ use crate::cli::console::Console;
 use crate::cli::input::Input;
 use crate::cli::outcome::{Outcome, Stop, Verdict};
 use crate::cli::text::shortened;
-use crate::journal::{ApprovalState, JournalError, RunReport, Settlement};
+use crate::journal::{JournalError, RunReport, Settlement, WaitState};
 use crate::printable::printable;
 use crate::{Approval, Decision, RuntimeBuilder, Slot};
 
@@ -63,7 +63,7 @@ impl Approve {
             // It voids the run's other approvals.
             chosen.truncate(1);
         }
-        let verb = ApprovalState::after(&decision).as_str();
+        let verb = WaitState::after(&crate::Answer::from(decision.clone()).reply).as_str();
         let (mut answered, mut verdict) = (Vec::new(), Verdict::Fine);
         for approval in chosen {
             match journal.decide(approval.run_id(), approval.id(), decision.clone()).await {
@@ -88,8 +88,8 @@ impl Approve {
             if open.is_empty() {
                 let mut calls = report.details().calls.into_iter();
                 let meant = calls.find_map(|call| call.approval.filter(|asked| is_meant(&asked.id, call.slot)));
-                return Err(match meant.map(|asked| asked.state) {
-                    None | Some(ApprovalState::Open | ApprovalState::Expired | ApprovalState::Void) => {
+                return Err(match meant.map(|asked| asked.standing.state) {
+                    None | Some(WaitState::Open | WaitState::Expired | WaitState::Void) => {
                         explain(JournalError::NoSuchApproval(run.clone(), call.clone()))
                     }
                     Some(answer) => Stop::refused(format_args!("call {call} was already {}", answer.as_str())),

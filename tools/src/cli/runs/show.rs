@@ -84,7 +84,7 @@ fn row(call: &CallDetails) -> [String; 9] {
         state.as_str().to_owned(),
         attempts.len().to_string(),
         record.as_ref().map(|record| text::duration(record.duration())).unwrap_or_default(),
-        call.approval.as_ref().map_or("", |approval| approval.state.as_str()).to_owned(),
+        call.approval.as_ref().map_or("", |approval| approval.standing.state.as_str()).to_owned(),
         undo.unwrap_or_default().to_owned(),
         if call.arguments.is_null() { String::new() } else { shortened(&call.arguments.to_string(), 40) },
         shortened(&result, 60),

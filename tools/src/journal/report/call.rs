@@ -5,12 +5,13 @@ use std::time::SystemTime;
 use serde::{Serialize, Serializer};
 use serde_json::Value;
 
-use super::state::{ApprovalState, CallState};
+use super::state::CallState;
+use super::wait::{Reading, WaitDetails};
 use crate::journal::call_log::CallLog;
 use crate::journal::entry::Phase;
 use crate::journal::rfc3339;
-use crate::record::{Secrets, Timestamp};
-use crate::{Decision, Record, Slot, Status};
+use crate::record::{Exact, Secrets, Timestamp};
+use crate::{Record, Slot, Status};
 
 /// One call of a run, with its approval, its attempts and its undo.
 #[derive(Debug, Clone, Serialize)]
@@ -33,7 +34,13 @@ pub struct CallDetails {
     #[serde(skip_serializing_if = "Option::is_none")]
     pub unmasked_arguments: Option<String>,
     /// The approval that it needed.
-    pub approval: Option<ApprovalDetails>,
+    pub approval: Option<WaitDetails>,
+    /// Its wait for a result, or its timer. A body's own wait or sleep has a slot and nothing but this.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub wait: Option<WaitDetails>,
+    /// What the model asked for, masked, if an approver has edited it.
+    #[serde(rename = "askedInput", skip_serializing_if = "Option::is_none")]
+    pub asked_arguments: Option<Value>,
     /// What became of the call itself.
     #[serde(flatten)]
     pub execution: Execution,
@@ -46,27 +53,6 @@ pub struct CallDetails {
 
 fn as_text<S: Serializer>(slot: &Slot, serializer: S) -> Result<S::Ok, S::Error> {
     serializer.collect_str(slot)
-}
-
-/// An approval, open or not.
-#[derive(Debug, Clone, Serialize)]
-#[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct ApprovalDetails {
-    /// Its [id](crate::Approval::id).
-    pub id: String,
-    /// When it was asked for.
-    #[serde(serialize_with = "rfc3339::time")]
-    pub asked_at: SystemTime,
-    /// Why it was asked for.
-    pub reason: Option<String>,
-    /// Where it stands.
-    pub state: ApprovalState,
-    /// When it stopped being open.
-    #[serde(serialize_with = "rfc3339::optional")]
-    pub closed_at: Option<SystemTime>,
-    /// The reason that came with a no.
-    pub answer: Option<String>,
 }
 
 /// The attempts at a call or at its undo, and what they came to.
@@ -106,43 +92,23 @@ pub struct Attempt {
 }
 
 impl CallDetails {
-    /// `updated_at` is the run's.
-    pub(super) fn new(log: &CallLog, is_waiting: bool, read_at: Timestamp, updated_at: Timestamp) -> Self {
+    pub(super) fn new(log: &CallLog, is_waiting: bool, run: &Reading<'_>) -> Self {
         let resolved = log.resolved();
         let secrets = resolved.secrets();
         let mut execution = Execution::new(log, Phase::Call, &secrets);
         if is_waiting {
             execution.state = CallState::Waiting;
         }
-        let approval = log.approval.as_ref().map(|asked| {
-            let (question, ending) = (&asked.question, log.forward.ending.as_ref());
-            let (state, closed_at) = match &asked.answer {
-                Some(answer) => (ApprovalState::after(&answer.decision), Some(answer.at)),
-                None if is_waiting => (ApprovalState::Open, None),
-                None if ending.is_none() && question.has_expired(read_at) => {
-                    (ApprovalState::Expired, question.expires_at)
-                }
-                None => (ApprovalState::Void, Some(ending.map_or(updated_at, |ending| ending.started_at))),
-            };
-            ApprovalDetails {
-                id: question.id.clone(),
-                asked_at: asked.asked_at.to_system_time(),
-                reason: question.reason.clone().map(|reason| secrets.scrub(reason)),
-                state,
-                closed_at: closed_at.map(Timestamp::to_system_time),
-                answer: match log.decision() {
-                    Some(Decision::Deny(reason) | Decision::Abort(reason)) => Some(secrets.scrub(reason.clone())),
-                    _ => None,
-                },
-            }
-        });
+        let details = |asked| WaitDetails::new(asked, log, is_waiting, run);
         Self {
             slot: log.slot,
             arguments: resolved.masked_input(),
+            asked_arguments: resolved.asked.as_deref().map(|asked| Exact(asked).to_value()),
             tool: resolved.tool.into_owned(),
             received_at: log.received_at.to_system_time(),
             unmasked_arguments: None,
-            approval,
+            approval: log.approval.as_deref().map(details),
+            wait: log.wait.as_deref().map(details),
             execution,
             undo: Some(Execution::new(log, Phase::Undo, &secrets)).filter(|undo| undo.state != CallState::NotStarted),
             not_undone: None,

@@ -3,23 +3,26 @@
 mod call;
 mod details;
 mod state;
+mod wait;
 
 use std::collections::BTreeMap;
 use std::fmt;
 
 use serde_json::Value;
 
-pub use self::call::{ApprovalDetails, Attempt, CallDetails, Execution};
+pub use self::call::{Attempt, CallDetails, Execution};
 pub use self::details::{RunDetails, StepDetails};
-pub use self::state::{ApprovalState, CallState};
-use super::entry::Phase;
+pub use self::state::{CallState, WaitState};
+use self::wait::Reading;
+pub use self::wait::{AnswerDetails, WaitDetails};
+use super::entry::{Phase, StoredAnswer};
 use super::error::JournalError;
 use super::history::History;
 use super::listing::{RunOutcome, RunStatus, RunSummary};
 use super::settle::is_in_question;
 use super::store::Stored;
 use crate::record::Timestamp;
-use crate::{Approval, Record, Slot};
+use crate::{Approval, Record, Slot, Wait};
 
 /// A run as the journal had it at one moment.
 #[derive(Clone)]
@@ -27,12 +30,18 @@ pub struct RunReport {
     summary: RunSummary,
     /// Includes the answers that the run's owner has not taken in yet.
     history: History,
+    late: BTreeMap<String, Vec<StoredAnswer>>,
     read_at: Timestamp,
 }
 
 impl RunReport {
     pub(super) fn new(stored: Stored) -> Result<Self, JournalError> {
-        Ok(Self { history: stored.fold_with_answers()?, summary: stored.summary, read_at: stored.now })
+        Ok(Self {
+            history: stored.fold_with_answers()?,
+            late: stored.late_answers()?,
+            summary: stored.summary,
+            read_at: stored.now,
+        })
     }
 
     /// The run's line in a listing.
@@ -56,7 +65,7 @@ impl RunReport {
         self.history.outcome.as_ref()
     }
 
-    /// The record of each call that has ended, in call order.
+    /// The record of each call that has ended, inner ones too, in the order of their slots.
     pub fn records(&self) -> Vec<Record> {
         self.history.records(Phase::Call)
     }
@@ -68,17 +77,26 @@ impl RunReport {
 
     /// The approvals that can be answered.
     pub fn approvals(&self) -> Vec<Approval> {
-        self.history.approvals(self.read_at)
+        self.waits().iter().filter_map(Wait::to_approval).collect()
+    }
+
+    /// The waits that are open, of every kind and depth.
+    pub fn waits(&self) -> Vec<Wait> {
+        self.history.waits(self.read_at).collect()
+    }
+
+    fn reading(&self) -> Reading<'_> {
+        Reading { read_at: self.read_at, updated_at: self.summary.updated_at, late: &self.late }
     }
 
     /// All of the run: every call with its approval, attempts and undo, and when each happened. Secrets are masked.
     pub fn details(&self) -> RunDetails {
-        RunDetails::new(&self.summary, &self.history, self.read_at, false)
+        RunDetails::new(&self.summary, &self.history, &self.reading(), false)
     }
 
     /// As [`details`](Self::details), with step results and each call's argument text. Both may hold secrets.
     pub fn unmasked_details(&self) -> RunDetails {
-        RunDetails::new(&self.summary, &self.history, self.read_at, true)
+        RunDetails::new(&self.summary, &self.history, &self.reading(), true)
     }
 
     /// Whether a rollback would undo this call once it is settled as made, and so need its output.

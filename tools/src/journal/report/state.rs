@@ -1,8 +1,9 @@
-//! Where a call or an approval stands.
+//! Where a call or a wait stands.
 
 use serde::{Serialize, Serializer};
 
-use crate::{Decision, Status};
+use crate::Status;
+use crate::record::Reply;
 
 /// Where a call, an undo or one attempt stands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -43,11 +44,11 @@ impl Serialize for CallState {
     }
 }
 
-/// Where an approval stands.
+/// Where a wait stands.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-pub enum ApprovalState {
+pub enum WaitState {
     /// It can be answered.
     Open,
     /// The answer was yes.
@@ -56,13 +57,19 @@ pub enum ApprovalState {
     Denied,
     /// The answer was no, and stopped the run.
     Aborted,
-    /// Nobody answered in time.
+    /// The answer was a value.
+    Answered,
+    /// The answer was an error.
+    Failed,
+    /// Someone cancelled it.
+    Cancelled,
+    /// Nobody answered in time, or the timer is over.
     Expired,
     /// Its call or its run ended before an answer came.
     Void,
 }
 
-impl ApprovalState {
+impl WaitState {
     /// The name that the state has in JSON.
     pub fn as_str(self) -> &'static str {
         match self {
@@ -70,16 +77,24 @@ impl ApprovalState {
             Self::Approved => "approved",
             Self::Denied => "denied",
             Self::Aborted => "aborted",
+            Self::Answered => "answered",
+            Self::Failed => "failed",
+            Self::Cancelled => "cancelled",
             Self::Expired => "expired",
             Self::Void => "void",
         }
     }
 
-    pub(crate) fn after(decision: &Decision) -> Self {
-        match decision {
-            Decision::Approve => Self::Approved,
-            Decision::Deny(_) => Self::Denied,
-            Decision::Abort(_) => Self::Aborted,
+    pub(crate) fn after(reply: &Reply) -> Self {
+        match reply {
+            Reply::Approve | Reply::ApproveWith(_) => Self::Approved,
+            Reply::Deny(_) => Self::Denied,
+            Reply::Abort(_) => Self::Aborted,
+            Reply::Value(_) => Self::Answered,
+            Reply::Error { .. } => Self::Failed,
+            Reply::Cancel(_) => Self::Cancelled,
+            Reply::Expired => Self::Expired,
+            Reply::Void(_) => Self::Void,
         }
     }
 }

@@ -7,10 +7,10 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 
-use super::{AnswerBy, Answers, Batch, Claim, Reply, Store, Stored};
+use super::{AnswerBy, Answers, Batch, Claim, Due, FoundWait, Parting, Reply, Store, Stored};
 use crate::RunId;
 use crate::journal::entry::{Entry, Fact, Phase};
-use crate::journal::{Journal, JournalError, RunQuery, RunSummary};
+use crate::journal::{Journal, JournalError, RunQuery, RunSummary, WaitQuery};
 use crate::sync::BoxFuture;
 
 /// The moment just before a journal write, or just after its commit.
@@ -85,6 +85,7 @@ fn describe(batch: &Batch) -> String {
         Some(Fact::Retrying { slot, phase, .. }) => ("retrying", slot, phase),
         Some(Fact::Ended { slot, phase, .. }) => ("ended", slot, phase),
         Some(Fact::Asked { slot, .. }) => ("asked about", slot, Phase::Call),
+        Some(Fact::Undoing { slot, .. }) => ("undoing what is inside", slot, Phase::Call),
         Some(Fact::Step { key, .. }) => return format!("step {key:?}"),
         Some(Fact::Opened { .. } | Fact::Given(_)) => return "opened".into(),
         Some(Fact::Driven { .. }) => return "outcome".into(),
@@ -109,8 +110,8 @@ impl Store for Intercepted {
         self.inner.renew(claim)
     }
 
-    fn release(&self, claim: &Claim, last: Option<Batch>) -> Reply<()> {
-        self.write("lease given up", || self.inner.release(claim, last))
+    fn release(&self, claim: &Claim, parting: Parting) -> Reply<()> {
+        self.write("lease given up", || self.inner.release(claim, parting))
     }
 
     fn prune(&self, claim: &Claim) -> Reply<()> {
@@ -121,8 +122,25 @@ impl Store for Intercepted {
         self.inner.read(run)
     }
 
-    fn answer(&self, run: &RunId, approval: &str, answer: String, by: AnswerBy) -> Reply<String> {
-        self.write("answer", || self.inner.answer(run, approval, answer, by))
+    fn answer(&self, run: &RunId, wait: &str, answer: String, by: AnswerBy) -> Reply<Option<String>> {
+        self.write("answer", || self.inner.answer(run, wait, answer, by))
+    }
+
+    fn wait(&self, run: &RunId, id: &str) -> Reply<Option<FoundWait>> {
+        self.inner.wait(run, id)
+    }
+
+    fn waits(&self, query: &WaitQuery) -> Reply<Vec<(RunId, String)>> {
+        self.inner.waits(query)
+    }
+
+    /// Not shown, like renewals.
+    fn take_due(&self, resumer: &str, limit: u32) -> Reply<Vec<Due>> {
+        self.inner.take_due(resumer, limit)
+    }
+
+    fn postpone(&self, due: &Due) -> Reply<()> {
+        self.inner.postpone(due)
     }
 
     fn answers(&self, run: &RunId) -> Reply<Answers> {

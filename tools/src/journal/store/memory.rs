@@ -2,13 +2,14 @@
 
 use std::collections::HashMap;
 use std::sync::Mutex;
+use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use super::row::{RunRow, is_listed, ownership, present};
-use super::{AnswerBy, Answers, Batch, Claim, Reply, Store, Stored};
+use super::{AnswerBy, Answers, Batch, Claim, Due, FoundWait, NewWait, Parting, Reply, Store, Stored, backoff};
 use crate::RunId;
 use crate::journal::clock::Clock;
-use crate::journal::{JournalError, Ownership, RunQuery, RunStatus, RunSummary};
+use crate::journal::{JournalError, Ownership, RunQuery, RunStatus, RunSummary, WaitQuery};
 use crate::record::Timestamp;
 use crate::sync::lock;
 
@@ -27,22 +28,57 @@ struct Row {
     created_at: Timestamp,
     updated_at: Timestamp,
     entries: Vec<String>,
-    /// Each open question, with its expiry.
-    questions: HashMap<String, Option<Timestamp>>,
+    waits: HashMap<String, Listed>,
     answers: Answers,
+    resumer: Option<String>,
+    due_at: Option<Timestamp>,
+    tries: u32,
+}
+
+struct Listed {
+    serial: u64,
+    is_open: bool,
+    wait: NewWait,
+}
+
+impl Listed {
+    fn new(wait: NewWait) -> Self {
+        static SERIALS: AtomicU64 = AtomicU64::new(1);
+        Self { serial: SERIALS.fetch_add(1, Ordering::Relaxed), is_open: true, wait }
+    }
+
+    fn can_be_answered(&self, now: Timestamp) -> bool {
+        self.is_open && self.wait.expires_at.is_none_or(|expiry| now < expiry)
+    }
 }
 
 impl Row {
     fn new(id: RunId, serial: u64, now: Timestamp) -> Self {
         let (status, created_at, updated_at) = (RunStatus::Settled, now, now);
-        let (calls, epoch, lease_ends_at, entries, questions, answers) = Default::default();
-        Self { id, serial, status, calls, epoch, lease_ends_at, created_at, updated_at, entries, questions, answers }
+        let (calls, epoch, lease_ends_at, entries, waits, answers, resumer, due_at, tries) = Default::default();
+        Self {
+            id,
+            serial,
+            status,
+            calls,
+            epoch,
+            lease_ends_at,
+            created_at,
+            updated_at,
+            entries,
+            waits,
+            answers,
+            resumer,
+            due_at,
+            tries,
+        }
     }
 
     fn summary(&self, now: Timestamp) -> Result<RunSummary, JournalError> {
-        let Self { serial, calls, lease_ends_at, created_at, updated_at, .. } = *self;
+        let Self { serial, calls, lease_ends_at, tries, created_at, updated_at, .. } = *self;
         let (id, status) = (self.id.clone(), self.status.as_str());
-        let row = RunRow { id, serial, status, calls, lease_ends_at, lease_length: None, created_at, updated_at };
+        let row =
+            RunRow { id, serial, status, calls, lease_ends_at, lease_length: None, tries, created_at, updated_at };
         row.summary(now).map_err(JournalError::Unreadable)
     }
 
@@ -54,9 +90,27 @@ impl Row {
         debug_assert_eq!(batch.first, self.entries.len() as u64);
         self.entries.extend(batch.entries);
         (self.status, self.calls, self.updated_at) = (batch.status, batch.calls, now);
-        if let Some(open) = batch.questions {
-            self.questions = open.into_iter().map(|question| (question.id, question.expires_at)).collect();
-        }
+        self.close(batch.closed);
+        self.waits.extend(batch.asked.into_iter().map(|wait| (wait.id.clone(), Listed::new(wait))));
+        self.resumer = batch.resumer;
+        self.set_due(self.due_at.or(self.lease_ends_at));
+    }
+
+    fn close(&mut self, waits: Vec<String>) {
+        waits.into_iter().for_each(|id| drop(self.waits.entry(id).and_modify(|listed| listed.is_open = false)));
+    }
+
+    fn set_due(&mut self, at: Option<Timestamp>) {
+        self.due_at = self.resumer.as_ref().and(at);
+    }
+
+    fn is_held(&self, now: Timestamp) -> bool {
+        ownership(self.lease_ends_at, None, now) == Ownership::Held
+    }
+
+    fn hand_over(&mut self, tries: u32, now: Timestamp) {
+        (self.tries, self.answers.marks) = (tries, self.answers.marks + 1);
+        self.set_due(Some(now.after(backoff(tries))));
     }
 }
 
@@ -105,11 +159,13 @@ impl Store for MemoryStore {
             runs.entry(run.clone()).or_insert_with(|| Row::new(run.clone(), serial, self.now()));
         }
         self.with_run(run, |row, now| {
-            if ownership(row.lease_ends_at, None, now) == Ownership::Held {
+            if row.is_held(now) {
                 return Err(JournalError::Busy(run.clone()));
             }
             row.epoch += 1;
+            row.answers.marks += u64::from(row.lease_ends_at.is_some());
             row.lease_ends_at = Some(now.after(lease));
+            row.set_due(row.lease_ends_at);
             Ok((Claim { run: run.clone(), epoch: row.epoch, lease }, row.stored(now)?))
         })
     }
@@ -122,15 +178,19 @@ impl Store for MemoryStore {
         self.with_claim(claim, |_, _| {})
     }
 
-    fn release(&self, claim: &Claim, last: Option<Batch>) -> Reply<()> {
+    fn release(&self, claim: &Claim, Parting { last, marks_read, rests, timer }: Parting) -> Reply<()> {
         let appended = last.map(|batch| self.append(claim, batch));
-        drop(self.with_claim(claim, |row, _| row.lease_ends_at = None));
+        drop(self.with_claim(claim, |row, now| {
+            (row.lease_ends_at, row.answers.marks) = (None, row.answers.marks.saturating_sub(marks_read));
+            row.tries = if rests { 0 } else { row.tries };
+            row.set_due(if rests && row.answers.marks == 0 { timer } else { Some(now.after(backoff(row.tries))) });
+        }));
         appended.unwrap_or_else(|| Box::pin(std::future::ready(Ok(()))))
     }
 
     fn prune(&self, claim: &Claim) -> Reply<()> {
         self.with_claim(claim, |row, _| {
-            (row.entries, row.questions, row.answers, row.lease_ends_at) = Default::default();
+            (row.entries, row.waits, row.answers, row.lease_ends_at, row.due_at) = Default::default();
             row.status = RunStatus::Pruned;
         })
     }
@@ -139,21 +199,64 @@ impl Store for MemoryStore {
         self.with_run(run, |row, now| row.stored(now))
     }
 
-    fn answer(&self, run: &RunId, approval: &str, answer: String, by: AnswerBy) -> Reply<String> {
+    fn answer(&self, run: &RunId, wait: &str, answer: String, by: AnswerBy) -> Reply<Option<String>> {
         self.with_run(run, |row, now| {
-            if let Some(first) = row.answers.get(approval) {
-                return Ok(first.clone());
+            if let Some(first) = row.answers.texts.get(wait) {
+                return Ok(Some(first.clone()));
             }
             if let AnswerBy::Outsider { voids_the_rest } = by {
-                if !row.questions.get(approval).is_some_and(|expiry| expiry.is_none_or(|expiry| now < expiry)) {
-                    return Err(JournalError::NoSuchApproval(run.clone(), approval.to_owned()));
+                if !row.waits.get(wait).is_some_and(|listed| listed.can_be_answered(now)) {
+                    return Ok(None);
                 }
-                if voids_the_rest {
-                    row.questions.clear();
-                }
+                row.close(if voids_the_rest { row.waits.keys().cloned().collect() } else { vec![wait.to_owned()] });
+                row.answers.marks += 1;
+                row.set_due(Some(now));
             }
-            row.answers.insert(approval.to_owned(), answer.clone());
-            Ok(answer)
+            row.answers.texts.insert(wait.to_owned(), answer.clone());
+            Ok(Some(answer))
+        })
+    }
+
+    fn wait(&self, run: &RunId, id: &str) -> Reply<Option<FoundWait>> {
+        self.with_run(run, |row, now| {
+            Ok(row.waits.get(id).map(|it| FoundWait { json: it.wait.json.clone(), is_open: it.is_open, now }))
+        })
+    }
+
+    fn waits(&self, query: &WaitQuery) -> Reply<Vec<(RunId, String)>> {
+        let (runs, now) = (lock(&self.runs), self.now());
+        let after = query.after.as_ref().and_then(|(run, id)| runs.get(run)?.waits.get(id)).map_or(0, |it| it.serial);
+        let rows = runs.values().filter(|row| query.scope.as_ref().is_none_or(|scope| scope == row.id.scope()));
+        let all = rows.flat_map(|row| row.waits.values().map(move |listed| (&row.id, listed)));
+        let mut open: Vec<_> = all.filter(|(_, listed)| listed.serial > after && listed.can_be_answered(now)).collect();
+        open.sort_by_key(|(_, listed)| listed.serial);
+        let page = open.into_iter().take(query.limit as usize).map(|(run, it)| (run.clone(), it.wait.json.clone()));
+        Box::pin(std::future::ready(Ok(page.collect())))
+    }
+
+    fn take_due(&self, resumer: &str, limit: u32) -> Reply<Vec<Due>> {
+        let (mut runs, now) = (lock(&self.runs), self.now());
+        let is_due = |row: &&mut Row| row.resumer.as_deref() == Some(resumer) && row.due_at.is_some_and(|at| at <= now);
+        let mut rows: Vec<_> = runs.values_mut().filter(is_due).collect();
+        rows.sort_by_key(|row| (row.due_at, row.serial));
+        let mut taken = Vec::new();
+        for row in rows.into_iter().take(limit as usize) {
+            if row.is_held(now) {
+                row.set_due(row.lease_ends_at);
+            } else {
+                row.hand_over(row.tries.saturating_add(1), now);
+                taken.push(Due { run: row.id.clone(), tries: row.tries });
+            }
+        }
+        Box::pin(std::future::ready(Ok(taken)))
+    }
+
+    fn postpone(&self, due: &Due) -> Reply<()> {
+        self.with_run(&due.run, |row, now| {
+            if !row.is_held(now) {
+                row.hand_over(due.tries, now);
+            }
+            Ok(())
         })
     }
 

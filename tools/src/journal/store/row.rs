@@ -16,6 +16,8 @@ pub(super) struct RunRow<'a> {
     pub lease_ends_at: Option<Timestamp>,
     /// Not known of a lease taken in format 1.
     pub lease_length: Option<Duration>,
+    /// How often its resumer has been handed it since it last came to rest.
+    pub tries: u32,
     pub created_at: Timestamp,
     pub updated_at: Timestamp,
 }
@@ -23,19 +25,13 @@ pub(super) struct RunRow<'a> {
 impl RunRow<'_> {
     /// Fails, with the reason, on a row that no version has written.
     pub fn summary(self, now: Timestamp) -> Result<RunSummary, String> {
-        let Self { id, serial, status, calls, lease_ends_at, lease_length, created_at, updated_at } = self;
+        let Self { id, serial, status, calls, lease_ends_at, lease_length, tries, created_at, updated_at } = self;
         let Some(&status) = RunStatus::ALL.iter().find(|known| known.as_str() == status) else {
             return Err(format!("run `{id}` has the unknown status {status:?}"));
         };
-        Ok(RunSummary {
-            id,
-            serial,
-            status,
-            ownership: ownership(lease_ends_at, lease_length, now),
-            calls,
-            created_at,
-            updated_at,
-        })
+        let ownership = ownership(lease_ends_at, lease_length, now);
+        let failed_tries = tries.saturating_sub(u32::from(ownership == Ownership::Held));
+        Ok(RunSummary { id, serial, status, ownership, calls, failed_tries, created_at, updated_at })
     }
 }
 

@@ -9,6 +9,7 @@ use std::sync::{Arc, Mutex};
 use futures_util::FutureExt;
 use tokio::sync::{OwnedMutexGuard, RwLock};
 
+use crate::Slot;
 use crate::runtime::run::state::InQueue;
 use crate::sync::{BoxFuture, lock};
 
@@ -54,7 +55,7 @@ pub(super) struct Place {
     ticket: Option<Ticket>,
     overlaps: bool,
     held: Arc<Mutex<Option<Box<dyn Send>>>>,
-    counted: Arc<Mutex<Vec<String>>>,
+    counted: Arc<Mutex<Vec<(String, Slot)>>>,
 }
 
 impl Place {
@@ -77,7 +78,7 @@ impl Place {
     pub fn uncount(&self) {
         let counted = std::mem::take(&mut *lock(&self.counted));
         let mut counts = lock(&self.queue.counts);
-        counted.iter().for_each(|rule| counts.get_mut(rule).into_iter().for_each(|count| *count -= 1));
+        counted.iter().for_each(|(rule, _)| counts.get_mut(rule).into_iter().for_each(|count| *count -= 1));
     }
 
     fn use_ticket(&self) -> Option<Passing> {
@@ -97,14 +98,15 @@ impl InQueue for Place {
         Box::pin(self.take())
     }
 
-    fn count(&self, rule: String, cap: u32) -> bool {
+    fn count(&self, rule: String, slot: Slot, cap: u32) -> bool {
         let mut counted = lock(&self.counted);
         let mut counts = lock(&self.queue.counts);
         let count = counts.entry(rule.clone()).or_default();
-        if !counted.contains(&rule) && *count < cap {
+        let call = (rule, slot);
+        if !counted.contains(&call) && *count < cap {
             *count += 1;
-            counted.push(rule.clone());
+            counted.push(call.clone());
         }
-        counted.contains(&rule)
+        counted.contains(&call)
     }
 }

@@ -5,6 +5,7 @@
 //! which a model will act on, only if the value is plainly the secret.
 
 mod finder;
+mod learnt;
 mod places;
 mod stream;
 mod urls;
@@ -15,8 +16,9 @@ use std::ops::Range;
 use serde_json::Value;
 
 use self::finder::{Finder, Found};
-pub(crate) use self::places::mask_places;
+pub(crate) use self::learnt::Learnt;
 use self::places::{leaves, marked, spliced};
+pub(crate) use self::places::{mask_places, unmask_places};
 pub(crate) use self::stream::StreamMask;
 use self::urls::{Queries, mask_urls};
 use super::Failure;

@@ -14,6 +14,8 @@ const LOOKAHEAD_BYTES: usize = 4;
 const TELLING_START_BYTES: usize = 3;
 
 pub(crate) struct StreamMask {
+    /// A body learns of more secrets as it goes.
+    latest: Arc<dyn Fn() -> Arc<Secrets> + Send + Sync>,
     secrets: Arc<Secrets>,
     /// The last of what was passed on, in which a secret's name may stand, and then what is held back.
     text: String,
@@ -25,11 +27,15 @@ pub(crate) struct StreamMask {
 }
 
 impl StreamMask {
-    pub fn new(secrets: Arc<Secrets>) -> Self {
+    pub fn new(latest: Arc<dyn Fn() -> Arc<Secrets> + Send + Sync>) -> Self {
+        Self { latest, secrets: Arc::default(), text: String::new(), passed: 0, reach: 0, ends_with_line: true }
+    }
+
+    fn look_for(&mut self, secrets: Arc<Secrets>) {
         let spellings = || secrets.distinctive.spellings().iter().chain(secrets.short.spellings());
-        let reach = spellings().map(String::len).max().unwrap_or(0) * ESCAPED_BYTES + LOOKAHEAD_BYTES;
-        let ends_with_line = !spellings().any(|spelling| spelling.contains('\n'));
-        Self { secrets, text: String::new(), passed: 0, reach, ends_with_line }
+        self.reach = spellings().map(|it| it.len() * ESCAPED_BYTES + LOOKAHEAD_BYTES).max().unwrap_or(0);
+        self.ends_with_line = !spellings().any(|spelling| spelling.contains('\n'));
+        self.secrets = secrets;
     }
 
     /// What is held back, masked, up to `end` or to the end of a secret that lies across it.
@@ -45,6 +51,9 @@ impl StreamMask {
 
 impl Mask for StreamMask {
     fn pass(&mut self, more: &str) -> String {
+        if let Some(latest) = Some((self.latest)()).filter(|latest| !Arc::ptr_eq(latest, &self.secrets)) {
+            self.look_for(latest);
+        }
         let line_end = more.rfind('\n').filter(|_| self.ends_with_line).map_or(0, |at| self.text.len() + at + 1);
         self.text.push_str(more);
         let end = self.text.floor_char_boundary(self.text.len().saturating_sub(self.reach)).max(line_end);

@@ -21,13 +21,33 @@ const SUGGESTIONS: usize = 20;
 #[inline]
 pub(super) fn admit(site: &Arc<Site>, request: Request<'_>, past: Option<&CallLog>) -> Result<Job, Box<RecordDraft>> {
     match request.aim {
-        Aim::Call | Aim::AskAhead if !past.is_some_and(CallLog::is_write_under_way) => from_text(site, request, past),
+        Aim::Call | Aim::AskAhead if !past.is_some_and(CallLog::must_go_on) => {
+            // An edit that has been admitted is what the call is from then on.
+            let edited = past.and_then(|past| past.resolved.as_deref()).filter(|resolved| resolved.asked.is_some());
+            from_text(site, request, past, edited.map(|it| (it.input(), it.asked.clone().unwrap_or_default())))
+        }
         _ => from_history(site, request, past),
     }
 }
 
+/// With an approver's arguments in place of those that were `asked` for.
+#[cold]
+pub(super) fn admit_edited(
+    site: &Arc<Site>,
+    request: Request<'_>,
+    arguments: &str,
+    asked: Box<str>,
+) -> Result<Job, Box<RecordDraft>> {
+    from_text(site, request, None, Some((arguments, asked)))
+}
+
 #[inline]
-fn from_text(site: &Arc<Site>, request: Request<'_>, past: Option<&CallLog>) -> Result<Job, Box<RecordDraft>> {
+fn from_text(
+    site: &Arc<Site>,
+    request: Request<'_>,
+    past: Option<&CallLog>,
+    edit: Option<(&str, Box<str>)>,
+) -> Result<Job, Box<RecordDraft>> {
     let (config, slot) = (&site.config, request.slot);
     let Some(found) = site.resolve(request.name) else {
         let resolved = ResolvedCall::unresolved(request.name, config.limits.output_chars);
@@ -37,20 +57,28 @@ fn from_text(site: &Arc<Site>, request: Request<'_>, past: Option<&CallLog>) -> 
     let tool = found.tool;
     let mut draft = request.draft(site, ResolvedCall::of(tool, config.limits.output_chars));
     let resolved = &mut draft.resolved;
-    let invalid = read_arguments(site, tool, request, resolved).err();
+    let (edited, asked) = edit.unzip();
+    let invalid = read_arguments(site, tool, request, edited, resolved).err();
+    resolved.asked = asked;
+    if let Some(learnt) = site.within.as_ref().and_then(|within| within.learnt.as_ref()) {
+        learnt.mark_arguments(resolved);
+    }
     if found.repaired {
         resolved.repairs.insert(0, Repair::new("", RepairKind::Name));
     }
     let tool = match request.effects {
         _ if invalid.is_some() => tool,
-        Some(planned) => tool.with_only(planned),
-        None => tool.for_arguments(resolved.input()),
+        Some(planned) if edited.is_none() => tool.with_only(planned),
+        _ => tool.for_arguments(resolved.input()),
     };
     let permission = config.permission(tool, invalid.is_none().then(|| resolved.input()), &site.environment);
     let failure = match (&permission, invalid) {
         (_, Some(invalid)) if config.offers(tool, &site.environment) => Some(invalid),
         (Err(objection), _) => Some(Failure::denied(objection)),
         (_, Some(invalid)) => Some(invalid),
+        (Ok(_), None) if tool.is_external() && !site.can_wait() => {
+            Some(Failure::denied("someone else supplies this tool's result, and a call cannot wait for that here"))
+        }
         (Ok(_), None) => {
             past_cap(site, slot, tool, resolved.input()).or_else(|| changed_meanwhile(past?, tool, resolved))
         }
@@ -76,7 +104,9 @@ fn refuse(
     failure: Box<Failure>,
 ) -> Box<RecordDraft> {
     // A refused retry leaves the earlier try's arguments and contract in place, for its undo.
-    if matches!(request.aim, Aim::Call) && past.is_none_or(|past| past.forward.reopened_from.is_none()) {
+    if matches!(request.aim, Aim::Call)
+        && past.is_none_or(|past| past.forward.reopened_from.is_none() && past.body.is_none())
+    {
         site.note(|| Fact::Screened { slot: request.slot, resolved: Box::new(draft.resolved.clone()), contract: None });
     }
     refused(site, draft, failure)
@@ -97,14 +127,20 @@ fn unknown_name(site: &Site, sent: &str) -> String {
 }
 
 #[inline]
-fn read_arguments(site: &Site, tool: &Tool, request: Request<'_>, into: &mut ResolvedCall) -> Result<(), Box<Failure>> {
+fn read_arguments(
+    site: &Site,
+    tool: &Tool,
+    request: Request<'_>,
+    edited: Option<&str>,
+    into: &mut ResolvedCall,
+) -> Result<(), Box<Failure>> {
     if let Some(reason) = refusal(request) {
         return Err(Failure::new(Status::Invalid, reason));
     }
     if let Some(why) = request.call.and_then(|call| call.why_omitted()) {
         return Err(Failure::invalid_arguments(vec![Problem::new("", why)]));
     }
-    let (schemas, arguments) = (tool.schemas(), request.arguments_for(tool));
+    let (schemas, arguments) = (tool.schemas(), edited.map_or_else(|| request.arguments_for(tool), Into::into));
     match schemas.admit(&arguments, &site.config.limits, site.config.repair) {
         Ok(admitted) => {
             into.secrets = schemas.secret_pointers(&admitted.text);
@@ -125,15 +161,17 @@ fn read_arguments(site: &Site, tool: &Tool, request: Request<'_>, into: &mut Res
 /// Counts from the history, so that the count survives a restart and follows call order.
 #[inline]
 fn past_cap(site: &Site, slot: Slot, tool: &Tool, arguments: &str) -> Option<Box<Failure>> {
-    site.config.policy.caps(tool, arguments).find_map(|(rule, cap)| {
+    site.config.policy.caps(tool, arguments).filter(|(rule, _)| rule.caps_calls_of(tool)).find_map(|(rule, cap)| {
         let reached =
             |whose| Failure::denied(format_args!("the policy allows {cap} such calls {whose} (`maxCallsPerRun`)"));
         let Some(run) = &site.run else { return (cap == 0).then(|| reached("in a run")) };
         if let Some(place) = &run.place {
-            return (!place.count(format!("{rule:?}"), cap)).then(|| reached("for a client"));
+            return (!place.count(format!("{rule:?}"), slot, cap)).then(|| reached("for a client"));
         }
         let known = run.known_tools();
-        let as_called = |name: &str, effects| known.get(name).map(|tool| tool.with_only(effects));
+        let as_called = |name: &str, effects| {
+            known.find(name).filter(|tool| rule.caps_calls_of(tool)).map(|tool| tool.with_only(effects))
+        };
         let is_reached = run.ledger.read(|history| {
             if !rule.reads_arguments() {
                 return has_made(history, slot, cap as usize, |name, effects| {
@@ -146,7 +184,7 @@ fn past_cap(site: &Site, slot: Slot, tool: &Tool, arguments: &str) -> Option<Box
                 let (name, effects) = log.kind()?;
                 rule.counts(as_called(&name, effects)?, log.resolved.as_ref()?.input()).then_some(())
             };
-            history.calls().iter().filter(came_first).filter_map(counts).take(cap as usize).count() == cap as usize
+            history.calls().filter(came_first).filter_map(counts).take(cap as usize).count() == cap as usize
         });
         is_reached.then(|| reached("in a run"))
     })
@@ -161,7 +199,9 @@ fn has_made(history: &History, slot: Slot, cap: usize, is_covered: impl Fn(&str,
             && (log.slot == slot || log.forward.count() == 0)
             && log.kind().is_some_and(|(tool, effects)| is_covered(&tool, effects))
     };
-    all >= cap && all.saturating_sub(history.calls_from(slot).iter().filter(is_yet_to_come).count()) >= cap
+    let own = history.call(slot).filter(|_| slot.is_inner());
+    all >= cap
+        && all.saturating_sub(history.calls_from(slot.root()).iter().chain(own).filter(is_yet_to_come).count()) >= cap
 }
 
 /// An approval covers the tool and the arguments that were shown, and nothing else. Nor does
@@ -173,7 +213,7 @@ fn changed_meanwhile(past: &CallLog, tool: &Tool, resolved: &ResolvedCall) -> Op
         (None, false) => return None,
     };
     let is_same = past.resolved.as_ref().is_some_and(|was| was.tool == resolved.tool && was.input == resolved.input)
-        && past.contract == Some(Contract::of(tool));
+        && past.contract.as_ref().is_some_and(|contract| contract.admits(tool));
     (!is_same).then(|| Failure::denied(format_args!("the tool has changed since {since}")))
 }
 
@@ -223,11 +263,12 @@ pub(super) fn revive(
     let found = site.tools.resolve_exactly(&resolved.tool).filter(|found| found.tool.name() == resolved.tool);
     let found = found.ok_or("the run no longer has this tool")?;
     let tool = past.contract.as_ref().map_or(found.tool, |it| found.tool.with_only(Effects::of(&it.effects)));
-    if past.contract != Some(Contract::of(tool)) {
+    if !past.contract.as_ref().is_some_and(|contract| contract.admits(tool)) {
         return Err("the tool's version or safety settings have changed since the call was made");
     }
     if let Work::TakeOver { may_repeat } = &mut work {
-        *may_repeat &= site.config.permission(tool, Some(resolved.input()), &site.environment).is_ok();
+        *may_repeat &=
+            tool.is_resumable() || site.config.permission(tool, Some(resolved.input()), &site.environment).is_ok();
     }
     Ok(Job::new(site, request, Resolved { tool, ..found }, request.draft(site, resolved), work))
 }

@@ -7,11 +7,11 @@ use super::authorize::{announce, checks, note_question};
 use super::job::{Job, Work, refused};
 use super::request::{Aim, Request};
 use super::site::Site;
+use crate::Record;
 use crate::journal::CallLog;
-use crate::{Approval, Record};
 
 /// Asks now about a call that an earlier one holds back, so that a person can answer all at once.
-pub(crate) async fn ask(site: &Arc<Site>, request: Request<'_>) -> Option<Box<Approval>> {
+pub(crate) async fn ask(site: &Arc<Site>, request: Request<'_>) -> Option<()> {
     let past = site.past(request.slot);
     let past = past.as_deref();
     if past.is_some_and(|past| past.forward.ending.is_some() || past.forward.is_under_way()) {
@@ -22,7 +22,7 @@ pub(crate) async fn ask(site: &Arc<Site>, request: Request<'_>) -> Option<Box<Ap
         Some(asked) => asked.open_question()?.clone(),
         None => note_question(&job, checks(&job).await.ok()??),
     };
-    Some(announce(&job, &question))
+    site.flush().await.then(|| drop(announce(&job, &question)))
 }
 
 /// The record that the call would have when its tool starts, and whether it would need a yes first.

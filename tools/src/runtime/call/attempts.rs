@@ -80,14 +80,16 @@ impl Attempts {
             _ => self.last_allowed.saturating_add(self.before_reopening),
         };
         let deadline = tries.attempts.last().and_then(|last| last.deadline);
+        let allowed =
+            tries.attempts.last().zip(deadline).map_or(Duration::ZERO, |(last, end)| end.since(last.started_at));
         if let Some(ended) = &tries.ending {
             let deadline = deadline.unwrap_or(ended.started_at.after(ended.duration));
-            let doubt = Doubt::stored(&job.site, deadline, ended.thread);
+            let doubt = Doubt::stored(&job.site, deadline, allowed, ended.thread);
             (self.made, self.started_at, self.spent) = (ended.attempts, ended.started_at, ended.duration);
             self.inherited = Some(Box::new(Inherited::InDoubt(Box::new(ended.clone()), doubt)));
         } else if let Some(last) = tries.attempts.last().filter(|_| !is_afresh && tries.is_under_way()) {
             let now = job.site.now();
-            let doubt = Doubt::stored(&job.site, deadline.unwrap_or(now), None);
+            let doubt = Doubt::stored(&job.site, deadline.unwrap_or(now), allowed, None);
             (self.started_at, self.counts_from) = (began(&job.site, tries), None);
             self.spent = now.since(self.started_at);
             // Whatever is learnt about a lost attempt, it does not clear the one before it.
@@ -114,7 +116,8 @@ impl Attempts {
                 (ending.output, ending.failure) = (Some(output), failure);
             }
             Err(ending) => {
-                let undeclared = ending.impact == Impact::InDoubt && job.tool().effects().is_empty();
+                let undeclared =
+                    ending.impact == Impact::InDoubt && job.tool().effects().is_empty() && !job.tool().is_resumable();
                 job.draft.ending = Ending { undeclared, ..*ending };
             }
         }

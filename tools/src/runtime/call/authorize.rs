@@ -1,24 +1,30 @@
 //! What stands between checked arguments and the tool: `validate`, the host's hooks and approval.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use futures_util::FutureExt;
+use futures_util::future::{Either, select};
 
 use super::job::{Job, OnCancel, Work};
-use crate::journal::{CallLog, EXPIRED, Fact};
+use super::meaning::means_something_else;
+use super::waiting::{EXPIRED, question, void};
+use crate::journal::{CallLog, Fact, WaitLog};
 use crate::policy::{CheckedCall, Verdict};
-use crate::record::{Failure, Question};
+use crate::record::{Failure, Question, Reply};
 use crate::runtime::config::Approver;
 use crate::runtime::guard::{catching, caught};
 use crate::runtime::halt::Halt;
 use crate::runtime::run::events::Event;
 use crate::sync::unless;
-use crate::tool::{FunctionError, unique_token};
-use crate::{Approval, Decision, ErrorKind, RunId, Status};
+use crate::tool::FunctionError;
+use crate::{Answer, Approval, Decision, ErrorKind, RunId, Status, Wait, WaitKind};
 
 pub(super) enum Authorized {
     Now,
-    Later(Box<Approval>),
+    /// With these arguments, as JSON text.
+    Edited(String),
+    Later,
 }
 
 /// The call needs a yes.
@@ -40,26 +46,44 @@ pub(super) fn is_needed(job: &Job, past: Option<&CallLog>) -> bool {
 
 pub(super) async fn authorize(job: &Job, past: Option<&CallLog>) -> Result<Authorized, Box<Failure>> {
     // A stored no outranks everything, and a stored question outranks a policy that no longer asks.
-    let decided = past.and_then(CallLog::decision).map(refusal).transpose()?;
+    let asked = past.and_then(|past| past.approval.as_deref());
+    let reply = asked.and_then(WaitLog::reply);
+    reply.map(refusal).transpose()?;
     if let Some(halt) = job.site.halt() {
         return Err(halt.before_start());
     }
+    let is_outdated = asked.is_some_and(|asked| means_something_else(job, &asked.question));
+    if let (Some(Reply::ApproveWith(edited)), None, false) = (reply, &job.draft.resolved.asked, is_outdated) {
+        return Ok(Authorized::Edited(edited.clone()));
+    }
     let ask = checks(job).await?;
-    let question = match (decided, past.and_then(CallLog::open_question), ask) {
-        (Some(()), ..) | (None, None, None) => return Ok(Authorized::Now),
-        (None, Some(question), _) => question.clone(),
-        (None, None, Some(_)) if approver(job).is_none() && !job.site.run.as_ref().is_some_and(|run| run.can_wait) => {
+    let question = match (asked, ask) {
+        (Some(asked), ask) if is_outdated => {
+            void(&job.site, job.draft.slot, "the tool has changed")
+                .await
+                .map_err(|_| Halt::Unrecorded.before_start())?;
+            job.site
+                .read(job.draft.slot, |log| log.decision().filter(|it| !matches!(it, Reply::Void(_))).map(refusal))
+                .flatten()
+                .transpose()?;
+            note_question(job, ask.unwrap_or(Ask { reason: asked.question.reason.clone() }))
+        }
+        (Some(asked), _) if reply.is_none() => asked.question.clone(),
+        (Some(_), _) | (None, None) => return Ok(Authorized::Now),
+        (None, Some(_)) if approver(job).is_none() && !job.site.can_wait() => {
             return Err(Failure::denied("the call needs approval, and there is nobody to ask"));
         }
-        (None, None, Some(ask)) => note_question(job, ask),
+        (None, Some(ask)) => note_question(job, ask),
     };
     // Stored before anyone sees it, so that an answer from another process finds it.
     if !job.site.flush().await {
         return Err(Halt::Unrecorded.before_start());
     }
     let approval = announce(job, &question);
-    let Some(approver) = approver(job) else { return Ok(Authorized::Later(approval)) };
-    consult(job, approver, *approval, &question).await?;
+    let Some(approver) = approver(job) else { return Ok(Authorized::Later) };
+    if let Reply::ApproveWith(edited) = consult(job, approver, *approval, &question).await? {
+        return Ok(Authorized::Edited(edited));
+    }
     // The world may have changed while the approver thought.
     validate(job).await?;
     Ok(Authorized::Now)
@@ -115,11 +139,15 @@ fn check_failed(status: Status, check: &str, error: &FunctionError) -> Box<Failu
     }
 }
 
-fn refusal(decision: &Decision) -> Result<(), Box<Failure>> {
-    match decision {
-        Decision::Approve => Ok(()),
-        Decision::Deny(reason) => Err(Failure::denied(reason)),
-        Decision::Abort(reason) => Err(Failure::denied(format_args!("the run was aborted: {reason}"))),
+fn refusal(reply: &Reply) -> Result<(), Box<Failure>> {
+    match reply {
+        Reply::Approve | Reply::ApproveWith(_) => Ok(()),
+        Reply::Deny(reason) | Reply::Cancel(reason) | Reply::Error { message: reason, .. } => {
+            Err(Failure::denied(reason))
+        }
+        Reply::Abort(reason) => Err(Failure::denied(format_args!("the run was aborted: {reason}"))),
+        Reply::Void(why) => Err(Failure::never_started(Status::Cancelled, why)),
+        Reply::Expired | Reply::Value(_) => Err(Failure::denied(EXPIRED)),
     }
 }
 
@@ -129,25 +157,28 @@ fn approver(job: &Job) -> Option<&Approver> {
 
 pub(super) fn note_question(job: &Job, ask: Ask) -> Question {
     let (slot, site) = (job.draft.slot, &job.site);
+    let schema = Some(job.tool().input_schema().clone());
     let question = Question {
-        id: format!("{slot}-{}", unique_token(8)),
         reason: ask.reason,
-        agent_id: site.environment.agent_id.clone(),
-        conversation_id: site.environment.conversation_id.clone(),
-        expires_at: site.config.approval_expiry.map(|expiry| site.now().after(expiry)),
+        ..question(site, slot, WaitKind::Approval, site.config.approval_expiry, schema)
     };
-    site.note(|| Fact::Asked { slot, question: question.clone() });
+    site.note(|| Fact::Asked { slot, question: Box::new(question.clone()) });
     question
 }
 
 pub(super) fn announce(job: &Job, question: &Question) -> Box<Approval> {
     let run = job.site.run.as_ref().map_or_else(|| RunId::new(""), |run| RunId::clone(&run.id));
-    let approval = Box::new(Approval::new(run, job.draft.slot, &job.draft.resolved, question.clone()));
+    let approval = Box::new(Approval(Wait::new(run, job.draft.slot, &job.draft.resolved, question.clone())));
     job.site.announce(|| Event::AwaitingApproval(approval.clone()));
     approval
 }
 
-async fn consult(job: &Job, approver: &Approver, approval: Approval, question: &Question) -> Result<(), Box<Failure>> {
+async fn consult(
+    job: &Job,
+    approver: &Approver,
+    approval: Approval,
+    question: &Question,
+) -> Result<Reply, Box<Failure>> {
     const FAILED: &str = "the approver failed";
     let (approver, place) = (Arc::clone(approver), job.site.run.as_ref().and_then(|run| run.place.as_ref()));
     if let Some(place) = place {
@@ -160,25 +191,43 @@ async fn consult(job: &Job, approver: &Approver, approval: Approval, question: &
             None => Some(answer.await),
         }
     };
-    let answer = unless(job.site.cancel(), in_time).await.ok_or_else(|| Halt::Cancelled.before_start())?;
-    let (mut decision, causes) = match answer {
-        Some(Ok(Ok(decision))) => (decision, Vec::new()),
+    let (in_time, elsewhere) = (Box::pin(in_time), Box::pin(answered_elsewhere(job)));
+    let first = select(in_time, elsewhere).map(|first| if let Either::Left((own, _)) = first { own } else { None });
+    let answer = unless(job.site.cancel(), first).await.ok_or_else(|| Halt::Cancelled.before_start())?;
+    let (answer, causes) = match answer {
+        Some(Ok(Ok(decision))) => (decision.into(), Vec::new()),
         Some(Ok(Err(error))) => {
             let decision = if error.is_fatal() { Decision::abort(FAILED) } else { Decision::deny(FAILED) };
-            (decision, [vec![error.to_string()], error.causes()].concat())
+            (decision.into(), [vec![error.to_string()], error.causes()].concat())
         }
-        Some(Err(panic)) => (Decision::deny(FAILED), panic.causes()),
-        None => (Decision::deny(EXPIRED), Vec::new()),
+        Some(Err(panic)) => (Decision::deny(FAILED).into(), panic.causes()),
+        None => (Answer::new(Reply::Expired), Vec::new()),
     };
+    let mut reply = answer.reply.clone();
     if let Some(ledger) = job.site.ledger() {
         // Someone elsewhere may have answered first.
-        let standing = ledger.answer(job.draft.slot, &question.id, decision).await;
-        decision = standing.map_err(|_| Halt::Unrecorded.before_start())?;
+        ledger.answer(job.draft.slot, answer).await.map_err(|_| Halt::Unrecorded.before_start())?;
+        reply = job.site.read(job.draft.slot, |log| log.decision().cloned()).flatten().unwrap_or(reply);
     }
-    refusal(&decision).map_err(|failure| Box::new(Failure { causes, ..*failure }))?;
+    refusal(&reply).map_err(|failure| Box::new(Failure { causes, ..*failure }))?;
     // Only once the yes is stored, so that waiting for others cannot make it expire.
     if let Some(place) = place {
         unless(job.site.cancel(), place.rejoin()).await.ok_or_else(|| Halt::Cancelled.before_start())?;
     }
-    Ok(())
+    Ok(reply)
+}
+
+/// Ends when the journal has an answer that the approver did not give, as from another terminal.
+async fn answered_elsewhere(job: &Job) {
+    let Some(ledger) = job.site.ledger().filter(|ledger| ledger.is_durable()) else {
+        return std::future::pending().await;
+    };
+    let mut pause = Duration::from_millis(100);
+    while job.site.read(job.draft.slot, |log| log.open_question().is_some()) == Some(true) {
+        tokio::time::sleep(pause).await;
+        pause = (2 * pause).min(Duration::from_secs(1));
+        if ledger.collect_answers().await.is_err() {
+            return;
+        }
+    }
 }

@@ -122,8 +122,7 @@ async fn queue(job: &Job, attempts: &mut Attempts) -> Result<(), Duration> {
     let has_thread = |log: &CallLog| log.forward.has_running_thread() && log.resolved().tool == job.draft.resolved.tool;
     let is_full = job.tool().permits().is_some_and(|permits| permits.available_permits() == 0);
     let run = job.site.ledger().filter(|_| is_full && job.phase() == Phase::Undo);
-    let is_behind_thread =
-        attempts.left_thread || run.is_some_and(|run| run.read(|it| it.calls().iter().any(has_thread)));
+    let is_behind_thread = attempts.left_thread || run.is_some_and(|run| run.read(|it| it.calls().any(has_thread)));
     let queued_at = Instant::now();
     attempts.permit = match job.timeout.filter(|_| is_behind_thread) {
         Some(limit) => tokio::time::timeout(limit, job.permit()).await.map_err(|_| limit)?,

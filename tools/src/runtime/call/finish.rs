@@ -8,7 +8,7 @@ use tracing::Span;
 use super::site::Site;
 use super::trace;
 use crate::Record;
-use crate::journal::{Fact, History, Phase};
+use crate::journal::{CallLog, Fact, History, Phase};
 use crate::record::{Impact, RecordDraft};
 use crate::runtime::guard::{after_grace, catching, caught};
 use crate::runtime::run::events::Event;
@@ -63,6 +63,14 @@ pub(super) async fn finish(site: &Arc<Site>, mut draft: Box<RecordDraft>, span: 
 fn is_news(history: &History, RecordDraft { slot, is_undo, ending, .. }: &mut RecordDraft) -> bool {
     let Some(tries) = history.call(*slot).map(|log| log.of(Phase::of(*is_undo))) else { return true };
     tries.carry_into(ending);
+    // A body that is refused another try has still made its calls.
+    let stands = |log: &CallLog| log.own_impact() > Some(Impact::None) && log.undo().impact() != Some(Impact::Made);
+    if ending.impact == Impact::None
+        && history.call(*slot).is_some_and(|log| log.body.is_some())
+        && history.inside(*slot).any(stands)
+    {
+        ending.impact = Impact::MayStand;
+    }
     if tries.ending.is_some() {
         // A second look at a call in doubt.
         return ending.impact != Impact::InDoubt;

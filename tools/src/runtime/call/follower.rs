@@ -16,7 +16,7 @@ struct OfCall {
     /// Weak, so that a context which the tool keeps does not keep the run open.
     run: Weak<RunState>,
     slot: Slot,
-    secrets: Option<Arc<Secrets>>,
+    secrets: Option<Arc<dyn Fn() -> Arc<Secrets> + Send + Sync>>,
 }
 
 #[inline]
@@ -25,7 +25,17 @@ pub(super) fn follower(site: &Site, slot: Slot, resolved: &ResolvedCall) -> Opti
         return None;
     }
     let secrets = resolved.has_secrets().then(|| Arc::new(resolved.secrets()));
-    Some(Arc::new(OfCall { run: site.run.as_ref().map(Arc::downgrade).unwrap_or_default(), slot, secrets }))
+    Some(following(site, slot, secrets.map(|secrets| move || Arc::clone(&secrets))))
+}
+
+#[inline]
+pub(super) fn following(
+    site: &Site,
+    slot: Slot,
+    secrets: Option<impl Fn() -> Arc<Secrets> + Send + Sync + 'static>,
+) -> Arc<dyn Follower> {
+    let run = site.run.as_ref().map(Arc::downgrade).unwrap_or_default();
+    Arc::new(OfCall { run, slot, secrets: secrets.map(|secrets| Arc::new(secrets) as _) })
 }
 
 impl Follower for OfCall {
@@ -33,7 +43,7 @@ impl Follower for OfCall {
         let Some(run) = self.run.upgrade() else { return };
         run.events.announce(|| {
             if let Some(secrets) = &self.secrets {
-                secrets.scrub_value(&mut update);
+                secrets().scrub_value(&mut update);
             }
             Event::Progress { slot: self.slot, update }
         });

@@ -16,7 +16,9 @@ use crate::output::Payload;
 use crate::record::{Ending, Failure, RecordDraft};
 use crate::runtime::guard::{Bounds, after_grace, guarded};
 use crate::sync::unless;
-use crate::tool::{Attempt, FunctionError, KeySeed, Pending, Resolved, Transcript};
+use crate::tool::{
+    Attempt, DEFAULT_TIMEOUT, Environment, Follower, FunctionError, KeySeed, Pending, Resolved, Transcript,
+};
 use crate::{Context, Tool};
 
 pub(crate) struct Job {
@@ -90,6 +92,7 @@ impl Job {
             Phase::Call => tool.timeout_within(hook_timeout, draft.resolved.input()),
             Phase::Undo => hook_timeout,
         };
+        let hook_timeout = hook_timeout.or(tool.is_resumable().then_some(DEFAULT_TIMEOUT));
         let (effects, writes) = (Effects::of(tool.effects()), !tool.is_read_only());
         draft.only_reads = !writes;
         Self { site: Arc::clone(site), draft, position, effects, timeout, hook_timeout, key, writes, work }
@@ -98,6 +101,16 @@ impl Job {
     #[inline]
     pub fn tool(&self) -> &Tool {
         self.site.tools.at(self.position).with_only(self.effects)
+    }
+
+    /// Whether it waits for someone else to supply its result. An undo and `reconcile` are the tool's own.
+    #[inline]
+    pub fn is_made_elsewhere(&self) -> bool {
+        self.tool().is_external() && matches!(self.work, Work::Call { .. } | Work::TakeOver { .. })
+    }
+
+    pub fn idempotency_key(&self) -> String {
+        self.key.to_key()
     }
 
     pub fn input(&self) -> &str {
@@ -120,16 +133,28 @@ impl Job {
 
     #[inline]
     fn context_until(&self, attempt: u32, deadline: Option<Instant>) -> Context {
+        let follower = follower(&self.site, self.draft.slot, &self.draft.resolved);
+        self.context_in(Arc::clone(&self.site.environment), follower, attempt, deadline)
+    }
+
+    #[inline]
+    pub fn context_in(
+        &self,
+        environment: Arc<Environment>,
+        follower: Option<Arc<dyn Follower>>,
+        attempt: u32,
+        deadline: Option<Instant>,
+    ) -> Context {
         let RecordDraft { id, slot, resolved, .. } = &*self.draft;
         Context::new(Attempt {
-            environment: Arc::clone(&self.site.environment),
+            environment,
             tool: resolved.tool.clone(),
             call_id: id.clone(),
-            iteration: slot.iteration,
+            iteration: slot.iteration(),
             number: attempt,
             deadline,
             key: self.key.clone(),
-            transcript: Transcript::new(follower(&self.site, *slot, resolved), resolved.shown_chars),
+            transcript: Transcript::new(follower, resolved.shown_chars),
         })
     }
 

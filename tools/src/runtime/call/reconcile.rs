@@ -36,10 +36,12 @@ impl Doubt {
         Self { since, lasts: Some(until_deadline.saturating_add(site.config.settling_time)) }
     }
 
-    /// A thread that outlived the attempt could send its request until it returned.
-    pub fn stored(site: &Site, deadline: Timestamp, thread: Option<ThreadName>) -> Self {
+    /// For an attempt that was `allowed` so long. A thread that outlived it could send its request until it returned.
+    pub fn stored(site: &Site, deadline: Timestamp, allowed: Duration, thread: Option<ThreadName>) -> Self {
         let settling = site.config.settling_time;
         let lasts = site.time_until(deadline.after(settling).after(ROUNDING));
+        // It has begun by now, so this is enough also if the clock has been set back.
+        let lasts = lasts.min(allowed.saturating_add(settling).saturating_add(ROUNDING));
         let lasts = match thread {
             None => Some(lasts),
             Some(thread) => thread.returned_for().map(|time| lasts.max(settling.saturating_sub(time))),

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::site::Site;
 use crate::effect::Effects;
 use crate::journal::{CallLog, Phase};
-use crate::record::{Failure, RecordDraft, ResolvedCall};
+use crate::record::{Failure, RecordDraft, Reply, ResolvedCall};
 use crate::{Call, Record, Slot, Tool};
 
 #[derive(Clone, Copy)]
@@ -58,6 +58,10 @@ impl<'a> Request<'a> {
         let has_begun = |past: &CallLog| past.forward.ending.is_some() || past.forward.is_under_way();
         let tool = match site.past(self.slot).filter(|past| has_begun(past)) {
             Some(past) => past.contract.map_or(tool, |contract| tool.with_only(Effects::of(&contract.effects))),
+            // What an approver has written in its place is not known here.
+            None if site.read(self.slot, |log| matches!(log.decision(), Some(Reply::ApproveWith(_)))) == Some(true) => {
+                tool
+            }
             None => site.config.narrowed(tool, &self.arguments_for(tool)),
         };
         self.effects = Some(Effects::of(tool.effects()));

@@ -6,14 +6,15 @@ use tokio::sync::OwnedMutexGuard;
 use tokio::time::Instant;
 
 use crate::journal::{CallLog, Fact, Ledger};
-use crate::record::Timestamp;
+use crate::record::{Learnt, Timestamp};
 use crate::runtime::config::Config;
+use crate::runtime::error::RunError;
 use crate::runtime::halt::Halt;
 use crate::runtime::run::events::Event;
 use crate::runtime::run::state::RunState;
 use crate::sync::Signal;
 use crate::tool::{Environment, Resolved};
-use crate::{Slot, ToolSet};
+use crate::{Slot, Tool, ToolSet};
 
 /// A write that runs on keeps it alive. Outside a run, all that concerns the run does nothing.
 #[repr(C)]
@@ -23,10 +24,19 @@ pub(crate) struct Site {
     pub environment: Arc<Environment>,
     pub run: Option<Arc<RunState>>,
     pub purpose: Purpose,
+    /// For inner calls.
+    pub within: Option<Box<Within>>,
     /// The run's next turn waits for this, and so for every write of this one.
     _turn: Option<OwnedMutexGuard<()>>,
     /// Keeps the reference counts of different threads' sites out of one cache line.
     _apart: [u8; 64],
+}
+
+pub(crate) struct Within {
+    /// The site of the turn's own calls.
+    root: Arc<Site>,
+    /// The secrets of the body, while it runs.
+    pub learnt: Option<Arc<Learnt>>,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -42,7 +52,7 @@ impl Site {
     pub fn outside_runs(config: &Arc<Config>) -> Arc<Self> {
         let (tools, environment) = (config.tools.clone(), Arc::new(config.environment.clone()));
         let (config, purpose) = (Arc::clone(config), Purpose::Calls);
-        Arc::new(Self { config, tools, environment, run: None, purpose, _turn: None, _apart: [0; 64] })
+        Arc::new(Self { config, tools, environment, run: None, purpose, within: None, _turn: None, _apart: [0; 64] })
     }
 
     pub fn in_run(
@@ -52,7 +62,69 @@ impl Site {
         turn: Option<OwnedMutexGuard<()>>,
     ) -> Arc<Self> {
         let (config, environment, run) = (Arc::clone(&run.config), Arc::clone(&run.environment), Some(Arc::clone(run)));
-        Arc::new(Self { config, tools, environment, run, purpose, _turn: turn, _apart: [0; 64] })
+        Arc::new(Self { config, tools, environment, run, purpose, within: None, _turn: turn, _apart: [0; 64] })
+    }
+
+    /// The site for the calls that the body of `outer` makes of the tool `name`: one that it uses, or
+    /// else one of the run's. A body that only reads was given no room for more.
+    pub fn inside(self: &Arc<Self>, outer: &Tool, name: &str, learnt: Option<Arc<Learnt>>) -> Arc<Self> {
+        let root = self.root();
+        let is_runs = outer.uses().get(name).is_none()
+            && root.tools.get(name).is_some_and(|it| it.is_read_only() || !outer.is_read_only());
+        let tools = if is_runs { &root.tools } else { outer.uses() };
+        self.with(tools.clone(), learnt)
+    }
+
+    /// The same site, for undos.
+    pub fn rolling_back(self: &Arc<Self>) -> Arc<Self> {
+        let tools = self.run.as_ref().map_or_else(|| self.root().tools.clone(), |run| run.known_tools());
+        let (config, environment, run) = (Arc::clone(&self.config), Arc::clone(&self.environment), self.run.clone());
+        Arc::new(Self {
+            config,
+            tools,
+            environment,
+            run,
+            purpose: Purpose::Rollback,
+            within: None,
+            _turn: None,
+            _apart: [0; 64],
+        })
+    }
+
+    /// The site at which a stored call was made.
+    pub fn of_call(self: &Arc<Self>, slot: Slot) -> Arc<Self> {
+        let Some(parent) = slot.parent() else { return Arc::clone(self.root()) };
+        let site = self.of_call(parent);
+        let name =
+            |slot| self.read(slot, |log| log.resolved.as_ref().map_or(log.call.name(), |it| &it.tool).to_owned());
+        match (name(parent).and_then(|outer| site.tools.get(&outer).cloned()), name(slot)) {
+            (Some(outer), Some(name)) => site.inside(&outer, &name, None),
+            _ => site.with(ToolSet::new(), None),
+        }
+    }
+
+    fn root(self: &Arc<Self>) -> &Arc<Self> {
+        self.within.as_ref().map_or(self, |within| &within.root)
+    }
+
+    fn with(self: &Arc<Self>, tools: ToolSet, learnt: Option<Arc<Learnt>>) -> Arc<Self> {
+        let (config, environment, run) = (Arc::clone(&self.config), Arc::clone(&self.environment), self.run.clone());
+        let within = Some(Box::new(Within { root: Arc::clone(self.root()), learnt }));
+        Arc::new(Self { config, tools, environment, run, purpose: self.purpose, within, _turn: None, _apart: [0; 64] })
+    }
+
+    /// Whether someone will come back to a call that waits.
+    pub fn can_wait(&self) -> bool {
+        self.run.as_ref().is_some_and(|run| run.can_wait)
+    }
+
+    pub fn read<T>(&self, slot: Slot, look: impl FnOnce(&CallLog) -> T) -> Option<T> {
+        self.ledger()?.read(|history| history.call(slot).map(look))
+    }
+
+    /// Why nothing more can be stored, if it cannot.
+    pub fn fault(&self) -> Option<RunError> {
+        self.ledger()?.health().err().map(Into::into)
     }
 
     #[inline(always)]

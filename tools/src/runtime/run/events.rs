@@ -11,7 +11,7 @@ use tokio::sync::Notify;
 
 use crate::sync::{BoxFuture, lock};
 use crate::tool::PIECE_BYTES;
-use crate::{Approval, Record, Slot};
+use crate::{Approval, Record, Slot, Wait};
 
 /// How many progress updates a reader may leave unread before it misses the oldest.
 const PROGRESS_BACKLOG: usize = 1024;
@@ -74,6 +74,8 @@ pub enum Event {
     },
     /// A call waits for a yes.
     AwaitingApproval(Box<Approval>),
+    /// A call waits for a result, or a body for a value or a timer.
+    Waiting(Box<Wait>),
     /// A call ended.
     Ended(Box<Record>),
     /// The reader fell behind and missed this many progress updates.

@@ -19,6 +19,7 @@ pub(super) struct Brought {
     pub hiding_state: usize,
     pub sandbox: bool,
     pub approver: bool,
+    pub resumer: Option<String>,
 }
 
 /// How far a stored run binds whoever opens it.
@@ -61,6 +62,7 @@ impl Brought {
         runtime_environment: &Environment,
     ) -> Granted {
         given.labels.extend(self.labels);
+        given.resumer = self.resumer.or(given.resumer);
         for (label, field) in
             [(AGENT_ID, &mut environment.agent_id), (CONVERSATION_ID, &mut environment.conversation_id)]
         {

@@ -46,6 +46,9 @@ impl Run {
     /// Makes an unsuccessful call again, with the same idempotency key and a fresh retry budget,
     /// and replaces its record. It must have had no effect, or its tool must be idempotent. A call
     /// that an approver refused stays refused; an approved one is asked about again.
+    ///
+    /// For a call with a body, or one inside it, the body is replayed, and its calls that failed without
+    /// effect are made again unless it has gone on from them. The record is that of the turn's own call.
     pub async fn retry(&self, slot: Slot) -> Result<Dispatched, DispatchError> {
         turn::retry(&self.0, slot).await
     }
@@ -62,7 +65,7 @@ impl Run {
     /// Checks a call as [`dispatch`](Self::dispatch) would: name, policy, arguments, `validate`
     /// and the host's hook. It runs no tool, asks nobody and stores nothing.
     pub async fn preview(&self, call: &Call) -> Preview {
-        let slot = Slot { iteration: self.stored_turns().saturating_add(1), position: 0 };
+        let slot = Slot::new(self.stored_turns().saturating_add(1), 0);
         let missing = self.0.check_equipped().err().map(|missing| missing.to_failure());
         let aim = missing.as_deref().map_or(Aim::Call, Aim::Refuse);
         let site = Site::in_run(&self.0, self.tools(), Purpose::Preview, None);
@@ -94,7 +97,7 @@ impl Run {
     pub fn set_tools(&self, tools: impl Into<ToolSet>) -> Result<(), BuildError> {
         let current = tools.into().under(&self.0.config.defaults);
         let are_first = self.0.config.tools.is_empty() && self.0.known_tools().is_empty();
-        let misfits = if are_first { self.0.config.policy.faults(&current) } else { Vec::new() };
+        let misfits = if are_first { self.0.config.policy.faults(&current.with_used()) } else { Vec::new() };
         self.0.config.check_with(&current, &self.0.environment, &[], misfits)?;
         let RunState { ledger, config, tools, narrowed, .. } = &*self.0;
         let earlier = ledger.read(|history| history.given.clone()).unwrap_or_default();
@@ -119,7 +122,7 @@ impl Run {
         self.0.ledger.read(History::status)
     }
 
-    /// The record of each call that has ended, in call order, from earlier owners too.
+    /// The record of each call that has ended, inner ones too, in the order of their slots, from earlier owners too.
     pub fn records(&self) -> Vec<Record> {
         self.0.ledger.read(|history| history.records(Phase::Call))
     }
@@ -210,7 +213,7 @@ impl Run {
 
     /// Why an output that an operator gave for this call fails its schema or `verify`, if it does.
     pub(crate) async fn fault_in_settlement(&self, slot: Slot) -> Option<String> {
-        let site = rollback::looking_back(&self.0, Purpose::Preview).await;
+        let site = rollback::looking_back(&self.0, Purpose::Preview).await.of_call(slot);
         let log = site.past(slot)?;
         let ending = log.forward.ending.as_ref().filter(|ending| ending.settled)?;
         let fault = match (self.0.check_equipped(), ahead::revived(&site, &log)) {

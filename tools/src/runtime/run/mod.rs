@@ -6,6 +6,7 @@ pub(super) mod handle;
 pub(super) mod open;
 pub(super) mod preview;
 pub(super) mod report;
+mod retry;
 mod rollback;
 pub(crate) mod state;
 mod step;

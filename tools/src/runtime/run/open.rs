@@ -95,6 +95,12 @@ impl RunBuilder {
         self
     }
 
+    /// Has the [resumer](crate::Runtime::resumer) of this name make the run go on whenever it can. That is stored.
+    pub fn resumed_by(mut self, resumer: impl Into<String>) -> Self {
+        self.brought.resumer = Some(resumer.into());
+        self
+    }
+
     /// Adds an entry to [`Context::metadata`](crate::Context::metadata).
     pub fn metadata(mut self, key: impl Into<String>, value: impl Into<Value>) -> Self {
         self.environment.metadata.insert(key.into(), value.into());
@@ -127,7 +133,7 @@ impl RunBuilder {
     pub async fn open(mut self) -> Result<Run, RunError> {
         // A runtime without tools has had nothing to hold its policy against.
         let first_tools = self.brought.tools.as_ref().filter(|_| self.runtime_tools.is_empty());
-        let misfits = first_tools.into_iter().flat_map(|tools| self.config.policy.faults(tools));
+        let misfits = first_tools.into_iter().flat_map(|tools| self.config.policy.faults(&tools.with_used()));
         BuildError::unless_none(misfits.chain(self.environment.state.doubled(Some(&self.config.environment.state))))?;
         // The runtime's own tools were checked when it was built, but for the state that runs bring.
         let is_checked = self.tools_given().is_same(&self.config.tools) && self.config.run_state.is_empty();

@@ -1,15 +1,17 @@
 //! Going back over a run: doubt is looked at again, and effects are undone, newest first.
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use super::report::Rollback;
 use super::state::RunState;
 use super::turn::{owned, wind_up};
-use crate::journal::{CallLog, Fact, Phase};
-use crate::record::Impact;
+use crate::journal::{CallLog, Fact};
+use crate::runtime::call::body::wind_up_inside;
 use crate::runtime::call::request::{Aim, Request};
 use crate::runtime::call::site::{Purpose, Site};
-use crate::runtime::call::{ahead, process};
+use crate::runtime::call::undo::{undo, with_effects};
+use crate::runtime::call::{ahead, process, process_boxed};
 use crate::runtime::error::RunError;
 
 /// Waits for the turn that is under way. The site has every tool that the run may have called.
@@ -22,6 +24,7 @@ pub(super) async fn looking_back(run: &Arc<RunState>, purpose: Purpose) -> Arc<S
 pub(super) async fn revisit_doubts(run: &RunState, site: &Arc<Site>) {
     let in_doubt: Vec<CallLog> = run.ledger.read(|history| history.in_doubt().cloned().collect());
     for log in in_doubt {
+        let site = &site.of_call(log.slot);
         if !log.forward.has_running_thread() && ahead::revived(site, &log).is_ok_and(|job| job.tool().can_reconcile()) {
             process(site, Request::new(Aim::Reconcile, log.slot, &log.call)).await;
         }
@@ -37,37 +40,22 @@ pub(super) async fn rollback(run: &Arc<RunState>) -> Result<Rollback, RunError> 
     ledger.flush().await?;
 
     revisit_doubts(run, &site).await;
-    wind_up(&site, &ledger.read(|history| owned(history.unended())), "the run was rolled back").await;
-
-    let mut effects: Vec<_> = ledger.read(|history| {
-        let had_effect = history.calls().iter().filter(|log| log.forward.impact() != Some(Impact::None));
-        had_effect.map(|log| (log.forward.ended_as, log.slot)).collect()
-    });
-    effects.sort();
-    let mut report = Rollback::default();
-    for (_, slot) in effects.into_iter().rev() {
-        ledger.health()?;
-        if let Some(log) = site.past(slot).filter(|log| is_undo_due(log)) {
-            if log.undo().ending.is_some() {
-                ledger.note(Fact::Reopened { slot, phase: Phase::Undo });
-            }
-            process(&site, Request::new(Aim::Undo, slot, &log.call)).await;
-        }
-        if let Some(log) = site.past(slot) {
-            report.add(&log);
-        }
+    let why = "the run was rolled back";
+    wind_up(&site, &ledger.read(|history| owned(history.unended().filter(|log| !log.slot.is_inner()))), why).await;
+    // What is left is inside calls that are held up by doubt.
+    let held_up: BTreeSet<_> = ledger.read(|history| history.unended().filter_map(|log| log.slot.parent()).collect());
+    for slot in held_up {
+        wind_up_inside(&site, slot, why, process_boxed).await.ok();
     }
+
+    // A call whose body could not be wound up would be left with effects that nobody undoes.
+    ledger.health()?;
+    let effects = ledger.read(|history| with_effects(history.calls()));
+    undo(&site, &effects, process_boxed).await?;
+    let mut report = Rollback::default();
+    effects.into_iter().filter_map(|slot| site.past(slot)).for_each(|log| report.add(&log));
     ledger.note(Fact::RollbackEnded);
     ledger.flush().await?;
+    ledger.note_caught_up();
     Ok(report)
-}
-
-fn is_undo_due(log: &CallLog) -> bool {
-    let Some(contract) = log.contract.as_ref().filter(|contract| contract.compensates) else { return false };
-    match log.undo().impact() {
-        Some(Impact::Made) => false,
-        // Part or all of it may have happened.
-        Some(Impact::InDoubt | Impact::MayStand) => contract.idempotent,
-        Some(Impact::None) | None => log.forward.impact() == Some(Impact::Made),
-    }
 }

@@ -8,7 +8,7 @@ use crate::runtime::config::{Approver, Config};
 use crate::runtime::error::RunError;
 use crate::sync::{BoxFuture, Signal, lock};
 use crate::tool::Environment;
-use crate::{RunId, Tool, ToolSet};
+use crate::{RunId, Slot, Tool, ToolSet};
 
 pub(crate) struct RunState {
     pub config: Arc<Config>,
@@ -34,8 +34,8 @@ pub(crate) struct RunState {
 pub(crate) trait InQueue: Send + Sync {
     fn leave(&self);
     fn rejoin(&self) -> BoxFuture<'_, ()>;
-    /// Counts the run's call against a rule for all in the queue, once however often it is asked, unless `cap` are counted.
-    fn count(&self, rule: String, cap: u32) -> bool;
+    /// Counts a call of the run against a rule for all in the queue, once however often it is asked, unless `cap` are counted.
+    fn count(&self, rule: String, slot: Slot, cap: u32) -> bool;
 }
 
 /// How far this owner has come. A reopened run starts again at the first turn, and replays.

@@ -4,17 +4,19 @@ use std::sync::Arc;
 
 use futures_util::{FutureExt, StreamExt, stream};
 
+use super::retry;
 use super::state::{Cursor, RunState};
 use crate::journal::{CallLog, Fact, History, Phase};
-use crate::record::{Ending, Impact, RecordDraft, ResolvedCall};
+use crate::record::{Ending, RecordDraft, ResolvedCall};
 use crate::runtime::call::attempts::abandoned;
+use crate::runtime::call::progress::{Pause, Progress};
 use crate::runtime::call::request::{Aim, Request};
 use crate::runtime::call::review::withhold;
 use crate::runtime::call::site::{Purpose, Site};
-use crate::runtime::call::{Progress, ahead, process};
+use crate::runtime::call::{ahead, process};
 use crate::runtime::error::{DispatchError, RunError};
 use crate::sync::lock;
-use crate::{Approval, Call, Decision, Record, Slot, Tool};
+use crate::{Call, Record, Slot, Tool, Wait};
 
 /// What a turn came to.
 #[derive(Debug, Clone)]
@@ -22,17 +24,17 @@ use crate::{Approval, Call, Decision, Record, Slot, Tool};
 pub enum Dispatched {
     /// One record for each call, in call order.
     Done(Vec<Record>),
-    /// The turn is suspended. [Decide](crate::Runtime::decide) these, then [resume](crate::Run::resume) the run.
-    Waiting(Vec<Approval>),
+    /// The turn is suspended. [Answer](crate::Journal::answer) these, of any depth, then [resume](crate::Run::resume) the run.
+    Waiting(Vec<Wait>),
 }
 
 impl Dispatched {
-    /// The records, for a host that expects no wait. Only a runtime with a journal and no approver
+    /// The records, for a host that expects no wait. Only a runtime with a journal
     /// suspends a turn, which is then [`RunError::Waiting`].
     pub fn into_records(self) -> Result<Vec<Record>, RunError> {
         match self {
             Self::Done(records) => Ok(records),
-            Self::Waiting(approvals) => Err(RunError::Waiting(approvals)),
+            Self::Waiting(waits) => Err(RunError::Waiting(waits)),
         }
     }
 }
@@ -73,7 +75,11 @@ pub(super) async fn resume(run: &Arc<RunState>) -> Result<Dispatched, DispatchEr
     let site = begin(run).await;
     let (last, turn, earlier) = run.ledger.read(|history| {
         let last = history.turns();
-        (last, owned(history.turn(last)), owned(history.unended().filter(|log| log.slot.iteration < last)))
+        (
+            last,
+            owned(history.turn(last)),
+            owned(history.unended().filter(|log| log.slot.iteration() < last && !log.slot.is_inner())),
+        )
     });
     let failed = |error| undispatched(run, &site, &turn, error);
     stored_turn(run, last).map_err(failed)?;
@@ -88,36 +94,18 @@ pub(super) async fn resume(run: &Arc<RunState>) -> Result<Dispatched, DispatchEr
 
 pub(super) async fn retry(run: &Arc<RunState>, slot: Slot) -> Result<Dispatched, DispatchError> {
     let site = begin(run).await;
-    let Some(log) = run.ledger.read(|history| history.call(slot).cloned()) else {
+    let Some(call) = site.read(slot, |log| log.role).and(site.read(slot.root(), |log| log.call.clone())) else {
         return Err(undispatched(run, &site, &[], RunError::NotRetryable(slot, "there is no such call")));
     };
-    let turn = [(slot, log.call.clone())];
+    let turn = [(slot.root(), call)];
     let usable = stored_turn(run, u32::MAX).and_then(|_| run.check_equipped());
     usable.map_err(|error| undispatched(run, &site, &turn, error))?;
-    if let Some(why) = retry_obstacle(&site, &log) {
-        let (records, _) = process_turn(&site, &turn).await;
+    if let Some(why) = retry::obstacle(&site, slot) {
+        let records = process_turn(&site, &turn).await.unwrap_or_default();
         return Err(DispatchError { error: RunError::NotRetryable(slot, why), records });
     }
-    if log.forward.ending.is_some() {
-        run.ledger.note(Fact::Reopened { slot, phase: Phase::Call });
-    }
+    retry::reopen(&site, slot);
     finish_turn(run, &site, &turn).await
-}
-
-fn retry_obstacle(site: &Arc<Site>, log: &CallLog) -> Option<&'static str> {
-    let ending = log.forward.ending.as_ref()?;
-    if ending.failure.is_none() {
-        Some("it succeeded")
-    } else if log.decision().is_some_and(|decision| *decision != Decision::Approve) {
-        Some("its approval was refused")
-    } else if log.forward.has_running_thread() {
-        Some("its thread is still running")
-    } else if ending.impact == Impact::None {
-        None
-    } else {
-        let unsafe_to_repeat = "it has or may have had its effect, and the tool is not idempotent";
-        ahead::revived(site, log).map_or_else(Some, |job| (!job.tool().is_idempotent()).then_some(unsafe_to_repeat))
-    }
 }
 
 /// Waits for the turn before, and for any of its writes that run on.
@@ -139,7 +127,7 @@ pub(super) fn owned<'a>(logs: impl Iterator<Item = &'a CallLog>) -> Turn {
 }
 
 fn numbered(iteration: u32, calls: impl IntoIterator<Item = Call>) -> Turn {
-    calls.into_iter().zip(0..).map(|(call, position)| (Slot { iteration, position }, call)).collect()
+    calls.into_iter().zip(0..).map(|(call, position)| (Slot::new(iteration, position), call)).collect()
 }
 
 /// The calls that are stored under this number, unless such a turn may be neither run nor replayed.
@@ -153,7 +141,7 @@ fn stored_turn(run: &RunState, iteration: u32) -> Result<Turn, RunError> {
 
 fn first_difference(stored: &Turn, calls: &[Call], iteration: u32) -> Option<Slot> {
     let position = stored.iter().zip(calls).take_while(|((_, stored), call)| stored.stands_for(call)).count();
-    (position < stored.len().max(calls.len())).then_some(Slot { iteration, position: position as u32 })
+    (position < stored.len().max(calls.len())).then_some(Slot::new(iteration, position as u32))
 }
 
 /// What is past a limit is stored as refused, so a replay refuses it too, and without its bulk.
@@ -180,7 +168,7 @@ fn advance(
 ) -> Result<Dispatched, DispatchError> {
     let is_suspended = match &finished {
         Ok(dispatched) => matches!(dispatched, Dispatched::Waiting(_)),
-        Err(failed) => matches!(failed.error, RunError::Missing(..)),
+        Err(failed) => matches!(failed.error, RunError::Missing(..) | RunError::Parked(..)),
     };
     *lock(&run.cursor) = Cursor { delivered: iteration.saturating_sub(u32::from(is_suspended)), walked_away: false };
     finished
@@ -199,36 +187,54 @@ async fn finish_turn(run: &RunState, site: &Arc<Site>, turn: &[(Slot, Call)]) ->
         Box::pin(ledger.collect_answers()).await.ok();
     }
     loop {
-        let (records, approvals) = process_turn(site, turn).await;
+        let answered = ledger.is_durable().then(|| ledger.read(|history| history.answered));
+        let processed = process_turn(site, turn).await;
         let stopped = ledger.flush().await.err().map(RunError::from).or_else(|| {
             let aborted = ledger.read(|history| history.aborted.clone());
             let is_affected =
-                |at: Slot| !approvals.is_empty() || turn.iter().any(|(slot, _)| slot.iteration >= at.iteration);
+                |at: Slot| processed.is_err() || turn.iter().any(|(slot, _)| slot.iteration() >= at.iteration());
             aborted.filter(|(at, _)| is_affected(*at)).map(|(_, reason)| RunError::Aborted(reason))
         });
-        match (stopped, approvals.is_empty()) {
-            (None, true) => return Ok(Dispatched::Done(records)),
-            (None, false) => return Ok(Dispatched::Waiting(approvals)),
-            (Some(error), true) => return Err(DispatchError { error, records }),
+        let dispatched = match (processed, stopped) {
+            (Ok(records), None) => Dispatched::Done(records),
+            (Ok(records), Some(error)) => return Err(DispatchError { error, records }),
+            (Err(Pause::Parked(error)), _) => return Err(undispatched(run, site, turn, *error)),
             // Nobody can answer any more. In the next round those calls are refused, and so get their records.
-            (Some(_), false) => {}
+            (Err(Pause::Waiting), Some(_)) => continue,
+            // One call has collected an answer that another, which had stopped already, was waiting for.
+            (Err(Pause::Waiting), None) if answered != Some(ledger.read(|history| history.answered)) => continue,
+            (Err(Pause::Waiting), None) => Dispatched::Waiting(ledger.read(|history| waits_of(history, turn))),
+        };
+        if answered.is_some() {
+            ledger.note_caught_up();
         }
+        return Ok(dispatched);
     }
 }
 
+fn waits_of(history: &History, turn: &[(Slot, Call)]) -> Vec<Wait> {
+    let is_in_turn = |log: &CallLog| turn.binary_search_by_key(&log.slot.root(), |(slot, _)| *slot).is_ok();
+    history
+        .open_questions()
+        .filter(|(log, _)| is_in_turn(log))
+        .map(|(log, question)| log.shown_wait(question))
+        .collect()
+}
+
 /// Calls that may overlap form a group, and each group waits for the one before.
-async fn process_turn(site: &Arc<Site>, turn: &[(Slot, Call)]) -> (Vec<Record>, Vec<Approval>) {
-    let (mut records, mut approvals) = (Vec::with_capacity(turn.len()), Vec::new());
+async fn process_turn(site: &Arc<Site>, turn: &[(Slot, Call)]) -> Result<Vec<Record>, Pause> {
+    let (mut records, mut pause) = (Vec::with_capacity(turn.len()), None);
     let plan = |at: usize| {
         let mut request = Request::new(Aim::Call, turn[at].0, &turn[at].1);
         let overlaps = turn.len() > 1 && request.planned(site).is_none_or(Tool::is_concurrent);
         (request, overlaps)
     };
     let mut rest = (0..turn.len()).map(plan).peekable();
-    while let Some((first, overlaps)) = rest.next_if(|_| approvals.is_empty()) {
+    while let Some((first, overlaps)) = rest.next_if(|_| pause.is_none()) {
         let mut gather = |progress| match progress {
             Progress::Ended(record) => records.push(record),
-            Progress::Waiting(approval) => approvals.push(*approval),
+            Progress::Paused(Pause::Waiting) => drop(pause.get_or_insert(Pause::Waiting)),
+            Progress::Paused(parked) => pause = Some(parked),
         };
         let beside = std::iter::from_fn(|| overlaps.then(|| rest.next_if(|(_, overlaps)| *overlaps))?);
         let mut group: Vec<_> = beside.map(|(request, _)| request).collect();
@@ -239,11 +245,10 @@ async fn process_turn(site: &Arc<Site>, turn: &[(Slot, Call)]) -> (Vec<Record>, 
             Box::pin(process_together(site, group)).await.into_iter().for_each(gather);
         }
     }
-    for (request, _) in rest {
-        let asked = Box::pin(ahead::ask(site, Request { aim: Aim::AskAhead, ..request })).await;
-        approvals.extend(asked.map(|approval| *approval));
+    while let Some((request, _)) = rest.next_if(|_| matches!(pause, Some(Pause::Waiting))) {
+        Box::pin(ahead::ask(site, Request { aim: Aim::AskAhead, ..request })).await;
     }
-    (records, approvals)
+    pause.map_or(Ok(records), Err)
 }
 
 async fn process_together(site: &Arc<Site>, group: Vec<Request<'_>>) -> Vec<Progress> {
@@ -251,10 +256,7 @@ async fn process_together(site: &Arc<Site>, group: Vec<Request<'_>>) -> Vec<Prog
     // Unordered, so that a slow call does not keep later ones out.
     let mut all: Vec<_> =
         stream::iter(calls).buffer_unordered(site.config.limits.overlapping_calls.max(1)).collect().await;
-    all.sort_by_key(|progress| match progress {
-        Progress::Ended(record) => record.slot(),
-        Progress::Waiting(approval) => approval.slot(),
-    });
+    all.sort_by_key(|progress| if let Progress::Ended(record) = progress { Some(record.slot()) } else { None });
     all
 }
 

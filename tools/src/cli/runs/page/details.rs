@@ -7,7 +7,7 @@ use super::rows::{About, tone, words};
 use super::scale::between;
 use super::{badge, clock};
 use crate::cli::text::{duration, shortened};
-use crate::journal::{ApprovalDetails, CallDetails, Execution};
+use crate::journal::{CallDetails, Execution, WaitDetails};
 use crate::printable::{printable, printable_json, printable_lines};
 
 /// The most characters of one value that the page holds.
@@ -85,16 +85,16 @@ fn failure(execution: &Execution) -> Markup {
     }
 }
 
-fn asked(approval: &ApprovalDetails) -> Markup {
+fn asked(approval: &WaitDetails) -> Markup {
     html! {
         section.wide {
             h3 { "Approval" }
             p {
                 "Asked at " (clock(approval.asked_at))
                 @if let Some(reason) = &approval.reason { " because " q { (printable(reason)) } }
-                "; " strong { (approval.state.as_str()) }
-                @if let Some(at) = approval.closed_at { " after " (duration(between(approval.asked_at, at))) }
-                @if let Some(answer) = &approval.answer { ": " q { (printable(answer)) } }
+                "; " strong { (approval.standing.state.as_str()) }
+                @if let Some(at) = approval.standing.closed_at { " after " (duration(between(approval.asked_at, at))) }
+                @if let Some(answer) = &approval.standing.answer { ": " q { (printable(answer)) } }
             }
         }
     }

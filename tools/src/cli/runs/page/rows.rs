@@ -60,11 +60,11 @@ pub(super) fn groups(run: &RunDetails) -> Vec<Group<'_>> {
     let mut steps = run.steps.iter().peekable();
     let step_row = |step| Row { about: About::Step(step), bars: vec![moment(step.stored_at, "step", "stored")] };
     let mut groups = Vec::new();
-    for turn in run.calls.chunk_by(|a, b| a.slot.iteration == b.slot.iteration) {
+    for turn in run.calls.chunk_by(|a, b| a.slot.iteration() == b.slot.iteration()) {
         let Some(first) = turn.first() else { continue };
         let leading = std::iter::from_fn(|| steps.next_if(|step| step.stored_at <= first.received_at));
         let rows = leading.map(step_row).chain(turn.iter().map(|call| call_row(call, run))).collect();
-        groups.push(Group { title: format!("Turn {}", first.slot.iteration), rows });
+        groups.push(Group { title: format!("Turn {}", first.slot.iteration()), rows });
     }
     groups.push(Group { title: "Steps".into(), rows: steps.map(step_row).collect() });
     groups.push(Group { title: "Rollback".into(), rows: undo_rows(run) });
@@ -78,8 +78,8 @@ fn moment(at: SystemTime, tone: &'static str, what: &str) -> Bar {
 
 fn call_row<'a>(call: &'a CallDetails, run: &RunDetails) -> Row<'a> {
     let asked = call.approval.iter().map(|approval| {
-        let until = approval.closed_at.unwrap_or(run.read_at);
-        Bar::new(approval.asked_at, until, "asked", &format!("approval: {}", approval.state.as_str()))
+        let until = approval.standing.closed_at.unwrap_or(run.read_at);
+        Bar::new(approval.asked_at, until, "asked", &format!("approval: {}", approval.standing.state.as_str()))
     });
     let mut bars: Vec<_> = asked.chain(attempt_bars(&call.execution, false, run)).collect();
     if bars.is_empty() {

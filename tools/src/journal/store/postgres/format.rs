@@ -84,13 +84,14 @@ async fn migrate(database: &Database, transaction: &Transaction<'_>) -> Result<(
         let entries = transaction.query_typed(&entries, &[(&serial, Type::INT8), (&length, Type::INT8)]).await?;
         let answers = transaction.query_typed(&answers, &[(&serial, Type::INT8)]).await?;
         let stored = rows::stored(&run, &entries, &answers).ok().filter(|_| i64::try_from(entries.len()) == Ok(length));
-        let Some((status, questions)) = stored.as_ref().and_then(restate) else { continue };
-        let (ids, expiries) = rows::ids_and_expiries(&questions);
+        let Some((status, waits)) = stored.as_ref().and_then(restate) else { continue };
+        let (ids, expiries, texts) = rows::wait_columns(&waits);
         let parameters: [Parameter; _] = [
             (&serial, Type::INT8),
             (&status.as_str(), Type::TEXT),
             (&ids, Type::TEXT_ARRAY),
             (&expiries, Type::INT8_ARRAY),
+            (&texts, Type::TEXT_ARRAY),
         ];
         transaction.query_typed(&update, &parameters).await?;
     }

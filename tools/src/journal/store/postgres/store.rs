@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use futures_util::future::{FutureExt, OptionFuture, Shared};
 use tokio::runtime::Handle;
@@ -14,8 +14,9 @@ use super::rows::{self, column, summary};
 use super::statements;
 use crate::RunId;
 use crate::journal::store::row::present;
-use crate::journal::store::{AnswerBy, Answers, Batch, Claim, Reply, Store, Stored};
-use crate::journal::{JournalError, RunQuery, RunStatus, RunSummary};
+use crate::journal::store::{AnswerBy, Answers, Batch, Claim, Due, FoundWait, Parting, Reply, Store, Stored};
+use crate::journal::{JournalError, RunQuery, RunStatus, RunSummary, WaitQuery};
+use crate::record::Timestamp;
 use crate::sync::lock;
 
 /// How long an operation waits for a server that is away. One under a lease waits as long as that lasts.
@@ -41,6 +42,10 @@ struct Release {
 impl PostgresStore {
     pub fn new(database: Database) -> Self {
         Self { database: Arc::new(database), releasing: Arc::default(), tokio: Handle::current() }
+    }
+
+    fn release_of(&self, run: &RunId) -> OptionFuture<Shared<Reply<()>>> {
+        lock(&self.releasing).get(run).map(|release| release.done.clone()).into()
     }
 
     async fn query_claimed(&self, claim: &Claim, sql: &str, more: &[Parameter<'_>]) -> Result<Vec<Row>, JournalError> {
@@ -90,12 +95,10 @@ impl PostgresStore {
 
 impl Store for PostgresStore {
     fn acquire(&self, run: &RunId, lease: Duration, create: bool) -> Reply<(Claim, Stored)> {
-        let release = lock(&self.releasing).get(run).map(|release| release.done.clone());
+        let release = self.release_of(run);
         let (store, former) = (self.clone(), Claim { run: run.clone(), epoch: 0, lease });
         Box::pin(async move {
-            if let Some(release) = release {
-                release.await.ok();
-            }
+            release.await;
             let ticket = getrandom::u64().map_err(|error| JournalError::storage(error.to_string()))?.cast_signed();
             let more: [Parameter; _] = [(&ticket, Type::INT8), (&create, Type::BOOL)];
             let Some(row) = store.query_claimed(&former, statements::ACQUIRE, &more).await?.pop() else {
@@ -109,7 +112,7 @@ impl Store for PostgresStore {
     fn append(&self, claim: &Claim, batch: Batch) -> Reply<()> {
         let (store, claim) = (self.clone(), claim.clone());
         Box::pin(async move {
-            let (ids, expiries) = batch.questions.as_deref().map(rows::ids_and_expiries).unzip();
+            let (ids, expiries, texts) = rows::wait_columns(&batch.asked);
             let more: [Parameter; _] = [
                 (&batch.first.cast_signed(), Type::INT8),
                 (&batch.entries, Type::TEXT_ARRAY),
@@ -117,6 +120,9 @@ impl Store for PostgresStore {
                 (&batch.calls.cast_signed(), Type::INT8),
                 (&ids, Type::TEXT_ARRAY),
                 (&expiries, Type::INT8_ARRAY),
+                (&texts, Type::TEXT_ARRAY),
+                (&batch.closed, Type::TEXT_ARRAY),
+                (&batch.resumer.as_deref().map(searchable), Type::TEXT),
             ];
             store.write(&claim, statements::APPEND, &more).await
         })
@@ -127,14 +133,20 @@ impl Store for PostgresStore {
         Box::pin(async move { store.write(&claim, statements::RENEW, &[]).await })
     }
 
-    fn release(&self, claim: &Claim, last: Option<Batch>) -> Reply<()> {
+    fn release(&self, claim: &Claim, Parting { last, marks_read, rests, timer }: Parting) -> Reply<()> {
         let (store, own, appended) = (self.clone(), claim.clone(), last.map(|batch| self.append(claim, batch)));
         let (report, reported) = tokio::sync::oneshot::channel();
         let done = async { reported.await.map_err(JournalError::storage)? }.boxed().shared();
         lock(&self.releasing).insert(claim.run.clone(), Release { epoch: claim.epoch, done: done.clone() });
         Handle::try_current().as_ref().unwrap_or(&self.tokio).spawn(async move {
             let appended = OptionFuture::from(appended).await.transpose();
-            let released = store.query_claimed(&own, statements::RELEASE, &[]).await;
+            // What the owner says of the run rests on its last entries.
+            let rests = rests && appended.is_ok();
+            let (marks_read, timer) =
+                (if rests { marks_read.cast_signed() } else { 0 }, timer.map(Timestamp::to_system_time));
+            let parting: [Parameter; _] =
+                [(&marks_read, Type::INT8), (&rests, Type::BOOL), (&timer, Type::TIMESTAMPTZ)];
+            let released = store.query_claimed(&own, statements::RELEASE, &parting).await;
             let mut releasing = lock(&store.releasing);
             if releasing.get(&own.run).is_some_and(|release| release.epoch == own.epoch) {
                 releasing.remove(&own.run);
@@ -154,25 +166,81 @@ impl Store for PostgresStore {
         Box::pin(async move { store.contents(&store.find(&run).await?).await })
     }
 
-    fn answer(&self, run: &RunId, approval: &str, answer: String, by: AnswerBy) -> Reply<String> {
-        let (store, run, approval) = (self.clone(), run.clone(), approval.to_owned());
+    fn answer(&self, run: &RunId, wait: &str, answer: String, by: AnswerBy) -> Reply<Option<String>> {
+        let (store, run, wait) = (self.clone(), run.clone(), searchable(wait));
         Box::pin(async move {
             let serial: i64 = column(&store.find(&run).await?, "serial")?;
             let parameters: [Parameter; _] = [
                 (&serial, Type::INT8),
-                (&searchable(&approval), Type::TEXT),
+                (&wait, Type::TEXT),
                 (&answer, Type::TEXT),
                 (&(by == AnswerBy::Owner), Type::BOOL),
                 (&(by == AnswerBy::Outsider { voids_the_rest: true }), Type::BOOL),
             ];
-            let standing = store.database.query(PATIENCE, statements::ANSWER, &parameters).await?.pop();
-            column(&standing.ok_or(JournalError::NoSuchApproval(run, approval))?, "answer")
+            let mut standing = store.database.query(PATIENCE, statements::ANSWER, &parameters).await?;
+            if standing.is_empty() {
+                standing = store.database.query(PATIENCE, statements::STANDING, &parameters[..2]).await?;
+            }
+            standing.first().map(|row| column(row, "answer")).transpose()
         })
     }
 
     fn answers(&self, run: &RunId) -> Reply<Answers> {
         let (store, run) = (self.clone(), run.clone());
-        Box::pin(async move { rows::answers(&store.answers_of(&store.find(&run).await?).await?) })
+        Box::pin(async move {
+            let run = store.find(&run).await?;
+            rows::answers(&run, &store.answers_of(&run).await?)
+        })
+    }
+
+    fn wait(&self, run: &RunId, id: &str) -> Reply<Option<FoundWait>> {
+        let (store, run, id) = (self.clone(), run.clone(), searchable(id));
+        Box::pin(async move {
+            let serial: i64 = column(&store.find(&run).await?, "serial")?;
+            let found =
+                store.database.query(PATIENCE, statements::WAIT, &[(&serial, Type::INT8), (&id, Type::TEXT)]).await?;
+            let Some(row) = found.first() else { return Ok(None) };
+            let now = column::<SystemTime>(row, "now")?.into();
+            Ok(Some(FoundWait { json: column(row, "wait")?, is_open: column(row, "is_open")?, now }))
+        })
+    }
+
+    fn waits(&self, query: &WaitQuery) -> Reply<Vec<(RunId, String)>> {
+        let (store, query) = (self.clone(), query.clone());
+        Box::pin(async move {
+            let (run, wait) = query.after.unzip();
+            let parameters: [Parameter; _] = [
+                (&query.scope.as_deref().map(searchable), Type::TEXT),
+                (&run.as_ref().map(|run| searchable(run.scope())), Type::TEXT),
+                (&run.as_ref().map(|run| searchable(run.id())), Type::TEXT),
+                (&wait.as_deref().map(searchable), Type::TEXT),
+                (&i64::from(query.limit), Type::INT8),
+            ];
+            let page = store.database.query(PATIENCE, statements::WAITS, &parameters).await?;
+            page.iter().map(|row| Ok((rows::run_id(row)?, column(row, "wait")?))).collect()
+        })
+    }
+
+    fn take_due(&self, resumer: &str, limit: u32) -> Reply<Vec<Due>> {
+        let (store, resumer) = (self.clone(), searchable(resumer));
+        Box::pin(async move {
+            let parameters: [Parameter; _] = [(&resumer, Type::TEXT), (&i64::from(limit), Type::INT8)];
+            let taken = store.database.query(PATIENCE, statements::TAKE_DUE, &parameters).await?;
+            taken
+                .iter()
+                .map(|row| Ok(Due { run: rows::run_id(row)?, tries: column::<i32>(row, "tries")?.cast_unsigned() }))
+                .collect()
+        })
+    }
+
+    fn postpone(&self, due: &Due) -> Reply<()> {
+        let (store, release, Due { run, tries }) = (self.clone(), self.release_of(&due.run), due.clone());
+        Box::pin(async move {
+            release.await;
+            let parameters: [Parameter; _] =
+                [(&run.scope(), Type::TEXT), (&run.id(), Type::TEXT), (&tries.cast_signed(), Type::INT4)];
+            store.database.query(PATIENCE, statements::POSTPONE, &parameters).await.map(drop)
+        })
     }
 
     fn list(&self, query: &RunQuery) -> Reply<Vec<RunSummary>> {

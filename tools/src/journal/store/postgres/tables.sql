@@ -16,11 +16,17 @@ CREATE TABLE {schema}.runs (
     updated_at   timestamptz NOT NULL DEFAULT now(),
     -- In seconds.
     lease_length double precision,
+    -- The loop that makes the run go on, and when it should. `Store` tells how these four change.
+    resumer      text,
+    due_at       timestamptz,
+    marks        bigint NOT NULL DEFAULT 0,
+    tries        integer NOT NULL DEFAULT 0,
     UNIQUE (scope, id)
 );
 CREATE INDEX runs_by_scope ON {schema}.runs (scope, serial);
 CREATE INDEX runs_by_status ON {schema}.runs (status, serial);
 CREATE INDEX runs_with_a_lease ON {schema}.runs (serial) WHERE lease_ends_at IS NOT NULL;
+CREATE INDEX due_runs ON {schema}.runs (resumer, due_at) WHERE due_at IS NOT NULL;
 
 -- Entries are text: jsonb would reorder keys, rewrite numbers and refuse \u0000.
 CREATE TABLE {schema}.entries (
@@ -30,14 +36,18 @@ CREATE TABLE {schema}.entries (
     PRIMARY KEY (run, position)
 );
 
--- The approvals that are open, as the entries have it.
-CREATE TABLE {schema}.questions (
+-- Each wait, so that it is found and answered without reading its run.
+CREATE TABLE {schema}.waits (
+    serial     bigint GENERATED ALWAYS AS IDENTITY PRIMARY KEY,
     run        bigint NOT NULL REFERENCES {schema}.runs,
-    approval   text NOT NULL,
+    id         text NOT NULL,
+    is_open    boolean NOT NULL DEFAULT true,
     -- Milliseconds since 1970.
     expires_at bigint,
-    PRIMARY KEY (run, approval)
+    wait       text NOT NULL,
+    UNIQUE (run, id)
 );
+CREATE INDEX open_waits ON {schema}.waits (serial) WHERE is_open;
 
 CREATE TABLE {schema}.answers (
     run      bigint NOT NULL REFERENCES {schema}.runs,

@@ -137,7 +137,7 @@ pub(super) fn check_format(db: &Connection) -> Result<i32, Fault> {
     }
     // Asked in SQL: the connection's cached schema may date from before another process laid it out.
     let mut lookup = db.prepare("SELECT 1 FROM sqlite_schema WHERE type = 'table' AND name = ?1")?;
-    let newer = ["questions", "journal"].into_iter().filter(|_| format == FORMAT);
+    let newer = ["waits", "journal"].into_iter().filter(|_| format == FORMAT);
     for table in ["runs", "entries", "answers"].into_iter().chain(newer) {
         if !lookup.exists([table])? {
             return Err(Fault::damaged(format_args!("the table `{table}` is missing")));

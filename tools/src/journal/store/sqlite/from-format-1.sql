@@ -2,12 +2,23 @@
 ALTER TABLE runs RENAME COLUMN leased_until TO lease_ends_at;
 ALTER TABLE runs RENAME COLUMN shelf TO listed_as;
 ALTER TABLE runs ADD COLUMN lease_length INTEGER;
+ALTER TABLE runs ADD COLUMN resumer TEXT;
+ALTER TABLE runs ADD COLUMN due_at INTEGER;
+ALTER TABLE runs ADD COLUMN marks INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE runs ADD COLUMN tries INTEGER NOT NULL DEFAULT 0;
+CREATE INDEX due_runs ON runs (resumer, due_at) WHERE due_at IS NOT NULL;
 DROP INDEX runs_by_shelf;
 CREATE INDEX runs_by_listing ON runs (listed_as);
 
-CREATE TABLE questions (
+-- Each wait, so that it is found and answered without reading its run.
+CREATE TABLE waits (
+    serial     INTEGER PRIMARY KEY,
     run        INTEGER NOT NULL,
-    approval   TEXT NOT NULL,
+    id         TEXT NOT NULL,
+    is_open    INTEGER NOT NULL,
     expires_at INTEGER,
-    PRIMARY KEY (run, approval)
-) STRICT, WITHOUT ROWID;
+    checksum   INTEGER NOT NULL,
+    json       TEXT NOT NULL,
+    UNIQUE (run, id)
+) STRICT;
+CREATE INDEX open_waits ON waits (serial) WHERE is_open;

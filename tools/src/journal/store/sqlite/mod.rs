@@ -8,18 +8,20 @@ mod mark;
 mod paths;
 mod queries;
 mod upkeep;
+mod waits;
 mod watch;
 mod worker;
 
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
 pub use self::upkeep::SqliteFile;
 use self::worker::Worker;
-use super::{AnswerBy, Answers, Batch, Claim, Reply, Store, Stored};
+use super::{AnswerBy, Answers, Batch, Claim, Due, FoundWait, Parting, Reply, Store, Stored};
 use crate::RunId;
 use crate::journal::migrate::Opening;
-use crate::journal::{Journal, JournalError, RunQuery, RunSummary};
+use crate::journal::{Journal, JournalError, RunQuery, RunSummary, WaitQuery};
 
 impl Journal {
     /// Opens the journal in this file, or creates it, and makes it readable by its owner alone. An
@@ -42,11 +44,11 @@ impl Journal {
     }
 
     pub(crate) async fn open_sqlite(path: &Path, opening: Opening) -> Result<Self, JournalError> {
-        Ok(Self::new(SqliteStore(Worker::start(path, opening).await?)))
+        Ok(Self::new(SqliteStore(Arc::new(Worker::start(path, opening).await?))))
     }
 }
 
-struct SqliteStore(Worker);
+struct SqliteStore(Arc<Worker>);
 
 impl Store for SqliteStore {
     fn acquire(&self, run: &RunId, lease: Duration, create: bool) -> Reply<(Claim, Stored)> {
@@ -64,9 +66,9 @@ impl Store for SqliteStore {
         self.0.write(move |tables| tables.renew(&claim))
     }
 
-    fn release(&self, claim: &Claim, last: Option<Batch>) -> Reply<()> {
+    fn release(&self, claim: &Claim, parting: Parting) -> Reply<()> {
         let claim = claim.clone();
-        self.0.write(move |tables| tables.release(&claim, last.as_ref()))
+        self.0.write(move |tables| tables.release(&claim, &parting))
     }
 
     fn prune(&self, claim: &Claim) -> Reply<()> {
@@ -80,9 +82,37 @@ impl Store for SqliteStore {
         self.0.read(move |tables| tables.read(&run))
     }
 
-    fn answer(&self, run: &RunId, approval: &str, answer: String, by: AnswerBy) -> Reply<String> {
-        let (run, approval) = (run.clone(), approval.to_owned());
-        self.0.write(move |tables| tables.answer(&run, &approval, answer, by))
+    fn answer(&self, run: &RunId, wait: &str, answer: String, by: AnswerBy) -> Reply<Option<String>> {
+        let (run, wait) = (run.clone(), wait.to_owned());
+        self.0.write(move |tables| tables.answer(&run, &wait, answer, by))
+    }
+
+    fn wait(&self, run: &RunId, id: &str) -> Reply<Option<FoundWait>> {
+        let (run, id) = (run.clone(), id.to_owned());
+        self.0.read(move |tables| tables.wait(&run, &id))
+    }
+
+    fn waits(&self, query: &WaitQuery) -> Reply<Vec<(RunId, String)>> {
+        let query = query.clone();
+        self.0.read(move |tables| tables.waits(&query))
+    }
+
+    /// It looks first, so that an idle loop commits nothing.
+    fn take_due(&self, resumer: &str, limit: u32) -> Reply<Vec<Due>> {
+        let (worker, resumer, own) = (Arc::clone(&self.0), resumer.to_owned(), resumer.to_owned());
+        let has_due = self.0.read(move |tables| tables.has_due(&own));
+        Box::pin(async move {
+            if has_due.await? {
+                worker.write(move |tables| tables.take_due(&resumer, limit)).await
+            } else {
+                Ok(Vec::new())
+            }
+        })
+    }
+
+    fn postpone(&self, due: &Due) -> Reply<()> {
+        let due = due.clone();
+        self.0.write(move |tables| tables.postpone(&due))
     }
 
     fn answers(&self, run: &RunId) -> Reply<Answers> {

@@ -10,12 +10,11 @@ use super::fault::Fault;
 use crate::RunId;
 use crate::journal::migrate::{TO_RESTATE, restate};
 use crate::journal::store::row::{RunRow, is_listed, present};
-use crate::journal::store::{AnswerBy, Answers, Batch, Claim, OpenQuestion, Stored};
+use crate::journal::store::{Answers, Batch, Claim, Parting, Stored};
 use crate::journal::{JournalError, Ownership, RunQuery, RunStatus, RunSummary};
 use crate::record::Timestamp;
 
-const RUN_COLUMNS: &str =
-    "serial, scope, id, status, calls, entries, epoch, lease_ends_at, created_at, updated_at, lease_length";
+pub(super) const RUN_COLUMNS: &str = "serial, scope, id, status, calls, entries, epoch, lease_ends_at, created_at, updated_at, lease_length, marks, tries";
 
 /// Selects the entries of run `?1`. Serials fall along the chain, so a damaged one cannot loop.
 const OF_RUN: &str = "run = ?1 AND serial IN (
@@ -30,11 +29,13 @@ pub(super) struct Tables<'a> {
     pub now: Timestamp,
 }
 
-struct Found {
-    serial: i64,
+pub(super) struct Found {
+    pub serial: i64,
     entries: i64,
     epoch: i64,
-    summary: RunSummary,
+    marks: i64,
+    pub tries: u32,
+    pub summary: RunSummary,
 }
 
 /// A run whose claim still stands.
@@ -57,9 +58,12 @@ impl Tables<'_> {
             return Err(JournalError::Busy(run).into());
         }
         let epoch = row.epoch.wrapping_add(1);
+        row.marks += i64::from(row.summary.ownership == Ownership::Orphaned);
         self.execute(
-            "UPDATE runs SET epoch = ?2, lease_ends_at = ?3, lease_length = ?4, listed_as = 'leased' WHERE serial = ?1",
-            params![row.serial, epoch, self.millis_after(lease), self.millis_after(lease) - self.millis()],
+            "UPDATE runs SET epoch = ?2, lease_ends_at = ?3, lease_length = ?4, listed_as = 'leased', marks = ?5,
+                 due_at = iif(resumer IS NULL, NULL, ?3)
+             WHERE serial = ?1",
+            params![row.serial, epoch, self.millis_after(lease), self.millis_after(lease) - self.millis(), row.marks],
         )?;
         row.summary.ownership = Ownership::Held;
         Ok((Claim { run, epoch: epoch.cast_unsigned(), lease }, self.stored(row)?))
@@ -75,8 +79,12 @@ impl Tables<'_> {
             newest_entry = Some(insert.insert(params![newest_entry, run, count, checksum(json), json])?);
             count += 1;
         }
-        if let Some(open) = &batch.questions {
-            self.list_questions(run, open)?;
+        self.list_waits(run, &batch.asked, &batch.closed)?;
+        if let Some(resumer) = &batch.resumer {
+            self.execute(
+                "UPDATE runs SET resumer = ?2, due_at = coalesce(due_at, lease_ends_at) WHERE serial = ?1 AND resumer IS NOT ?2",
+                params![run, resumer],
+            )?;
         }
         let (status, calls, until) = (batch.status.as_str(), batch.calls.cast_signed(), self.millis_after(claim.lease));
         self.execute(
@@ -86,40 +94,33 @@ impl Tables<'_> {
         )
     }
 
-    fn list_questions(self, run: i64, open: &[OpenQuestion]) -> Result<(), Fault> {
-        self.execute("DELETE FROM questions WHERE run = ?1", [run])?;
-        open.iter().try_for_each(|OpenQuestion { id, expires_at }| {
-            let expiry = expires_at.map(|at| at.millis().cast_signed());
-            self.execute(
-                "INSERT INTO questions (run, approval, expires_at) VALUES (?1, ?2, ?3)",
-                params![run, id, expiry],
-            )
-        })
-    }
-
     pub fn renew(self, claim: &Claim) -> Result<(), Fault> {
         let until = self.millis_after(claim.lease);
         self.execute("UPDATE runs SET lease_ends_at = ?2 WHERE serial = ?1", params![self.held(claim)?.run, until])
     }
 
-    pub fn release(self, claim: &Claim, last: Option<&Batch>) -> Result<(), Fault> {
-        if let Some(batch) = last {
+    pub fn release(self, claim: &Claim, parting: &Parting) -> Result<(), Fault> {
+        if let Some(batch) = &parting.last {
             self.append(claim, batch)?;
         }
+        let (read, timer) = (parting.marks_read.cast_signed(), parting.timer.map(|at| at.millis().cast_signed()));
         self.execute(
-            "UPDATE runs SET lease_ends_at = NULL, listed_as = status
+            "UPDATE runs SET lease_ends_at = NULL, listed_as = status, marks = max(marks - ?4, 0), tries = iif(?5, 0, tries),
+                 due_at = CASE WHEN resumer IS NULL THEN NULL WHEN NOT ?5 THEN ?7 + (1 << min(tries, 13)) / 2 * 1000
+                               WHEN marks > ?4 THEN ?7 ELSE ?6 END
              WHERE scope = ?1 AND id = ?2 AND epoch = ?3 AND lease_ends_at IS NOT NULL",
-            params![claim.run.scope(), claim.run.id(), claim.epoch.cast_signed()],
+            params![claim.run.scope(), claim.run.id(), claim.epoch.cast_signed(), read, parting.rests, timer, self.millis()],
         )
     }
 
     pub fn prune(self, claim: &Claim) -> Result<(), Fault> {
         let run = self.held(claim)?.run;
         self.execute(&format!("DELETE FROM entries WHERE {OF_RUN}"), [run])?;
-        self.list_questions(run, &[])?;
+        self.execute("DELETE FROM waits WHERE run = ?1", [run])?;
         self.execute("DELETE FROM answers WHERE run = ?1", [run])?;
         self.execute(
-            "UPDATE runs SET status = 'pruned', listed_as = 'pruned', entries = 0, newest_entry = NULL, lease_ends_at = NULL
+            "UPDATE runs SET status = 'pruned', listed_as = 'pruned', entries = 0, newest_entry = NULL, lease_ends_at = NULL,
+                 due_at = NULL
              WHERE serial = ?1",
             [run],
         )
@@ -127,30 +128,6 @@ impl Tables<'_> {
 
     pub fn read(self, run: &RunId) -> Result<Stored, Fault> {
         self.stored(self.find(run)?)
-    }
-
-    pub fn answer(self, run: &RunId, approval: &str, answer: String, by: AnswerBy) -> Result<String, Fault> {
-        let row = self.find(run)?;
-        let first = "SELECT approval, checksum, json FROM answers WHERE run = ?1 AND approval = ?2";
-        if let Some((_, first)) = self.checked::<String>(first, params![row.serial, approval], run, "answer")?.pop() {
-            return Ok(first);
-        }
-        if let AnswerBy::Outsider { voids_the_rest } = by {
-            let mut open = self.db.prepare_cached(
-                "SELECT 1 FROM questions WHERE run = ?1 AND approval = ?2 AND (expires_at IS NULL OR ?3 < expires_at)",
-            )?;
-            if !open.exists(params![row.serial, approval, self.millis()])? {
-                return Err(JournalError::NoSuchApproval(run.clone(), approval.to_owned()).into());
-            }
-            if voids_the_rest {
-                self.list_questions(row.serial, &[])?;
-            }
-        }
-        self.execute(
-            "INSERT INTO answers (run, approval, checksum, json) VALUES (?1, ?2, ?3, ?4)",
-            params![row.serial, approval, checksum(&answer), answer],
-        )?;
-        Ok(answer)
     }
 
     pub fn answers(self, run: &RunId) -> Result<Answers, Fault> {
@@ -197,8 +174,12 @@ impl Tables<'_> {
                 Err(Fault::Unreadable(_)) => None,
                 stored => restate(&stored?),
             };
-            let Some((status, questions)) = restated else { continue };
-            self.list_questions(serial, &questions)?;
+            let Some((status, waits)) = restated else { continue };
+            self.list_waits(serial, &waits, &[])?;
+            self.execute(
+                "UPDATE waits SET is_open = 0 WHERE run = ?1 AND id IN (SELECT approval FROM answers WHERE run = ?1)",
+                [serial],
+            )?;
             self.execute(
                 "UPDATE runs SET status = ?2, listed_as = iif(lease_ends_at IS NULL, ?2, 'leased') WHERE serial = ?1",
                 params![serial, status.as_str()],
@@ -207,20 +188,20 @@ impl Tables<'_> {
         Ok(())
     }
 
-    fn millis(self) -> i64 {
+    pub(super) fn millis(self) -> i64 {
         self.millis_after(Duration::ZERO)
     }
 
-    fn millis_after(self, wait: Duration) -> i64 {
+    pub(super) fn millis_after(self, wait: Duration) -> i64 {
         self.now.after(wait).millis().cast_signed()
     }
 
-    fn execute(self, sql: &str, values: impl Params) -> Result<(), Fault> {
+    pub(super) fn execute(self, sql: &str, values: impl Params) -> Result<(), Fault> {
         self.db.prepare_cached(sql)?.execute(values)?;
         Ok(())
     }
 
-    fn find(self, run: &RunId) -> Result<Found, Fault> {
+    pub(super) fn find(self, run: &RunId) -> Result<Found, Fault> {
         let mut select =
             self.db.prepare_cached(&format!("SELECT {RUN_COLUMNS} FROM runs WHERE scope = ?1 AND id = ?2"))?;
         let row = select.query_and_then([run.scope(), run.id()], |row| self.found(row))?.next().transpose()?;
@@ -236,7 +217,7 @@ impl Tables<'_> {
         held.optional()?.ok_or_else(|| JournalError::LeaseLost(claim.run.clone()).into())
     }
 
-    fn found(self, row: &Row<'_>) -> Result<Found, Fault> {
+    pub(super) fn found(self, row: &Row<'_>) -> Result<Found, Fault> {
         let (serial, status): (i64, String) = (row.get(0)?, row.get(3)?);
         let run = RunRow {
             id: RunId::new(row.get::<_, String>(2)?).in_scope(row.get::<_, String>(1)?),
@@ -245,11 +226,19 @@ impl Tables<'_> {
             calls: row.get::<_, i64>(4)?.cast_unsigned(),
             lease_ends_at: row.get(7)?,
             lease_length: row.get::<_, Option<i64>>(10)?.map(|millis| Duration::from_millis(millis.cast_unsigned())),
+            tries: row.get(12)?,
             created_at: row.get(8)?,
             updated_at: row.get(9)?,
         };
         let summary = run.summary(self.now).map_err(Fault::damaged)?;
-        Ok(Found { serial, entries: row.get(5)?, epoch: row.get(6)?, summary })
+        Ok(Found {
+            serial,
+            entries: row.get(5)?,
+            epoch: row.get(6)?,
+            marks: row.get(11)?,
+            tries: row.get(12)?,
+            summary,
+        })
     }
 
     fn stored(self, run: Found) -> Result<Stored, Fault> {
@@ -266,11 +255,12 @@ impl Tables<'_> {
 
     fn answers_of(self, run: &Found) -> Result<Answers, Fault> {
         let all = "SELECT approval, checksum, json FROM answers WHERE run = ?1";
-        Ok(self.checked(all, [run.serial], &run.summary.id, "answer")?.into_iter().collect())
+        let texts = self.checked(all, [run.serial], &run.summary.id, "answer")?.into_iter().collect();
+        Ok(Answers { texts, marks: run.marks.cast_unsigned() })
     }
 
     /// SQLite notices damage to its own structures, but not to the text inside them.
-    fn checked<K: FromSql + std::fmt::Debug>(
+    pub(super) fn checked<K: FromSql + std::fmt::Debug>(
         self,
         sql: &str,
         values: impl Params,

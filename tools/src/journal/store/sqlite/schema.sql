@@ -16,10 +16,16 @@ CREATE TABLE runs (
     created_at   INTEGER NOT NULL,
     updated_at   INTEGER NOT NULL,
     lease_length INTEGER,
+    -- The loop that makes the run go on, and when it should. `Store` tells how these four change.
+    resumer      TEXT,
+    due_at       INTEGER,
+    marks        INTEGER NOT NULL DEFAULT 0,
+    tries        INTEGER NOT NULL DEFAULT 0,
     UNIQUE (scope, id)
 ) STRICT;
 CREATE INDEX runs_by_listing ON runs (listed_as);
 CREATE INDEX runs_by_scope ON runs (scope, listed_as);
+CREATE INDEX due_runs ON runs (resumer, due_at) WHERE due_at IS NOT NULL;
 
 -- A run's entries are a chain, from its `newest_entry` through each `previous`. With an index in
 -- its place, a commit would rewrite a page for every run that shares in it.
@@ -32,13 +38,18 @@ CREATE TABLE entries (
     json     TEXT NOT NULL
 ) STRICT;
 
--- The approvals that are open, as the entries have it.
-CREATE TABLE questions (
+-- Each wait, so that it is found and answered without reading its run.
+CREATE TABLE waits (
+    serial     INTEGER PRIMARY KEY,
     run        INTEGER NOT NULL,
-    approval   TEXT NOT NULL,
+    id         TEXT NOT NULL,
+    is_open    INTEGER NOT NULL,
     expires_at INTEGER,
-    PRIMARY KEY (run, approval)
-) STRICT, WITHOUT ROWID;
+    checksum   INTEGER NOT NULL,
+    json       TEXT NOT NULL,
+    UNIQUE (run, id)
+) STRICT;
+CREATE INDEX open_waits ON waits (serial) WHERE is_open;
 
 CREATE TABLE answers (
     run      INTEGER NOT NULL,
