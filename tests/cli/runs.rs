@@ -36,7 +36,7 @@ fn of_several_waiting_calls_one_must_be_named() {
     let waiting = desk.turn("r", &[charge(1), charge(2), charge(3)]).exits(1).json();
     desk.turn("r", &[("mail", json!({ "to": "a" }))]).exits(1).says("not added");
     desk.runs("approve r").refuses("3 calls wait");
-    desk.runs("approve r 7.7").exits(1).says("no open approval");
+    desk.runs("approve r 7.7").exits(1).says("has no wait");
     desk.runs("deny r 1.0 --reason too-much").exits(0);
     let id = waiting["waiting"][1]["id"].as_str().unwrap();
     assert_eq!(desk.runs(&format!("approve r {id} --json")).exits(0).json()["approved"][0]["id"], id);
