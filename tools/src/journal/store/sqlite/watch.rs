@@ -70,10 +70,11 @@ impl Sightings {
 
     pub fn again(&self, paths: &Paths) -> Result<Self, Fault> {
         let (database, log) = (self.database.again(&paths.database)?, self.log.again(&paths.log)?);
-        if self.is_index_cut(paths) {
+        let index = self.index.again(&paths.index)?;
+        if index.bytes < self.index.bytes {
             return Err(Fault::disturbed(&paths.index, "cut short"));
         }
-        Ok(Self { database, log, index: self.index.again(&paths.index)?, mark: self.mark.again(&paths.mark)? })
+        Ok(Self { database, log, index, mark: self.mark.again(&paths.mark)? })
     }
 
     /// SQLite has the index mapped into memory, and touching what was cut off would end the process.
