@@ -106,15 +106,7 @@ impl Database {
             if !before.includes(writer.mark.progress) || loss::is_cut(db, files.database.bytes, writer.mark)? {
                 return Err(Fault::disturbed(&paths.database, "cut short or overwritten"));
             }
-            if !work(db)? {
-                return Ok(None);
-            }
-            let (mut progress, _) = Progress::of(db)?;
-            if was_closed || progress.newest_entry <= before.newest_entry {
-                execute(db, "UPDATE journal SET revision = revision + 1, is_closed = 0")?;
-                progress.revision = progress.revision.saturating_add(1);
-            }
-            Ok(Some((progress, was_closed)))
+            work(db)?.then(|| Ok((before.advance(db, was_closed)?, was_closed))).transpose()
         })?;
         let Some((progress, was_closed)) = committed else { return Ok(()) };
         writer.has_written = true;

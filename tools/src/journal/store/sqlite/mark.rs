@@ -4,7 +4,11 @@
 //! both. It is written after each commit and not synced, so it may lag but is never ahead.
 
 use std::fs::File;
-use std::io::{self, ErrorKind, Read, Seek, SeekFrom, Write};
+use std::io::{self, ErrorKind};
+#[cfg(unix)]
+use std::os::unix::fs::FileExt;
+#[cfg(windows)]
+use std::os::windows::fs::FileExt;
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -32,6 +36,18 @@ impl Progress {
         let (journal, revision, newest_entry, is_closed) =
             db.prepare_cached(sql)?.query_row([], |row| row.try_into())?;
         Ok((Self { journal, revision, newest_entry }, is_closed))
+    }
+
+    /// Counts the transaction in that is about to be committed.
+    pub fn advance(self, db: &Connection, was_closed: bool) -> Result<Self, Fault> {
+        let newest_entry: Option<i64> =
+            db.prepare_cached("SELECT max(serial) FROM entries")?.query_row([], |row| row.get(0))?;
+        let mut next = Self { newest_entry: newest_entry.unwrap_or(0), ..self };
+        if was_closed || next.newest_entry <= self.newest_entry {
+            db.prepare_cached("UPDATE journal SET revision = revision + 1, is_closed = 0")?.execute([])?;
+            next.revision = next.revision.saturating_add(1);
+        }
+        Ok(next)
     }
 
     pub fn includes(self, other: Self) -> bool {
@@ -136,16 +152,19 @@ impl MarkFile {
 
     /// The mark, unless there is none or it is damaged, and whether a process is waiting.
     fn read(&self) -> io::Result<(Option<Mark>, bool)> {
-        let (mut file, mut bytes) = (&self.0, [0; MARK_BYTES + 1]);
-        file.rewind()?;
-        let length = file.read(&mut bytes)?;
+        let mut bytes = [0; MARK_BYTES + 1];
+        #[cfg(unix)]
+        let length = self.0.read_at(&mut bytes, 0)?;
+        #[cfg(windows)]
+        let length = self.0.seek_read(&mut bytes, 0)?;
         Ok((Mark::decode(&bytes[..length]), bytes[MARK_BYTES] != 0))
     }
 
     fn write_at(&self, offset: usize, bytes: &[u8]) -> io::Result<()> {
-        let mut file = &self.0;
-        file.seek(SeekFrom::Start(offset as u64))?;
-        file.write_all(bytes)
+        #[cfg(unix)]
+        return self.0.write_all_at(bytes, offset as u64);
+        #[cfg(windows)]
+        return self.0.seek_write(bytes, offset as u64).map(drop);
     }
 }
 
