@@ -180,7 +180,7 @@ impl Follower for Reporter {
 
 fn secrets(tool: &Tool, arguments: &str) -> Option<Arc<Secrets>> {
     let (schemas, whole) = (tool.schemas(), [String::new()]);
-    let defaults: Vec<_> = schemas.secret_defaults().into_iter().map(|default| default.to_string()).collect();
+    let defaults: Vec<_> = schemas.secret_defaults().iter().map(ToString::to_string).collect();
     let defaults = defaults.iter().map(|default| (default.as_str(), &whole[..]));
     let secrets = Secrets::find((arguments, &schemas.secret_pointers(arguments)), defaults);
     (!secrets.is_empty()).then(|| Arc::new(secrets))
