@@ -4,6 +4,7 @@ mod calls;
 mod check;
 mod desk;
 mod files;
+mod guard;
 mod journal;
 #[cfg(feature = "data")]
 mod recorded;

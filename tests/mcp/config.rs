@@ -75,6 +75,56 @@ async fn tools_that_another_program_leaves_out_stay_out() {
     assert!(matches!(&client.skipped()[..], [only] if only.tool() == Some("carsh")), "{client:?}");
 }
 
+#[tokio::test]
+async fn the_files_of_the_common_clients_are_read_as_they_are() {
+    let files = [
+        r#"// VS Code
+        { "inputs": [{ "id": "a-key", "default": "given" }], /* servers: */ "servers": {
+            "it": { "type": "stdio", "command": FIXTURE, "env": { "V": "${input:a-key}", }, "excludeTools": ["c*"], },
+        } }"#,
+        r#"{ "files.exclude": { "it": true }, "mcp": { "servers": {
+            "it": { "command": FIXTURE, "env": { "V": "given" }, "disabledTools": ["it__crash"] } } } }"#,
+        r#"{ "theme": "One", "context_servers": { "extension": { "settings": {}, "enabled": false },
+            "it": { "source": "custom", "command": { "path": FIXTURE, "env": { "V": "given" } }, "tools": ["var*"] } } }"#,
+        r#"{ "$schema": "x", "tools": { "bash": false }, "mcp": { "it": { "type": "local", "command": [FIXTURE],
+            "environment": { "V": "{env:NEVER_SET_HERE:-given}" }, "allowedTools": ["variable"] } } }"#,
+        r#"{ "mcp": { "excluded": ["other"] }, "tools": { "exclude": ["crash"] }, "mcpServers": {
+            "other": { "command": FIXTURE }, "it": { "command": FIXTURE, "env": { "V": "given" }, "trust": true } } }"#,
+        "model = 'm' # Codex\n[mcp_servers.it]\ncommand = FIXTURE\ndisabled_tools = ['crash']\ntool_timeout_sec = 7\n\
+         [mcp_servers.it.env]\nV = 'given'",
+    ];
+    for text in files {
+        let client =
+            Client::connect(Endpoint::parse_all(&text.replace("FIXTURE", &json!(FIXTURE).to_string())).unwrap()).await;
+        assert!(
+            client.tools().iter().all(|tool| tool.name().starts_with("it__") && tool.name() != "it__crash"),
+            "{text}"
+        );
+        assert_eq!(runtime_of(&client).call("it__variable", r#"{"name":"V"}"#).await.text(), "given", "{text}");
+        assert_eq!(client.skipped(), []);
+        let seconds = if text.contains("tool_timeout_sec") { 7 } else { 30 };
+        assert_eq!(client.tools().get("it__variable").unwrap().timeout(), Some(Duration::from_secs(seconds)));
+    }
+}
+
+#[tokio::test]
+async fn an_env_file_is_read_or_its_server_skipped_without_quoting_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let connect = async |contents: &str| {
+        std::fs::write(folder.path().join(".env"), contents).unwrap();
+        let child = json!({ "command": FIXTURE, "envFile": folder.path().join(".env"), "env": { "B": "own" } });
+        Client::connect(Endpoint::parse_all(&json!({ "servers": { "it": child } }).to_string()).unwrap()).await
+    };
+    let runtime = runtime_of(&connect("\u{feff}# keys\r\nexport A='x $y'\r\nB=2\r\nC=plain\r\n").await);
+    for (name, value) in [("A", "x $y"), ("B", "own"), ("C", "plain")] {
+        assert_eq!(runtime.call("it__variable", json!({ "name": name }).to_string()).await.text(), value);
+    }
+    for contents in ["A=hunter$2", "A=hunter 2"] {
+        let skipped = connect(contents).await.skipped()[0].to_string();
+        assert!(skipped.contains("envFile") && !skipped.contains("hunter"), "{skipped}");
+    }
+}
+
 #[test]
 fn a_fault_is_named_with_its_place() {
     let cases = [

@@ -51,6 +51,12 @@ async fn a_client_is_told_what_is_for_people() {
         { "type": "resource", "resource": document, "annotations": { "audience": ["user"] } },
     ]);
     assert_eq!(wire.call("file", json!({})).await["result"]["content"], expected);
+
+    let runtime = Runtime::builder().tools([file_tool()]).build().unwrap();
+    let saved = json!({ "jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": { "name": "file" } });
+    let turn = runtime.read(toolwright::Dialect::Mcp, saved.to_string().as_bytes()).unwrap();
+    let records = runtime.run("saved").open().await.unwrap().dispatch(turn.calls()).await.unwrap().into_records();
+    assert_eq!(turn.reply(&records.unwrap())[0]["result"]["content"], expected);
 }
 
 #[tokio::test]

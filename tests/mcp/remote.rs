@@ -18,7 +18,7 @@ pub fn without_waits(endpoint: Endpoint) -> Endpoint {
     endpoint.adjust(|_, tool| tool.retry(Retry::default().with_base_delay(Duration::ZERO)))
 }
 
-fn tool_names(client: &Client) -> Vec<String> {
+pub fn tool_names(client: &Client) -> Vec<String> {
     client.tools().iter().map(Tool::name).map(str::to_owned).collect()
 }
 
@@ -27,7 +27,7 @@ async fn shop_over_http() -> (Endpoint, Shop) {
     (Endpoint::url("shop", format!("http://{}/mcp", listen(Server::new(runtime)).await)), shop)
 }
 
-fn with(mut definition: Value, key: &str, value: Value) -> Value {
+pub fn with(mut definition: Value, key: &str, value: Value) -> Value {
     definition[key] = value;
     definition
 }
@@ -118,6 +118,11 @@ async fn a_failure_is_repeated_only_if_nothing_can_have_happened() {
         "says_error" => Reply::Result(with(said("out of stock"), "isError", json!(true))),
         "refuses" => Reply::Error(-32602),
         "breaks" => Reply::Error(-32603),
+        "mismatch" => Reply::Error(-32020),
+        "unsupported" => Reply::Error(-32022),
+        "worded" => Reply::Refusal(StatusCode::PAYLOAD_TOO_LARGE, "too large"),
+        "own_code" => Reply::Error(-32000),
+        status if status.starts_with("http_") => Reply::Status(status[5..].parse().unwrap()),
         "busy" => Reply::Status(StatusCode::TOO_MANY_REQUESTS),
         "gateway" => Reply::Status(StatusCode::BAD_GATEWAY),
         _ => Reply::Result(json!({ "content": 7 })),
@@ -126,6 +131,15 @@ async fn a_failure_is_repeated_only_if_nothing_can_have_happened() {
         ("says_error", 1, false),
         ("refuses", 1, false),
         ("breaks", 1, true),
+        ("mismatch", 1, false),
+        ("unsupported", 1, false),
+        ("worded", 1, false),
+        ("own_code", 1, false),
+        ("http_400", 1, false),
+        ("http_401", 1, false),
+        ("http_403", 1, false),
+        ("http_413", 1, false),
+        ("http_408", 1, true),
         ("busy", 3, false),
         ("gateway", 1, true),
         ("garbles", 1, true),

@@ -1,4 +1,4 @@
-//! A server on a handshake revision that answers as a test tells it to, wrongly if need be.
+//! A server that answers as a test tells it to, wrongly if need be.
 
 use std::sync::{Arc, Mutex};
 
@@ -7,14 +7,19 @@ use axum::response::{IntoResponse, Response};
 use serde_json::{Value, json};
 use toolwright::mcp::Endpoint;
 
-use crate::wire::OLD;
+use crate::wire::{NEW, OLD};
 
 const HEADERS: [(&str, &str); 2] = [("content-type", "text/event-stream"), ("mcp-session-id", "one")];
 
 pub enum Reply {
     Result(Value),
     Error(i32),
+    ErrorWith(Value),
+    /// Notifications, and then a result.
+    After(Vec<Value>, Value),
     Status(StatusCode),
+    /// A status with an error that names no request.
+    Refusal(StatusCode, &'static str),
     /// A result, after announcing that the list has changed.
     Changed(Value),
     /// A stream that breaks off, and cannot be resumed because the session is gone.
@@ -33,6 +38,7 @@ pub fn definition(name: &str) -> Value {
 pub struct Scripted {
     pages: Arc<Mutex<Vec<Value>>>,
     calls: Arc<Mutex<Vec<(HeaderMap, Value)>>>,
+    is_stateless: bool,
 }
 
 impl Scripted {
@@ -42,7 +48,11 @@ impl Scripted {
         server
     }
 
-    /// A cursor is the number of a page.
+    pub fn stateless(self) -> Self {
+        Self { is_stateless: true, ..self }
+    }
+
+    /// A cursor is the number of a page, or empty for the second.
     pub fn set_pages(&self, pages: impl IntoIterator<Item = Value>) {
         *self.pages.lock().unwrap() = pages.into_iter().collect();
     }
@@ -68,16 +78,20 @@ impl Scripted {
         let (id, params) = (&request["id"], &request["params"]);
         let reply = match request["method"].as_str().unwrap() {
             _ if id.is_null() => Reply::Status(StatusCode::ACCEPTED),
-            "initialize" => Reply::Result(json!({
+            "server/discover" if self.is_stateless => Reply::Result(json!({
+                "resultType": "complete", "supportedVersions": [NEW], "capabilities": { "tools": {} },
+                "ttlMs": 0, "cacheScope": "private",
+            })),
+            "initialize" if !self.is_stateless => Reply::Result(json!({
                 "protocolVersion": OLD,
                 "capabilities": { "tools": { "listChanged": true } },
                 "serverInfo": { "name": "scripted", "version": "1" },
             })),
             "tools/list" => {
-                let page: usize = params["cursor"].as_str().map_or(0, |cursor| cursor.parse().unwrap());
+                let page: usize = params["cursor"].as_str().map_or(0, |cursor| cursor.parse().unwrap_or(1));
                 Reply::Result(self.pages.lock().unwrap()[page].clone())
             }
-            "tools/call" => {
+            method if method.eq_ignore_ascii_case("tools/call") || method == "vendor/echo" => {
                 self.calls.lock().unwrap().push((headers, params.clone()));
                 on_call(params)
             }
@@ -86,11 +100,17 @@ impl Scripted {
         let result = |result| json!({ "jsonrpc": "2.0", "id": id, "result": result });
         let messages = match reply {
             Reply::Status(status) => return status.into_response(),
+            Reply::Refusal(status, why) => {
+                let error = json!({ "jsonrpc": "2.0", "id": null, "error": { "code": -32000, "message": why } });
+                return (status, [("content-type", "application/json")], error.to_string()).into_response();
+            }
             Reply::Lost => return (HEADERS, "id: 1\nretry: 1\ndata:\n\n").into_response(),
             Reply::Result(value) => vec![result(value)],
             Reply::Error(code) => {
                 vec![json!({ "jsonrpc": "2.0", "id": id, "error": { "code": code, "message": "no" } })]
             }
+            Reply::ErrorWith(error) => vec![json!({ "jsonrpc": "2.0", "id": id, "error": error })],
+            Reply::After(notifications, value) => [notifications, vec![result(value)]].concat(),
             Reply::Changed(value) => {
                 vec![json!({ "jsonrpc": "2.0", "method": "notifications/tools/list_changed" }), result(value)]
             }

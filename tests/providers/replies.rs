@@ -153,7 +153,8 @@ async fn an_mcp_request_is_answered_under_its_own_id() {
         let params = json!({"name": "give", "arguments": {"value": {"a": 1}}});
         let turn = read(Dialect::Mcp, json!({"jsonrpc": "2.0", "id": id, "method": "tools/call", "params": params}));
         let content = json!([{"type": "text", "text": "{\"a\":1}"}]);
-        let result = json!({"content": content, "structuredContent": {"a": 1}, "isError": false});
+        let result =
+            json!({"content": content, "structuredContent": {"a": 1}, "isError": false, "resultType": "complete"});
         assert_eq!(reply_to(&turn).await, [json!({"jsonrpc": "2.0", "id": id, "result": result})]);
     }
 }

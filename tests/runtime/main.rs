@@ -5,6 +5,7 @@ mod around;
 mod building;
 mod cache;
 mod cancellation;
+mod conditions;
 mod context;
 mod doubt;
 mod errors;

@@ -1,10 +1,12 @@
 //! What a rule asks of one value.
 
 use std::cmp::Ordering;
-use std::fmt::Display;
+use std::fmt::{self, Display};
 use std::path::PathBuf;
 
 use fancy_regex::Regex;
+use serde::de::value::MapAccessDeserializer;
+use serde::de::{MapAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 use serde_json::Value;
 
@@ -14,8 +16,7 @@ use crate::schema::keywords::needs_backtracking;
 
 /// What a [rule](super::Rule::when) asks of an argument. A number is judged by its digits, also when
 /// it is written as text.
-#[derive(Debug, Clone, Deserialize)]
-#[serde(from = "Written")]
+#[derive(Debug, Clone)]
 #[must_use]
 pub struct Condition(Vec<Result<Test, String>>);
 
@@ -160,7 +161,7 @@ fn unusable(value: &Value) -> Option<String> {
 }
 
 #[derive(Deserialize)]
-#[serde(deny_unknown_fields, expecting = "an object with `in`, `matches`, `above`, `below` or `outside`")]
+#[serde(deny_unknown_fields)]
 struct Written {
     #[serde(default, rename = "in", deserialize_with = "not_null")]
     one_of: Option<Vec<Value>>,
@@ -174,17 +175,43 @@ struct Written {
     outside: Option<Vec<PathBuf>>,
 }
 
-impl From<Written> for Condition {
-    fn from(Written { one_of, matches, above, below, outside }: Written) -> Self {
+impl<'de> Deserialize<'de> for Condition {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        struct ByName;
+
+        // A derived reader would also take a list, for the fields in their order.
+        impl<'de> Visitor<'de> for ByName {
+            type Value = Condition;
+
+            fn expecting(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.write_str("an object with `in`, `matches`, `above`, `below` or `outside`")
+            }
+
+            fn visit_map<A: MapAccess<'de>>(self, map: A) -> Result<Condition, A::Error> {
+                Written::deserialize(MapAccessDeserializer::new(map)).map(Written::into_condition)
+            }
+        }
+        deserializer.deserialize_map(ByName)
+    }
+}
+
+impl Written {
+    fn into_condition(self) -> Condition {
+        let Self { one_of, matches, above, below, outside } = self;
         let bound = |wanted, bound: Value| match (unusable(&bound), bound) {
-            (Some(why), _) => Self(vec![Err(why)]),
-            (None, Value::String(digits)) => Self::compares(wanted, digits),
-            (None, other) => Self::compares(wanted, other.to_string()),
+            (Some(why), _) => Condition(vec![Err(why)]),
+            (None, Value::String(digits)) => Condition::compares(wanted, digits),
+            (None, other) => Condition::compares(wanted, other.to_string()),
         };
         let (above, below) = (above.map(|it| bound(Ordering::Greater, it)), below.map(|it| bound(Ordering::Less, it)));
-        let all =
-            [one_of.map(Self::one_of), matches.as_deref().map(Self::matches), above, below, outside.map(Self::outside)];
-        all.into_iter().flatten().fold(Self(Vec::new()), Self::and)
+        let all = [
+            one_of.map(Condition::one_of),
+            matches.as_deref().map(Condition::matches),
+            above,
+            below,
+            outside.map(Condition::outside),
+        ];
+        all.into_iter().flatten().fold(Condition(Vec::new()), Condition::and)
     }
 }
 

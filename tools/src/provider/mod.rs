@@ -7,7 +7,7 @@ mod bedrock;
 pub(crate) mod contract;
 pub(crate) mod endpoint;
 mod gemini;
-mod mcp;
+pub(crate) mod mcp;
 mod ollama;
 mod openai;
 mod openai_chat;

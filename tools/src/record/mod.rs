@@ -348,7 +348,6 @@ impl Record {
     }
 
     /// The data that an output schema describes, uncut, unless the host replaced the result.
-    #[cfg(feature = "mcp")]
     pub(crate) fn structured(&self) -> Option<Value> {
         match &self.0.replacement {
             Some(replacement) => replacement.first_json().cloned(),

@@ -82,8 +82,8 @@ impl Fault {
             }
             _ => match status {
                 Some(401 | 403) => failure(ErrorKind::Permanent, "refused the credentials"),
-                // A proxy may say one of these after it has passed the request on.
-                Some(408 | 499) | None => failure(ErrorKind::Unknown, "gave no answer"),
+                // Each of these may come after the request has been carried out.
+                Some(303 | 408 | 499) | None => failure(ErrorKind::Unknown, "gave no answer"),
                 Some(status @ 300..500) => {
                     failure(ErrorKind::Permanent, &format!("refused the request: HTTP {status}"))
                 }

@@ -91,6 +91,11 @@ fn wrap_event(mut event: Sse) -> Sse {
     event
 }
 
+/// The protocol asks for 404. Servers made after the official SDKs' examples say these words, with 400.
+fn is_unknown_session(message: &str) -> bool {
+    ["Bad Request: No valid session ID provided", "Bad Request: Server not initialized"].contains(&message)
+}
+
 impl StreamableHttpClient for Http {
     type Error = reqwest::Error;
 
@@ -102,11 +107,22 @@ impl StreamableHttpClient for Http {
         token: Option<String>,
         headers: Headers,
     ) -> Outcome<StreamableHttpPostResponse> {
-        let is_ours = matches!(&message, ClientJsonRpcMessage::Request(sent)
-            if matches!(sent.request, ClientRequest::CustomRequest(_)));
+        let request = if let ClientJsonRpcMessage::Request(sent) = &message { Some(sent) } else { None };
+        let is_ours = request.is_some_and(|sent| matches!(sent.request, ClientRequest::CustomRequest(_)));
+        let id = request.map(|sent| sent.id.clone());
+        let has_session = session.is_some();
         let mut limits = StreamableHttpResponseLimits::default();
         (limits.max_sse_event_size, limits.max_json_response_size) = (self.longest, self.longest);
         Ok(match self.client.post_message_with_response_limits(uri, message, session, token, headers, limits).await? {
+            StreamableHttpPostResponse::Json(ServerJsonRpcMessage::Error(refusal), _)
+                if has_session && is_unknown_session(&refusal.error.message) =>
+            {
+                return Err(StreamableHttpError::SessionExpired);
+            }
+            // One that names no request would be dropped, and the request would wait for ever.
+            StreamableHttpPostResponse::Json(ServerJsonRpcMessage::Error(refusal), session) if is_ours => {
+                StreamableHttpPostResponse::Json(ServerJsonRpcMessage::error(refusal.error, id), session)
+            }
             StreamableHttpPostResponse::Sse(events, session) if is_ours => {
                 StreamableHttpPostResponse::Sse(events.map(|event| event.map(wrap_event)).boxed(), session)
             }

@@ -65,8 +65,8 @@ impl Service<RoleClient> for Listener {
         };
         if !context.meta.is_empty() && (question.params.is_object() || question.params.is_null()) {
             question.params["_meta"] = json!(context.meta);
-            leave_connection(&mut question.params);
         }
+        leave_connection(&mut question.params);
         let during = context.extensions.get::<Arc<Caller>>().map(Arc::as_ref);
         let answer = context.ct.run_until_cancelled(guest.ask(question, during)).await;
         let withdrawn = || Err(ErrorData::internal_error("the question was withdrawn", None));
@@ -103,11 +103,13 @@ pub(super) struct InOrder<T> {
     /// The requests under way, oldest first, with their progress tokens.
     requests: Vec<(RequestId, Value, Weak<Audience>)>,
     delivery: Option<BoxFuture<'static, ()>>,
+    /// Until then its end is a failure to connect, and is reported as that.
+    has_answered: bool,
 }
 
 impl<T> InOrder<T> {
     pub fn new(transport: T, listener: Listener) -> Self {
-        Self { transport, listener, requests: Vec::new(), delivery: None }
+        Self { transport, listener, requests: Vec::new(), delivery: None, has_answered: false }
     }
 
     /// A message does not say which request caused it, and all of them are for one client.
@@ -169,7 +171,7 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for InOrder<T> {
                 self.delivery = None;
             }
             let Some(mut message) = self.transport.receive().await else {
-                self.listener.hung_up.notify_one();
+                self.has_answered.then(|| self.listener.hung_up.notify_one());
                 return None;
             };
             match &mut message {
@@ -186,7 +188,10 @@ impl<T: Transport<RoleClient>> Transport<RoleClient> for InOrder<T> {
                         sent.request.extensions_mut().insert(caller);
                     }
                 }
-                ServerJsonRpcMessage::Response(sent) => self.requests.retain(|(id, ..)| *id != sent.id),
+                ServerJsonRpcMessage::Response(sent) => {
+                    self.has_answered = true;
+                    self.requests.retain(|(id, ..)| *id != sent.id);
+                }
                 ServerJsonRpcMessage::Error(sent) => self.requests.retain(|(id, ..)| Some(id) != sent.id.as_ref()),
             }
             return Some(message);

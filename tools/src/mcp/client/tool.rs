@@ -43,6 +43,9 @@ pub(super) fn define(link: &Arc<Link>, gaps: &Arc<CurrentGaps>, written: &Value)
     if name.is_empty() {
         return Err("its name is empty".to_owned());
     }
+    if written["execution"]["taskSupport"] == "required" {
+        return Err("it can be called only as a task".to_owned());
+    }
     let annotations = &written["annotations"];
     let title = title.or_else(|| annotations["title"].as_str().map(str::to_owned));
     let description = [description, title.clone()].into_iter().flatten().find(|text| !text.trim().is_empty());

@@ -11,8 +11,9 @@ use tokio::sync::watch;
 use super::catalog::{Offer, Stage};
 use super::forward::Router;
 use super::handle::Client;
+use super::link::Link;
 use crate::Tool;
-use crate::mcp::protocol::{Reply, take, to_json};
+use crate::mcp::protocol::{Reply, is_stateless, take, to_json};
 use crate::mcp::relay::{Caller, Guest, Message};
 use crate::mcp::task::OwnedTask;
 use crate::sync::Signal;
@@ -81,6 +82,15 @@ impl Upstream {
     /// The tool's place among those of the servers, and its entry as its server wrote it.
     pub fn entry_of(&self, tool: &Tool) -> Option<(usize, Arc<Value>)> {
         self.client.catalog.offer.borrow().entries.get(&tool.identity()).cloned()
+    }
+
+    /// Whether a server would miss the client's roots. It asks for them outside any request, when a client without
+    /// a handshake cannot be asked, and may confine itself by them.
+    pub fn needs_handshake(&self) -> bool {
+        let has_one = |link: &Arc<Link>| link.info().is_some_and(|server| !is_stateless(&server.protocol_version));
+        !self.guest.has_handshake()
+            && self.guest.hello.capabilities.roots.is_some()
+            && self.router.links().iter().any(has_one)
     }
 
     /// Adds what the servers can do, and their instructions. With `may_pass_as_one`, an only server gives its name too.

@@ -18,10 +18,11 @@ use super::suspended::Identity;
 use super::visit::Visit;
 use super::{approval, list};
 use crate::json::canonical_text;
+use crate::mcp::failure;
 use crate::mcp::log::Log;
 use crate::mcp::protocol::{Reply, leave_connection};
 use crate::mcp::relay::Caller;
-use crate::mcp::{content, failure};
+use crate::provider::mcp::result::result_of;
 use crate::runtime::run::state::InQueue;
 use crate::{Call, Record, Run, RunError, Status};
 
@@ -132,7 +133,7 @@ fn respond(run: &Run, record: &Record, has_links: bool) -> Reply {
     let Some(found) = tools.resolve_exactly(record.name()) else {
         return Err(ErrorData::invalid_params(record.error().unwrap_or_default().to_owned(), None));
     };
-    let made = || Ok(content::result_of(record, has_links, || list::promises_data(found.tool)));
+    let made = || Ok(result_of(record, has_links, || list::promises_data(found.tool)));
     let mut result = failure::as_given(record).unwrap_or_else(made)?;
     leave_connection(&mut result);
     Ok(result)

@@ -59,11 +59,22 @@ impl Handler {
 
     async fn describe(&self, info: &mut ServerConfig, whose: Whose<'_>, request: &Request) -> Result<(), ErrorData> {
         let Settings { upstream: Some(_), name, runtime, .. } = &*self.settings else { return Ok(()) };
-        let visit = Visit::begin(&self.settings, &self.shared, whose, request)?;
-        if let Some(upstream) = &visit.upstream {
-            upstream.until_connected().await;
-            upstream.describe(info, name.is_none() && runtime.tools().is_empty());
+        let is_connection = matches!(whose, Whose::Connection(_));
+        let Visit { upstream: Some(upstream), visitor, .. } =
+            Visit::begin(&self.settings, &self.shared, whose, request)?
+        else {
+            return Ok(());
+        };
+        upstream.until_connected().await;
+        if upstream.needs_handshake() {
+            // The client is answered as that server would, and so comes back with one.
+            if is_connection {
+                visitor.disconnect();
+                upstream.client.close().await;
+            }
+            return Err(ErrorData::new(ErrorCode::METHOD_NOT_FOUND, "server/discover", None));
         }
+        upstream.describe(info, name.is_none() && runtime.tools().is_empty());
         Ok(())
     }
 

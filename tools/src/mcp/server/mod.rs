@@ -98,7 +98,7 @@ impl Server {
 
     /// `policy` is held against the servers' tools once they are known.
     pub(crate) fn forwarding_under(mut self, client: Client, policy: Policy) -> Self {
-        self.settings.fit = Arc::new(Mutex::new(Fit { unchecked: Some(policy), fault: None }));
+        self.settings.fit = Arc::new(Mutex::new(Fit::of(policy)));
         self.settings.judge(&client);
         self.settings.upstream = Some(client);
         self
@@ -268,8 +268,9 @@ impl Server {
             Ok(policy) => {
                 runtime.config.policy.replace_by(policy.clone().for_later_tools());
                 let mut fit = lock(fit);
-                if fit.unchecked.is_some() || fit.fault.is_some() {
-                    *fit = Fit { unchecked: Some(policy), fault: None };
+                if fit.fault.is_some() || servers.is_some_and(|servers| !servers.is_whole()) || fit.unchecked.is_some()
+                {
+                    *fit = Fit::of(policy);
                 }
                 upstream.iter().for_each(Client::announce_change);
                 log.tell("the changed policy is in force");

@@ -48,6 +48,13 @@ pub(super) struct Fit {
     /// Kept until it has been held against the tools of every server.
     pub unchecked: Option<Policy>,
     pub fault: Option<BuildError>,
+    has_advised: bool,
+}
+
+impl Fit {
+    pub fn of(policy: Policy) -> Self {
+        Self { unchecked: Some(policy), ..Self::default() }
+    }
 }
 
 impl Settings {
@@ -105,14 +112,15 @@ impl Settings {
         let Some(policy) = fit.unchecked.clone() else { return };
         let (policy, tools) = (servers.vouch_for(policy), self.tools(servers.tools()));
         fit.fault = tools.check_with(policy.faults(&tools), |_| Vec::new()).err();
+        if !tools.is_empty() && !std::mem::replace(&mut fit.has_advised, true) {
+            let advice = policy.idle_permissions(&tools).into_iter().chain(note_on_effects(&policy, &tools));
+            advice.for_each(|line| self.log.tell(line));
+        }
+        for fault in fit.fault.iter().flat_map(BuildError::faults) {
+            self.log.tell(format_args!("nothing is served: {fault}"));
+        }
         if is_whole || fit.fault.is_some() {
             fit.unchecked = None;
-            let faults =
-                fit.fault.iter().flat_map(BuildError::faults).map(|fault| format!("nothing is served: {fault}"));
-            faults
-                .chain(policy.idle_permissions(&tools))
-                .chain(note_on_effects(&policy, &tools))
-                .for_each(|line| self.log.tell(line));
         }
     }
 

@@ -5,7 +5,8 @@ use std::sync::Arc;
 
 use futures_util::FutureExt;
 use rmcp::model::{
-    ClientJsonRpcMessage, ClientRequest, ClientResult, CustomResult, ErrorCode, RequestId, ServerJsonRpcMessage,
+    ClientJsonRpcMessage, ClientRequest, ClientResult, CustomResult, ErrorCode, GetExtensions, RequestId,
+    RequestMetaObject, ServerJsonRpcMessage,
 };
 use rmcp::service::ServerInitializeError;
 use rmcp::transport::Transport;
@@ -122,7 +123,11 @@ impl Lines {
 impl Transport<RoleServer> for Lines {
     type Error = io::Error;
 
-    fn send(&mut self, message: ServerJsonRpcMessage) -> impl Future<Output = io::Result<()>> + Send + 'static {
+    fn send(&mut self, mut message: ServerJsonRpcMessage) -> impl Future<Output = io::Result<()>> + Send + 'static {
+        // It holds only a progress token that the protocol layer made up. A question's own `_meta` is in its parameters.
+        if let ServerJsonRpcMessage::Request(question) = &mut message {
+            question.request.extensions_mut().remove::<RequestMetaObject>();
+        }
         let sent = serde_json::to_string(&message)
             .map(|line| self.output.send(verbatim::unwrap_message(&line).unwrap_or(line)));
         async { sent?.await }

@@ -45,7 +45,7 @@ impl Visitor {
         !lock(&self.upstreams).is_empty()
     }
 
-    fn disconnect(&self) {
+    pub fn disconnect(&self) {
         lock(&self.upstreams).clear();
     }
 

@@ -1,5 +1,7 @@
 //! MCP's tool definitions, and its `tools/call` requests, saved or relayed. A response echoes nothing but the id.
 
+pub(crate) mod result;
+
 use serde_json::{Value, json};
 
 use super::contract::{Definition, Provider, Rules};
@@ -59,16 +61,10 @@ impl Provider for Mcp {
 
     fn results(&self, answers: &[Answer<'_>], _model: Option<&str>) -> Vec<Value> {
         let responses = answers.iter().map(|answer| {
-            let text = json!({"type": "text", "text": answer.text});
-            let images = answer
-                .images
-                .iter()
-                .map(|image| json!({"type": "image", "mimeType": image.media_type, "data": image.base64}));
-            let content: Vec<_> = [text].into_iter().chain(images).collect();
-            let mut result = json!({"content": content, "isError": answer.is_error});
-            if let Some(output) = answer.json.as_ref().filter(|output| output.is_object()) {
-                result["structuredContent"] = output.clone();
-            }
+            let unanswered = || json!({"content": [{"type": "text", "text": answer.text}], "isError": answer.is_error});
+            let mut result = answer.record.map_or_else(unanswered, |record| result::result_of(record, true, || false));
+            // The revision of 2026 requires it, and the earlier ones pass over it.
+            result["resultType"] = "complete".into();
             json!({"jsonrpc": "2.0", "id": request_id(answer.call), "result": result})
         });
         responses.collect()
