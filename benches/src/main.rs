@@ -5,6 +5,8 @@ mod contenders;
 mod dispatch;
 #[cfg(feature = "durable")]
 mod durable;
+#[cfg(feature = "guard")]
+mod guard;
 mod linear;
 mod paths;
 mod scale;
@@ -26,8 +28,12 @@ fn main() -> anyhow::Result<()> {
         ["growth"] => durable::growth::report(),
         #[cfg(feature = "durable")]
         ["dbos"] => durable::dbos::report(),
+        #[cfg(feature = "guard")]
+        ["guard"] => guard::report(),
+        #[cfg(feature = "guard")]
+        ["serve", transport, behind] => guard::serve(transport, behind),
         _ => anyhow::bail!(
-            "give nothing, --json, linear, scale, builds or spin WORKLOAD CALLS; with the feature `durable`, rate, growth or dbos"
+            "give nothing, --json, linear, scale, builds or spin WORKLOAD CALLS; with the feature `durable`, rate, growth or dbos; with `guard`, guard"
         ),
     }
 }
