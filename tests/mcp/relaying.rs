@@ -1,5 +1,8 @@
 //! What a guard passes on besides tools, between any two revisions.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, CompleteRequestParams, CompleteResult, ContentBlock,
     CustomNotification, CustomRequest, GetPromptRequestParams, GetPromptResponse, GetPromptResult, ListPromptsResult,
@@ -143,6 +146,30 @@ async fn a_subscription_is_made_in_the_servers_own_terms() {
     let mut new = Wire::connect(guard(named("one")).await, NEW).await;
     new.request("subscriptions/listen", json!({ "notifications": { "resourceSubscriptions": ["one://7"] } })).await;
     assert_eq!(new.next().await["params"]["uri"], "one://7");
+}
+
+#[tokio::test]
+async fn a_server_without_a_handshake_is_subscribed_to_by_listening() {
+    let far = Endpoint::url("far", format!("http://{}/mcp", crate::http::listen(guard(named("one")).await).await));
+    let mut wire = Wire::connect(guard(far).await, NEW).await;
+    wire.request("subscriptions/listen", json!({ "notifications": { "resourceSubscriptions": ["one://7"] } })).await;
+    assert_eq!(wire.next().await["params"]["uri"], "one://7");
+}
+
+#[tokio::test]
+async fn a_new_session_is_told_of_the_subscriptions_and_the_log_level() {
+    let (server, has_expired) = (Scripted::listing([definition("ask")]), Arc::new(AtomicBool::new(true)));
+    let reply = move |params: &Value| match params["name"] == "ask" && has_expired.swap(false, Ordering::SeqCst) {
+        true => Reply::Status(axum::http::StatusCode::NOT_FOUND),
+        false => Reply::Result(json!({})),
+    };
+    let mut wire = Wire::connect(guard(server.start(reply).await).await, OLD).await;
+    wire.request("logging/setLevel", json!({ "level": "error" })).await;
+    wire.request("resources/subscribe", json!({ "uri": "a://b" })).await;
+    wire.call("ask", json!({})).await;
+    let sent =
+        server.calls().into_iter().map(|(_, it)| it.get("level").or(it.get("uri")).unwrap_or(&it["name"]).clone());
+    assert_eq!(Value::from_iter(sent), json!(["error", "a://b", "ask", "error", "a://b", "ask"]));
 }
 
 fn questions() -> [(Value, Value); 3] {

@@ -167,6 +167,14 @@ async fn a_joined_tool_has_progress_cancellation_and_the_policy() {
 }
 
 #[tokio::test]
+async fn a_joined_servers_hooks_see_each_call() {
+    let closed = Server::new(Shop::runtime().0).per_request(|_, _| Err("sign in first".into()));
+    let mut wire = connect(Host::<()>(toolwright::rmcp::join_server(ToolRouter::new(), closed).unwrap()), OLD).await;
+    assert_eq!(names(&wire.list().await).len(), 6);
+    assert_eq!(wire.call("tidy", json!({})).await["error"]["message"], "sign in first");
+}
+
+#[tokio::test]
 async fn an_approval_is_answered_also_through_a_router_that_was_made_anew() {
     let (runtime, shop) = Shop::runtime();
     let mut old = connect(joined(runtime.clone()), OLD).await;

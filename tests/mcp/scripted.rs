@@ -11,6 +11,9 @@ use crate::wire::{NEW, OLD};
 
 const HEADERS: [(&str, &str); 2] = [("content-type", "text/event-stream"), ("mcp-session-id", "one")];
 
+/// The methods that are treated as a call is.
+const RECORDED: [&str; 3] = ["vendor/echo", "resources/subscribe", "logging/setLevel"];
+
 pub enum Reply {
     Result(Value),
     Error(i32),
@@ -91,7 +94,7 @@ impl Scripted {
                 let page: usize = params["cursor"].as_str().map_or(0, |cursor| cursor.parse().unwrap_or(1));
                 Reply::Result(self.pages.lock().unwrap()[page].clone())
             }
-            method if method.eq_ignore_ascii_case("tools/call") || method == "vendor/echo" => {
+            method if method.eq_ignore_ascii_case("tools/call") || RECORDED.contains(&method) => {
                 self.calls.lock().unwrap().push((headers, params.clone()));
                 on_call(params)
             }

@@ -64,6 +64,18 @@ async fn each_client_of_a_guard_has_a_server_of_its_own_for_as_long_as_it_stays(
 }
 
 #[tokio::test]
+async fn a_client_that_stays_away_loses_its_session_and_its_server() {
+    let address = listen(guard(Endpoint::command("child", FIXTURE)).await).await;
+    let process_id = async || text(&post(address, &[], json!({ "name": "process_id" })).await.1).to_owned();
+    let (session, before) = (open(address).await.unwrap(), process_id().await);
+    tokio::time::pause();
+    tokio::time::sleep(std::time::Duration::from_secs(700)).await;
+    tokio::time::resume();
+    assert_eq!(call(address, &session, "process_id").await, Err("404".into()));
+    assert_ne!(process_id().await, before);
+}
+
+#[tokio::test]
 async fn the_session_that_has_been_idle_longest_makes_room_and_a_busy_one_never_does() {
     let address = listen(Server::new(Shop::runtime().0).max_clients(2)).await;
     let (one, two) = (open(address).await.unwrap(), open(address).await.unwrap());

@@ -57,10 +57,11 @@ impl Upstream {
             return;
         }
         let mut stages = self.client.catalog.stages.subscribe();
-        let are_all = |all: &Vec<Stage>| all.iter().all(|stage| *stage >= wanted);
-        drop(
-            stages.wait_for(|all| are_all(all) || all.iter().any(|stage| (wanted..Stage::Down).contains(stage))).await,
-        );
+        // One that has been waited for in vain is not waited for again.
+        let is_given_up = |stage: &Stage| *stage == Stage::Starting && self.connected.is_raised();
+        let are_all = |all: &Vec<Stage>| all.iter().all(|stage| *stage >= wanted || is_given_up(stage));
+        let is_any = |all: &Vec<Stage>| all.iter().any(|stage| (wanted..Stage::Down).contains(stage));
+        drop(stages.wait_for(|all| are_all(all) || is_any(all)).await);
         drop(tokio::time::timeout(STRAGGLING, async { stages.wait_for(are_all).await.is_ok() }).await);
         done.raise();
     }
