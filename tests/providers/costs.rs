@@ -3,7 +3,7 @@
 use toolwright::wire::{ReadErrorKind, Turn};
 use toolwright::{Dialect, Limits};
 
-use crate::support::{MODEL_DIALECTS, body};
+use crate::support::{MODEL_DIALECTS, body, dispatch, runtime};
 
 /// For each dialect, a body with a place for a list in what is kept, and one whose own list has that place.
 const PLACES: [[&str; 2]; 6] = [
@@ -35,6 +35,24 @@ fn tiny_objects_cost_a_small_multiple_of_their_size_wherever_they_stand() {
         }
         let error = Turn::read(dialect, places[0].replace('@', &tiny).as_bytes(), &limits()).unwrap_err();
         assert!(error.kind() == ReadErrorKind::Limit && error.to_string().contains("`response_values`"), "{error}");
+    }
+}
+
+#[tokio::test]
+async fn a_call_with_too_many_objects_fails_alone_and_by_name() {
+    let list = |item, count| format!(r#"{{"value":[{}]}}"#, vec![item; count].join(","));
+    let calls = [list("{}", 499), list("{}", 498), list("1", 5000)];
+    for dialect in MODEL_DIALECTS {
+        for (position, arguments) in calls.iter().enumerate() {
+            let turn =
+                Turn::read(dialect, body(dialect, Some("a"), &[("give", arguments)], None).as_bytes(), &limits())
+                    .unwrap();
+            let record = dispatch(&runtime(), turn.calls()).await.remove(0);
+            assert_eq!(
+                record.error().map(|error| error.contains("`response_values`")),
+                (position == 0).then_some(true)
+            );
+        }
     }
 }
 

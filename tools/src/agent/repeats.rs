@@ -61,7 +61,7 @@ impl Repeats {
         self.times(&calls, tools).zip(&calls).map(screen).collect()
     }
 
-    /// For each call, the how manieth time this is: in turns in a row, or in laps of a circle.
+    /// How often each call will have been made: in turns in a row, or in laps of a circle.
     fn times<'a>(&'a self, calls: &'a [Call], tools: &'a ToolSet) -> impl Iterator<Item = u32> + 'a {
         let laps = self.laps_after(&signature(calls)).into_iter().zip(1..).skip(1);
         let circled = laps.filter(|(turns, length)| turns >= length).map(|(turns, length)| turns.div_ceil(length) + 1);

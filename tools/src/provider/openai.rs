@@ -1,6 +1,6 @@
 //! What OpenAI's two APIs share, and what Ollama copies of them.
 
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::contract::{Definition, Members, Rules};
 use super::endpoint::{Question, Service};
@@ -103,4 +103,13 @@ pub(super) fn chat_body(question: &Question<'_>) -> Value {
 
 pub(super) fn one_call() -> Value {
     json!({"tool_choice": "required", "parallel_tool_calls": false})
+}
+
+pub(super) fn echoed_message(mut message: Map<String, Value>, calls: Vec<Value>) -> Value {
+    message.insert("role".to_owned(), "assistant".into());
+    // An empty list is refused.
+    if !calls.is_empty() {
+        message.insert("tool_calls".to_owned(), calls.into());
+    }
+    message.into()
 }

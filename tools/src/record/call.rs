@@ -126,12 +126,16 @@ impl Call {
 
     /// The call as a run keeps it. Text that can only be refused for its length is left out.
     pub(crate) fn within(&self, limits: &Limits) -> Self {
+        match limits.check_arguments(self.arguments()) {
+            Err(why) => self.omitted(why),
+            Ok(()) if self.name().len() <= LONGEST_NAME_BYTES => self.clone(),
+            Ok(()) => self.omitted(format!("the tool's name takes {} bytes", self.name().len())),
+        }
+    }
+
+    /// The call without its arguments, which can only be refused for this reason.
+    pub(crate) fn omitted(&self, why: String) -> Self {
         let Fields { id, name, arguments, refusal, timeout, .. } = &*self.0;
-        let why = match limits.check_arguments(arguments) {
-            Err(why) => why,
-            Ok(()) if name.len() > LONGEST_NAME_BYTES => format!("the tool's name takes {} bytes", name.len()),
-            Ok(()) => return self.clone(),
-        };
         let omitted = Some(Box::new(Omitted { why, fingerprint: fingerprint(&[name, arguments]) }));
         let name = name[..name.floor_char_boundary(LONGEST_NAME_BYTES)].to_owned();
         let (id, refusal, timeout) = (id.clone(), refusal.clone(), *timeout);

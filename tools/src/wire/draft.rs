@@ -6,11 +6,12 @@ use super::ending::{Ending, Fault};
 use super::error::ReadError;
 use super::meter::Meter;
 use super::object::Object;
-use super::sent_call::SentCall;
+use super::sent_call::{Form, SentCall};
 use super::sequence::Sequence;
 use super::usage::About;
 use super::written;
-use crate::Limits;
+use crate::json::{lexemes, nests_deeper};
+use crate::{Call, Limits};
 
 /// Builds one turn from a whole body, or from the events of a stream.
 pub(crate) trait Assemble: Send + Sync {
@@ -83,12 +84,23 @@ impl Draft {
 
     /// Gives the call back as it is kept, for its echo.
     pub fn add_call(&mut self, mut call: SentCall) -> SentCall {
-        if self.limits.check_arguments(&call.arguments).is_err() {
-            call.too_long =
-                Some(crate::Call::new(&*call.name, std::mem::take(&mut call.arguments)).within(&self.limits));
+        if let Some(why) = self.limits.check_arguments(&call.arguments).err().or_else(|| self.too_many_objects(&call)) {
+            call.too_long = Some(Call::new(&*call.name, std::mem::take(&mut call.arguments)).omitted(why));
         }
         self.calls.push(call.clone());
         call
+    }
+
+    /// Checking a call may build all its values, and an object costs as much as several others.
+    fn too_many_objects(&self, call: &SentCall) -> Option<String> {
+        let most = self.limits.response_values / 2;
+        let mut openings = lexemes(&call.arguments).filter(|(_, lexeme)| matches!(*lexeme, "{" | "["));
+        let is_past = call.form != Form::Freeform && call.arguments.len() > most && openings.nth(most).is_some()
+            // Nesting is refused by its own limit.
+            && !nests_deeper(&call.arguments, self.limits.nesting);
+        is_past.then(|| {
+            format!("the arguments hold more than {most} objects and arrays, half the limit `response_values`")
+        })
     }
 
     /// As [`add_call`](Self::add_call), for the APIs that refuse a result without an id.

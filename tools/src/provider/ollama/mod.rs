@@ -6,7 +6,7 @@ use std::borrow::Cow;
 
 use serde_json::{Map, Value, json};
 
-use self::read::{Assembler, echoed_call, echoed_message};
+use self::read::{Assembler, echoed_call};
 use super::contract::{Definition, Provider, Rules};
 use super::endpoint::{Base, Endpoint, Question, Route, Service};
 use super::openai;
@@ -62,7 +62,7 @@ impl Provider for Ollama {
     fn assistant(&self, text: &str, calls: &[SentCall], meter: &mut Meter) -> Vec<Value> {
         let message = Map::from_iter([("content".to_owned(), text.into())]);
         let calls = calls.iter().map(|call| echoed_call(Map::new(), Map::new(), call, meter));
-        vec![echoed_message(message, calls.collect())]
+        vec![openai::echoed_message(message, calls.collect())]
     }
 
     fn results(&self, answers: &[Answer<'_>], _model: Option<&str>) -> Vec<Value> {

@@ -2,6 +2,7 @@
 
 use serde_json::{Map, Value};
 
+use crate::provider::openai::echoed_message;
 use crate::wire::deltas::{merge, reasoning_of};
 use crate::wire::draft::{Assemble, Draft};
 use crate::wire::ending::Ending;
@@ -72,12 +73,4 @@ pub(super) fn echoed_call(
         rest.insert("id".to_owned(), id.into());
     }
     rest.into()
-}
-
-pub(super) fn echoed_message(mut message: Map<String, Value>, calls: Vec<Value>) -> Value {
-    message.insert("role".to_owned(), "assistant".into());
-    if !calls.is_empty() {
-        message.insert("tool_calls".to_owned(), calls.into());
-    }
-    message.into()
 }

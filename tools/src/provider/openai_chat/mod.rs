@@ -6,7 +6,7 @@ mod read;
 
 use serde_json::{Map, Value, json};
 
-use self::read::{Assembler, echoed_call, echoed_message};
+use self::read::{Assembler, echoed_call};
 use super::contract::{Definition, Members, Provider, Rules};
 use super::endpoint::{Base, Endpoint, Question, Route, Service};
 use super::openai;
@@ -70,7 +70,7 @@ impl Provider for OpenAiChat {
     fn assistant(&self, text: &str, calls: &[SentCall], _meter: &mut Meter) -> Vec<Value> {
         let message = Map::from_iter([("content".to_owned(), text.into())]);
         let calls = calls.iter().map(|call| echoed_call(Map::new(), call));
-        vec![echoed_message(message, calls.collect())]
+        vec![openai::echoed_message(message, calls.collect())]
     }
 
     fn results(&self, answers: &[Answer<'_>], _model: Option<&str>) -> Vec<Value> {

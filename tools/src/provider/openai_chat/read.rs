@@ -3,6 +3,7 @@
 use serde_json::{Map, Value};
 
 use super::calls::Calls;
+use crate::provider::openai::echoed_message;
 use crate::wire::deltas::{merge, reasoning_of, text_of};
 use crate::wire::draft::{Assemble, Draft};
 use crate::wire::ending::Ending;
@@ -170,13 +171,4 @@ pub(super) fn echoed_call(mut rest: Map<String, Value>, call: &SentCall) -> Valu
     rest.insert("type".to_owned(), kind.into());
     rest.insert(kind.to_owned(), inner.into());
     rest.into()
-}
-
-pub(super) fn echoed_message(mut message: Map<String, Value>, calls: Vec<Value>) -> Value {
-    message.insert("role".to_owned(), "assistant".into());
-    // An empty list is refused.
-    if !calls.is_empty() {
-        message.insert("tool_calls".to_owned(), calls.into());
-    }
-    message.into()
 }
