@@ -54,7 +54,21 @@ impl Origin for Remote {
             let remedy = "keep them in the worker's state, or call `allow_secrets()` on the queue's builder";
             format!("tool `{}`: Temporal's history would hold its secrets in clear: {remedy}", self.tool.name())
         };
-        Vec::from_iter((has_secrets && !self.queue.settings.allows_secrets).then(fault))
+        let stays = why_it_stays(&self.tool).map(|why| format!("tool `{}`: {why}", self.tool.name()));
+        (has_secrets && !self.queue.settings.allows_secrets).then(fault).into_iter().chain(stays).collect()
+    }
+}
+
+/// A worker has no journal, so it can neither wait nor make inner calls.
+pub(super) fn why_it_stays(tool: &Tool) -> Option<&'static str> {
+    if tool.is_external() {
+        Some("it is external, and has no body for a worker to run: give it to the runtime itself")
+    } else if tool.is_resumable() {
+        Some(
+            "it is resumable, which a worker cannot replay: give it to the runtime itself, and let it use remote tools",
+        )
+    } else {
+        None
     }
 }
 

@@ -174,7 +174,8 @@ impl Follower for Reporter {
 
     /// The caller masks too, but could not know a secret that a gap has cut in two.
     fn mask(&self) -> Option<Box<dyn Mask>> {
-        Some(Box::new(StreamMask::new(self.secrets.clone()?)))
+        let secrets = self.secrets.clone()?;
+        Some(Box::new(StreamMask::new(Arc::new(move || Arc::clone(&secrets)))))
     }
 }
 

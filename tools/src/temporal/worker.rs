@@ -8,6 +8,7 @@ use temporalio_sdk::runtime::worker_tuner::{FixedSizeSlotSupplier, TunerHolder, 
 use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 
+use super::remote::why_it_stays;
 use super::service::Service;
 use super::{TaskQueue, TemporalError};
 use crate::tool::Environment;
@@ -77,7 +78,9 @@ impl Worker {
         let Service { tools, environment, .. } = &self.service;
         tools.check_with(environment.state.doubled(None), |tool| {
             let missing = tool.settings().requires.iter().filter(|key| !environment.state.contains(**key));
-            missing.map(|key| format!("it needs state of type `{}`: pass one to `.state(..)`", key.type_name)).collect()
+            let missing =
+                missing.map(|key| format!("it needs state of type `{}`: pass one to `.state(..)`", key.type_name));
+            missing.chain(why_it_stays(tool).map(str::to_owned)).collect()
         })?;
 
         let ((stop, stopped), (end, ended)) = (oneshot::channel(), oneshot::channel());

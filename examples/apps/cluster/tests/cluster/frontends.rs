@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
 use std::time::{Duration, Instant};
 
 use toolwright::temporal::TaskQueue;
-use toolwright::{Context, Limits, Runtime, tool};
+use toolwright::{Context, Journal, Limits, Runtime, tool};
 
 use crate::support::{Frontend, Temporal};
 
@@ -54,4 +54,25 @@ async fn a_worker_has_the_limits_that_it_is_given() {
     let runtime = Runtime::builder().tools(queue.remote([pay_tool()])).build().unwrap();
     let record = runtime.call("pay", r#"{"memo":"more than twenty bytes"}"#).await;
     assert!(record.error().unwrap().contains("the worker refused the arguments"), "{record:?}");
+}
+
+/// Ask the customer.
+#[tool(external)]
+async fn ask() -> String;
+
+/// Take several steps.
+#[tool(resumable)]
+async fn saga() {}
+
+#[tokio::test]
+async fn tools_that_wait_are_refused_by_callers_and_workers() {
+    let temporal = Temporal::start().await;
+    let queue = temporal.queue().connect().await.unwrap();
+    for tool in [ask_tool(), saga_tool()] {
+        let caller = Runtime::builder().tools(queue.remote([tool.clone()])).journal(Journal::memory()).build();
+        let worker = queue.worker([tool]).serve(async {}).await;
+        for refusal in [caller.unwrap_err().to_string(), worker.unwrap_err().to_string()] {
+            assert!(refusal.contains("give it to the runtime itself"), "{refusal}");
+        }
+    }
 }
