@@ -14,6 +14,7 @@ pages! {
     durability: "docs/durability.md",
     calling: "docs/calling.md",
     arguments: "docs/arguments.md",
+    sagas: "docs/sagas.md",
     schemas: "docs/schemas.md",
     #[cfg(feature = "cli")]
     command_line: "docs/command-line.md",

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::{Retry, Settings, Tool, ToolBuilder, ToolSet};
 
 /// A [`Tool`], or any collection of them.
+#[diagnostic::on_unimplemented(message = "`{Self}` is neither a tool nor a collection of tools", label = "write `name_tool()`")]
 pub trait IntoTools {
     /// The tools, in order.
     fn into_tools(self) -> Vec<Tool>;
@@ -16,6 +17,7 @@ impl IntoTools for Tool {
     }
 }
 
+#[diagnostic::do_not_recommend]
 impl<I: IntoIterator<Item = Tool>> IntoTools for I {
     fn into_tools(self) -> Vec<Tool> {
         self.into_iter().collect()

@@ -1,0 +1,9 @@
+use toolwright::tool;
+
+/// Find an order.
+#[tool(external(expires = "soon"))]
+async fn find(id: u32) -> u32;
+
+fn main() {
+    let _ = find_tool();
+}
