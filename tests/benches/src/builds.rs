@@ -163,7 +163,7 @@ fn print_ratio(what: &str, [ours, rmcp]: [f64; 2]) {
 }
 
 pub fn report() -> anyhow::Result<()> {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../tools");
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../../tools");
     let ours = Project::new(&format!("toolwright = {{ path = {path:?} }}"), ours)?;
     let dependencies = "rmcp = \"3.16\"
 schemars = \"1\"
