@@ -47,6 +47,10 @@ async fn is_large(arguments: &TakeArgs, _: &Context) -> bool {
 #[tool]
 async fn bare() {}
 
+fn attempts(count: u32) -> Retry {
+    Retry::default().with_max_attempts(count)
+}
+
 fn minutes(count: u64) -> Option<Duration> {
     Some(Duration::from_mins(count))
 }
@@ -54,10 +58,9 @@ fn minutes(count: u64) -> Option<Duration> {
 #[tokio::test]
 async fn a_block_gives_what_its_methods_do_not_state() {
     let (plain, own) = (Arc::new(Desk).plain_tool(), Arc::new(Desk).own_tool());
-    let settings =
-        |it: &Tool| (it.timeout(), it.retry().max_attempts, it.tags().join(" "), it.max_output(), it.ends_run());
-    assert_eq!(settings(&plain), (minutes(10), 1, "desk".into(), Some(99), true));
-    assert_eq!(settings(&own), (None, 2, "desk own".into(), Some(99), false));
+    let settings = |it: &Tool| (it.timeout(), it.retry(), it.tags().join(" "), it.max_output(), it.ends_run());
+    assert_eq!(settings(&plain), (minutes(10), attempts(1), "desk".into(), Some(99), true));
+    assert_eq!(settings(&own), (None, attempts(2), "desk own".into(), Some(99), false));
     assert_eq!((plain.version(), own.version()), (Some("3"), Some("4")));
     assert!(Runtime::builder().tools([own]).build().unwrap().call("own", "{}").await.had_no_effect());
 }
@@ -77,14 +80,14 @@ async fn a_blocks_approval_adds_to_the_methods() {
 #[tokio::test]
 async fn a_runtime_gives_what_no_tool_states_also_to_a_runs_own_tools() {
     let tools = || [bare_tool(), Arc::new(Desk).plain_tool(), Arc::new(Desk).own_tool()];
-    let patient = Retry::default().with_max_attempts(9);
+    let patient = attempts(9);
     let runtime = Runtime::builder().default_timeout(minutes(2)).tools(tools()).default_retry(patient).build().unwrap();
     let (brought, set) =
         (runtime.run("a").tools(tools()).open().await.unwrap(), runtime.run("b").open().await.unwrap());
     set.set_tools(tools()).unwrap();
     for tools in [runtime.tools().clone(), brought.tools(), set.tools()] {
-        let settings: Vec<_> = tools.iter().map(|tool| (tool.timeout(), tool.retry().max_attempts)).collect();
-        assert_eq!(settings, [(minutes(2), 9), (minutes(10), 1), (None, 2)]);
+        let settings: Vec<_> = tools.iter().map(|tool| (tool.timeout(), tool.retry())).collect();
+        assert_eq!(settings, [(minutes(2), patient), (minutes(10), attempts(1)), (None, attempts(2))]);
     }
     assert_eq!(bare_tool().timeout(), Some(Duration::from_secs(30)));
 }

@@ -1,4 +1,4 @@
-use crate::{failure, output};
+use crate::{failure, needs_approval, output};
 use serde_json::json;
 use toolwright::{Context, Effect, Reconciled, ToolError, tool};
 
@@ -37,9 +37,10 @@ async fn validate_and_verify_see_arguments_and_output() {
     assert_eq!(failure(&tool, json!({ "name": "Wolfeschlegelstein" })).await, "Wolfeschlegelstein is too long");
 }
 
-#[test]
-fn hooks_show_in_the_settings() {
+#[tokio::test]
+async fn hooks_show_in_the_settings() {
     let tool = greet_tool();
-    assert!(tool.can_compensate() && tool.can_reconcile() && tool.asks_approval());
+    assert!(tool.can_compensate() && tool.can_reconcile());
+    assert!(needs_approval(&tool, r#"{"name":"Dr No"}"#).await && !needs_approval(&tool, r#"{"name":"Ada"}"#).await);
     assert_eq!(tool.effects(), [Effect::Write]);
 }

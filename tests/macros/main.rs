@@ -15,7 +15,7 @@ mod returns;
 mod usage;
 
 use serde_json::Value;
-use toolwright::{Context, Tool, ToolError};
+use toolwright::{Call, Context, Journal, Runtime, Tool, ToolError};
 
 /// One attempt with an empty context.
 async fn call(tool: &Tool, arguments: Value) -> Result<Value, ToolError> {
@@ -28,4 +28,9 @@ async fn output(tool: &Tool, arguments: Value) -> Value {
 
 async fn failure(tool: &Tool, arguments: Value) -> String {
     call(tool, arguments).await.expect_err("the call fails").message().to_owned()
+}
+
+async fn needs_approval(tool: &Tool, arguments: &str) -> bool {
+    let runtime = Runtime::builder().tools([tool.clone()]).journal(Journal::memory()).build().unwrap();
+    runtime.run("task").open().await.unwrap().preview(&Call::new(tool.name(), arguments)).await.needs_approval()
 }

@@ -1,8 +1,8 @@
 use std::time::Duration;
 
 use serde_json::json;
-use toolwright::Effect;
 use toolwright::mcp::{Client, Endpoint};
+use toolwright::{Decision, Effect, Runtime};
 
 use crate::processes::FIXTURE;
 use crate::remote::runtime_of;
@@ -53,11 +53,18 @@ async fn overrides_apply_in_the_order_written() {
         Client::connect(Endpoint::parse_all(&text.replace("FIXTURE", &json!(FIXTURE).to_string())).unwrap()).await;
     let tools = client.tools();
     let (variable, process) = (tools.get("variable").unwrap(), tools.get("process_id").unwrap());
-    assert_eq!(
-        (variable.timeout(), variable.cache_ttl()),
-        (Some(Duration::from_secs(120)), Some(Duration::from_secs(300)))
-    );
-    assert!(variable.asks_approval() && variable.is_read_only() && !process.asks_approval());
+    assert!(variable.timeout() == Some(Duration::from_secs(120)) && variable.is_read_only());
+    let (ask, asked) = std::sync::mpsc::channel();
+    let runtime = Runtime::builder().tools(tools.clone()).approver(move |approval| {
+        ask.send(approval.tool().to_owned()).unwrap();
+        async { Ok(Decision::Approve) }
+    });
+    let runtime = runtime.build().unwrap();
+    for is_hit in [false, true] {
+        assert_eq!(runtime.call("variable", r#"{"name":"PATH"}"#).await.is_cache_hit(), is_hit);
+    }
+    assert!(runtime.call("process_id", "{}").await.is_success());
+    assert_eq!(asked.try_iter().collect::<Vec<_>>(), ["variable", "variable"]);
     assert_eq!((process.effects(), process.tags().last().unwrap().as_str()), (&[Effect::Execute][..], "risky"));
     let [broken, misspelt] = &client.skipped()[..] else { panic!("{client:?}") };
     assert!(broken.reason().contains("cacheable tool cannot write"));

@@ -6,15 +6,20 @@ use toolwright::{ErrorKind, Runtime, Status, Tool, ToolError, tool};
 
 use crate::scripted::*;
 
-#[test]
-fn a_kind_survives_anyhow_and_wrapping() {
+#[tokio::test(start_paused = true)]
+async fn a_kind_survives_anyhow_and_wrapping() {
     let busy = || ToolError::transient("busy").retry_after(seconds(3)).into_error();
     let through_anyhow = anyhow::Error::new(busy());
     let with_context = Err::<(), _>(busy()).context("cannot reserve").unwrap_err();
     for (error, message) in
         [(ToolError::from(busy()), "busy"), (through_anyhow.into(), "busy"), (with_context.into(), "cannot reserve")]
     {
-        assert_eq!((error.kind(), error.wait(), error.message()), (ErrorKind::Transient, Some(seconds(3)), message));
+        assert_eq!((error.kind(), error.message()), (ErrorKind::Transient, message));
+        let first = std::sync::Mutex::new(Some(error));
+        let once = move |_: Arguments, _| {
+            std::future::ready(first.lock().unwrap().take().map_or(Ok(serde_json::Value::Null), Err))
+        };
+        assert_eq!(call_once(Tool::builder("tool", "Is busy once.", once)).await.duration(), seconds(3));
     }
     assert_eq!(ToolError::from("plain text").kind(), ErrorKind::Unclassified);
 }

@@ -44,12 +44,15 @@ async fn an_unknown_name_is_answered_with_the_enabled_ones_nearest_first() {
 async fn a_name_that_providers_refuse_is_mapped_and_mapped_back() {
     const LONG: &str = "a_name_that_goes_on_and_on_until_it_is_longer_than_any_provider_allows";
     let runtime = named(["math.factorial", "math_factorial", "3d/render", "größe", LONG]).build().unwrap();
-    let tools = runtime.tools();
-    for tool in tools {
-        let wire_name = tools.wire_name(tool);
+    let (exported, mut reached) = (runtime.export(toolwright::Dialect::Anthropic).unwrap().tools(), Vec::new());
+    for tool in exported.as_array().unwrap() {
+        let wire_name = tool["name"].as_str().unwrap();
         assert!(wire_name.len() <= 64 && wire_name.starts_with(|c: char| c.is_ascii_alphabetic()), "{wire_name}");
         assert!(wire_name.chars().all(|c| c.is_ascii_alphanumeric() || c == '_'), "{wire_name}");
         let record = runtime.call(wire_name, "{}").await;
-        assert_eq!((record.name(), record.repairs().len()), (tool.name(), 0));
+        assert!(record.is_success() && record.repairs().is_empty(), "{wire_name}");
+        reached.push(record.name().to_owned());
     }
+    reached.sort();
+    assert_eq!(reached, ["3d/render", LONG, "größe", "math.factorial", "math_factorial"]);
 }

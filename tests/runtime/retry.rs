@@ -151,19 +151,6 @@ async fn each_backoff_waits_as_documented() {
     assert_eq!(start_times(Retry::never()).await, [0]);
 }
 
-#[test]
-fn jitter_shortens_a_wait_by_up_to_half() {
-    let retry = Retry::default().with_jitter(true);
-    let waits: std::collections::BTreeSet<_> = (0..200).map(|_| retry.delay_after(3)).collect();
-    assert!(waits.len() > 1);
-    assert!(waits.iter().all(|wait| (seconds(2)..=seconds(4)).contains(wait)));
-}
-
-#[test]
-fn a_huge_attempt_number_gives_the_longest_wait() {
-    assert_eq!(Retry::default().delay_after(u32::MAX), seconds(60));
-}
-
 #[tokio::test(start_paused = true)]
 async fn a_transient_errors_wait_replaces_the_backoff_up_to_the_longest_wait() {
     let limited = |wait| {

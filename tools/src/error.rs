@@ -225,7 +225,7 @@ impl ToolError {
     }
 
     /// The wait given to [`retry_after`](Self::retry_after).
-    pub fn wait(&self) -> Option<Duration> {
+    pub(crate) fn asked_delay(&self) -> Option<Duration> {
         self.0.wait
     }
 

@@ -11,7 +11,7 @@ pub(crate) fn printable(text: &str) -> String {
 }
 
 /// The same, with its line breaks kept.
-#[cfg(feature = "cli")]
+#[allow(dead_code, reason = "for terminals and pages")]
 pub(crate) fn printable_lines(text: &str) -> String {
     text.split('\n').map(printable).collect::<Vec<_>>().join("\n")
 }

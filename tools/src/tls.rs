@@ -12,7 +12,7 @@ pub(crate) fn client_config() -> Result<ClientConfig, rustls::Error> {
 }
 
 /// Trusts nobody. It lets a client speak plain HTTP on a system that has no certificates.
-#[cfg(any(feature = "http", feature = "mcp"))]
+#[allow(dead_code, reason = "for HTTP clients")]
 pub(crate) fn distrustful_config() -> Result<ClientConfig, rustls::Error> {
     Ok(builder()?.with_root_certificates(rustls::RootCertStore::empty()).with_no_client_auth())
 }

@@ -3,7 +3,7 @@
 //! These are written here rather than derived. The derives would report one unfit type several
 //! times over, need the library's path as a string, and make several times as much code.
 
-use super::{at, inherited};
+use super::lints::{at, inherited};
 use crate::parse::{self, Bounds, Fallback, Field, Lending, Parameter, Role};
 use crate::validate::Definition;
 use proc_macro2::{Span, TokenStream};

@@ -1,7 +1,7 @@
 //! The closures that the builder takes. They own their inputs and lend them to the user's functions.
 
 use super::arguments::member;
-use super::at;
+use super::lints::at;
 use crate::parse::{self, Lending, Owned, Parameter, Role};
 use crate::validate::{Definition, Place, Receiver};
 use proc_macro2::{Span, TokenStream};

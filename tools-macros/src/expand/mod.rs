@@ -3,31 +3,27 @@
 //! The output holds checks and a constructor, and no behaviour: that lives behind `Tool::builder`
 //! and in `toolwright::__private`, compiled once for all tools.
 
-/// Like `quote!`, with the generated tokens placed at a span of the user's. See [`at`].
+/// Like `quote!`, with the generated tokens placed at a span of the user's. See [`lints::at`].
 macro_rules! quote_at {
     ($span:expr => $($tokens:tt)*) => {{
-        let span = $crate::expand::at($span);
+        let span = $crate::expand::lints::at($span);
         quote::quote_spanned!(span=> $($tokens)*)
     }};
 }
 
 mod arguments;
 mod call;
+mod lints;
 mod settings;
 
 use crate::parse::{self, Function, Role};
 use crate::validate::{Definition, Place, Toolbox};
+use lints::{allowances, inherited};
 use proc_macro2::{Span, TokenStream};
 use quote::{ToTokens, format_ident, quote};
 use syn::ext::IdentExt;
 use syn::spanned::Spanned;
-use syn::{Generics, Ident, ItemImpl, Meta, Visibility, WhereClause, parse_quote};
-
-/// A span that errors point to as if it were `span`, while lints know it as generated code and
-/// the user's expressions cannot see local variables declared with it.
-fn at(span: Span) -> Span {
-    Span::mixed_site().located_at(span)
-}
+use syn::{Generics, Ident, ItemImpl, Visibility, WhereClause, parse_quote};
 
 pub fn function(tool: &Definition) -> TokenStream {
     let function = &tool.function;
@@ -131,26 +127,6 @@ fn documentation(tool: &Definition) -> Option<TokenStream> {
 fn constructor_name(function: &Function) -> Ident {
     let ident = &function.signature.ident;
     format_ident!("{}_tool", ident, span = ident.span())
-}
-
-/// What a generated item takes over from the function: its conditions, lint allowances and `doc(hidden)`.
-fn inherited(function: &Function) -> TokenStream {
-    let conditions = parse::named(&function.attributes, "cfg");
-    let allowances = allowances(&function.attributes);
-    let deprecated = !parse::named(&function.attributes, "deprecated").is_empty();
-    let deprecated = deprecated.then(|| quote!(#[allow(deprecated)]));
-    let is_hidden = |doc: &syn::Attribute| doc.parse_args::<Ident>().is_ok_and(|word| word == "hidden");
-    let hidden = parse::named(&function.attributes, "doc").into_iter().find(is_hidden);
-    quote!(#(#conditions)* #allowances #deprecated #hidden)
-}
-
-/// An `expect` becomes an `allow`, as its lint need not fire on the copy.
-fn allowances(attributes: &[syn::Attribute]) -> TokenStream {
-    let lints = attributes.iter().filter_map(|attribute| match &attribute.meta {
-        Meta::List(list) if list.path.is_ident("allow") || list.path.is_ident("expect") => Some(&list.tokens),
-        _ => None,
-    });
-    quote!(#(#[allow(#lints)])*)
 }
 
 fn widest<'a>(visibilities: impl Iterator<Item = &'a Visibility>) -> Option<&'a Visibility> {

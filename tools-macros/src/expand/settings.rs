@@ -1,7 +1,7 @@
 //! A builder method for each key.
 
-use super::at;
 use super::call::{self, HookKind};
+use super::lints::at;
 use crate::parse::{Key, Keyed, Retry, Role, Time};
 use crate::validate::Definition;
 use proc_macro2::{Span, TokenStream};

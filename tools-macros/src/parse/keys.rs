@@ -4,6 +4,7 @@
 //! the conflicts and type errors among them show in the same compile.
 
 use crate::errors::{Errors, refuse};
+use darling::FromMeta;
 use darling::ast::NestedMeta;
 use proc_macro2::{Span, TokenStream};
 use quote::ToTokens;
@@ -145,7 +146,7 @@ impl Keys {
     }
 
     pub fn flag(&self, name: &str, errors: &mut Errors) -> Option<Key> {
-        let flag = self.value(name, errors, super::values::flag)?;
+        let flag = self.value(name, errors, Key::switch)?;
         flag.value.then_some(flag.key)
     }
 }
@@ -168,9 +169,13 @@ impl Key {
         refuse(tokens, format!("`{}` {fault}: write `{}`", self.ident, self.usage))
     }
 
+    pub fn switch(&self) -> syn::Result<bool> {
+        bool::from_meta(&self.meta).or_else(|_| self.refuse(&self.meta, "is a switch"))
+    }
+
     pub fn expression(&self) -> syn::Result<&Expr> {
         match &self.meta {
-            Meta::NameValue(pair) => Ok(super::values::ungrouped(&pair.value)),
+            Meta::NameValue(pair) => Ok(ungrouped(&pair.value)),
             other => self.refuse(other, "takes a value after `=`"),
         }
     }
@@ -191,6 +196,14 @@ impl Key {
 impl ToTokens for Key {
     fn to_tokens(&self, tokens: &mut TokenStream) {
         self.ident.to_tokens(tokens);
+    }
+}
+
+/// Looks through the invisible group that `macro_rules!` puts around a fragment.
+pub fn ungrouped(expression: &Expr) -> &Expr {
+    match expression {
+        Expr::Group(group) => ungrouped(&group.expr),
+        other => other,
     }
 }
 

@@ -144,7 +144,7 @@ impl Options {
             grammar: keys.read("grammar", errors, grammar).and_then(Keyed::transpose),
             timeout_for: keys.value("timeout_for", errors, values::path),
             effects_for: keys.value("effects_for", errors, values::path),
-            destructive: keys.value("destructive", errors, values::flag),
+            destructive: keys.value("destructive", errors, Key::switch),
             repeatable: keys.flag("repeatable", errors),
             timeout: keys.value("timeout", errors, |key| match values::is_false(key) {
                 true => Ok(None),
@@ -233,7 +233,7 @@ fn retry(key: &Key, errors: &mut Errors) -> syn::Result<Option<Retry>> {
         backoff: keys.value("backoff", errors, |key| values::choice(key, &["exponential", "linear", "fixed"])),
         base_delay: keys.value("base_delay", errors, values::time),
         max_delay: keys.value("max_delay", errors, values::time),
-        jitter: keys.value("jitter", errors, values::flag),
+        jitter: keys.value("jitter", errors, Key::switch),
     }))
 }
 

@@ -3,9 +3,8 @@
 //! A literal is checked here. Any other expression is passed on for rustc to check, so that
 //! constants work wherever literals do.
 
-use super::keys::Key;
+use super::keys::{Key, ungrouped, unknown};
 use crate::errors::refuse;
-use darling::FromMeta;
 use std::time::Duration;
 use syn::punctuated::Punctuated;
 use syn::{Expr, ExprLit, ExprPath, Ident, Lit, LitStr, Token, UnOp, parse::Parser};
@@ -13,14 +12,6 @@ use syn::{Expr, ExprLit, ExprPath, Ident, Lit, LitStr, Token, UnOp, parse::Parse
 pub enum Time {
     Known(Duration),
     Computed(Expr),
-}
-
-/// Looks through the invisible group that `macro_rules!` puts around a fragment.
-pub fn ungrouped(expression: &Expr) -> &Expr {
-    match expression {
-        Expr::Group(group) => ungrouped(&group.expr),
-        other => other,
-    }
 }
 
 fn literal(expression: &Expr) -> Option<&Lit> {
@@ -47,10 +38,6 @@ pub fn number(expression: &Expr) -> Option<f64> {
         Lit::Float(float) => float.base10_parse().ok(),
         _ => None,
     }
-}
-
-pub fn flag(key: &Key) -> syn::Result<bool> {
-    bool::from_meta(key.meta()).or_else(|_| key.refuse(key.meta(), "is a switch"))
 }
 
 pub fn is_false(key: &Key) -> bool {
@@ -170,6 +157,6 @@ pub fn choice(key: &Key, choices: &[&'static str]) -> syn::Result<&'static str> 
     };
     match choices.iter().find(|choice| **choice == written) {
         Some(choice) => Ok(choice),
-        None => refuse(value, super::keys::unknown(&key.ident.to_string(), &written, choices)),
+        None => refuse(value, unknown(&key.ident.to_string(), &written, choices)),
     }
 }

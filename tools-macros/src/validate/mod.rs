@@ -9,7 +9,7 @@ mod signature;
 use crate::errors::Errors;
 use crate::parse::{self, Block, BlockOptions, Function, Keys, Member, Options, Parameter, Role};
 use proc_macro2::TokenStream;
-use quote::format_ident;
+use quote::{ToTokens, format_ident};
 use syn::{Attribute, FnArg, Ident, Path, ReturnType, parse_quote, parse_quote_spanned};
 
 pub use signature::Receiver;
@@ -111,7 +111,7 @@ pub fn block(keys: TokenStream, mut block: Block, errors: &mut Errors) -> Toolbo
     } else if tools.is_empty() {
         errors.report(&block.header.self_ty, "this block has no tools: mark a method with `#[tool]`");
     }
-    settings::check_distinct(&tools, errors);
+    check_distinct(&tools, errors);
     Toolbox { block, list: list.unwrap_or_else(|| format_ident!("tools")), library, tools }
 }
 
@@ -167,5 +167,22 @@ fn define(
         args_struct,
         place,
         parameters,
+    }
+}
+
+/// Methods under `#[cfg]` may be alternatives; the runtime compares those that remain.
+fn check_distinct(tools: &[Definition], errors: &mut Errors) {
+    let mut names = std::collections::HashSet::new();
+    for tool in tools.iter().filter(|tool| parse::named(&tool.function.attributes, "cfg").is_empty()) {
+        if !names.insert(&tool.name) {
+            let place = match &tool.options.name {
+                Some(name) => name.value.to_token_stream(),
+                None => tool.function.signature.ident.to_token_stream(),
+            };
+            errors.report(
+                place,
+                format!("this block already has a tool named `{}`: give this one another `name`", tool.name),
+            );
+        }
     }
 }

@@ -1,11 +1,10 @@
 //! The tool's name, its description, and keys that contradict each other.
 
-use super::Definition;
 use crate::errors::Errors;
 use crate::parse::{self, Function, Keyed, Options, Retry, Time};
 use crate::words::camel_case;
 use proc_macro2::Span;
-use quote::{ToTokens, format_ident};
+use quote::format_ident;
 use syn::Ident;
 use syn::ext::IdentExt;
 
@@ -100,22 +99,5 @@ pub fn check_conflicts(options: &Options, errors: &mut Errors) {
         && max < base
     {
         errors.report(key, "`max_delay` is shorter than `base_delay`: raise it or remove it");
-    }
-}
-
-/// Methods under `#[cfg]` may be alternatives; the runtime compares those that remain.
-pub fn check_distinct(tools: &[Definition], errors: &mut Errors) {
-    let mut names = std::collections::HashSet::new();
-    for tool in tools.iter().filter(|tool| parse::named(&tool.function.attributes, "cfg").is_empty()) {
-        if !names.insert(&tool.name) {
-            let place = match &tool.options.name {
-                Some(name) => name.value.to_token_stream(),
-                None => tool.function.signature.ident.to_token_stream(),
-            };
-            errors.report(
-                place,
-                format!("this block already has a tool named `{}`: give this one another `name`", tool.name),
-            );
-        }
     }
 }

@@ -9,7 +9,7 @@ mod tape;
 pub(crate) use decimal::Decimal;
 pub(crate) use finite::to_text;
 pub(crate) use lex::{lexemes, nests_deeper};
-pub(crate) use tape::{Item, Kind, MAX_NESTING, Tape};
+pub(crate) use tape::{Item, Kind, MAX_NESTING, Tape, pointer_step};
 
 use serde_json::{Number, Value};
 use sha2::{Digest, Sha256};
@@ -30,11 +30,6 @@ pub(crate) fn canonical_text(text: &str) -> Result<String, serde_json::Error> {
 #[inline]
 pub(crate) fn is_reserved_key(key: &str) -> bool {
     key.starts_with("$serde_json::")
-}
-
-/// A key as one step of a JSON pointer, with its leading slash.
-pub(crate) fn pointer_step(key: &str) -> String {
-    format!("/{}", key.replace('~', "~0").replace('/', "~1"))
 }
 
 /// A copy whose keys are in order and whose numbers have one spelling.

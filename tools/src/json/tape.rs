@@ -1,12 +1,17 @@
 //! An index of valid JSON text, in which every value still has its own spelling and place.
 
-use super::{Decimal, lexemes, pointer_step};
+use super::{Decimal, lexemes};
 use serde::de::{Deserialize, Deserializer, Error, MapAccess, SeqAccess, Visitor};
 use serde_json::Value;
 use std::{borrow::Cow, collections::BTreeMap, fmt, sync::LazyLock};
 
 /// The deepest nesting that serde_json reads.
 pub(crate) const MAX_NESTING: usize = 127;
+
+/// A key as one step of a JSON pointer, with its leading slash.
+pub(crate) fn pointer_step(key: &str) -> String {
+    format!("/{}", key.replace('~', "~0").replace('/', "~1"))
+}
 
 /// The values of a text in document order. A member's key comes just before its value.
 pub(crate) struct Tape<'t> {

@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::Part;
+use super::part::Part;
 
 pub(crate) fn join(parts: &[Part]) -> String {
     parts.iter().map(Part::to_text).collect::<Vec<_>>().join("\n")

@@ -1,17 +1,17 @@
 //! What a tool returns, and how it is shown to a model.
 
 mod cut;
+mod part;
 mod payload;
 
-use std::borrow::Cow;
 use std::collections::BTreeSet;
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 pub(crate) use self::cut::{cut, cut_parts, join};
+pub use self::part::{Document, Media, Part, Resource};
 pub(crate) use self::payload::Payload;
 
 /// A result made of several parts, with optional details that only the host sees.
@@ -43,25 +43,6 @@ pub struct Output {
     pub(crate) protocol: Option<Value>,
 }
 
-/// One piece of an [`Output`].
-#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub enum Part {
-    /// Text, shown as it is.
-    Text(String),
-    /// Structured data.
-    Json(Value),
-    /// A picture.
-    Image(Media),
-    /// A reference to something kept elsewhere.
-    Resource(Resource),
-    /// A sound. An MCP client gets it; a model is told only that it is there.
-    Audio(Media),
-    /// A file to be read, such as a PDF. A model whose provider takes none is told only that it is there.
-    Document(Document),
-}
-
 /// Whom a [`Part`] is meant for, if not for both.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
@@ -70,36 +51,6 @@ pub enum Audience {
     User,
     /// The model. An MCP client is asked not to display it.
     Model,
-}
-
-/// A named file in an [`Output`].
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Document {
-    name: String,
-    content: Media,
-}
-
-/// The bytes of a picture, a sound or a document in an [`Output`].
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub struct Media {
-    media_type: String,
-    base64: String,
-}
-
-/// A reference in an [`Output`] to a file, page or other thing with a URI.
-#[derive(Debug, Clone, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-#[non_exhaustive]
-pub struct Resource {
-    /// Where it is.
-    pub uri: String,
-    /// Its media type, such as `text/csv`.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub media_type: Option<String>,
-    /// Its content, if the model should read it.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    pub text: Option<String>,
 }
 
 impl Output {
@@ -196,81 +147,6 @@ impl Output {
             _ => None,
         });
         self.structured.as_ref().or(in_parts)
-    }
-}
-
-impl Part {
-    /// The part for a reader that takes only text. A picture is named, not encoded.
-    pub fn to_text(&self) -> Cow<'_, str> {
-        match self {
-            Self::Text(text) => text.into(),
-            Self::Json(value) => value.to_string().into(),
-            Self::Image(image) => format!("[image: {}]", image.media_type).into(),
-            Self::Audio(audio) => format!("[audio: {}]", audio.media_type).into(),
-            Self::Document(Document { name, content }) => format!("[document: {name}, {}]", content.media_type).into(),
-            Self::Resource(Resource { uri, text: None, .. }) => format!("[resource: {uri}]").into(),
-            Self::Resource(Resource { uri, text: Some(text), .. }) => format!("[resource: {uri}]\n{text}").into(),
-        }
-    }
-}
-
-impl Media {
-    /// From the bytes of a file.
-    pub fn new(media_type: impl Into<String>, bytes: impl AsRef<[u8]>) -> Self {
-        Self::from_base64(media_type, BASE64_STANDARD.encode(bytes))
-    }
-
-    /// From bytes that are already in standard base64.
-    pub fn from_base64(media_type: impl Into<String>, base64: impl Into<String>) -> Self {
-        Self { media_type: media_type.into(), base64: base64.into() }
-    }
-
-    /// Its media type, such as `image/png`.
-    pub fn media_type(&self) -> &str {
-        &self.media_type
-    }
-
-    /// Its bytes in standard base64, as every provider takes them.
-    pub fn base64(&self) -> &str {
-        &self.base64
-    }
-}
-
-impl Document {
-    /// A file with a name such as `invoice.pdf`.
-    pub fn new(name: impl Into<String>, content: Media) -> Self {
-        Self { name: name.into(), content }
-    }
-
-    /// Its name.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
-    /// Its media type and bytes.
-    pub fn content(&self) -> &Media {
-        &self.content
-    }
-}
-
-impl Resource {
-    /// A reference to `uri`.
-    pub fn new(uri: impl Into<String>) -> Self {
-        Self { uri: uri.into(), media_type: None, text: None }
-    }
-
-    /// Sets the media type.
-    #[must_use]
-    pub fn with_media_type(mut self, media_type: impl Into<String>) -> Self {
-        self.media_type = Some(media_type.into());
-        self
-    }
-
-    /// Includes the content.
-    #[must_use]
-    pub fn with_text(mut self, text: impl Into<String>) -> Self {
-        self.text = Some(text.into());
-        self
     }
 }
 

@@ -91,7 +91,7 @@ impl Config {
                 if is_disabled { "the policy disables this tool" } else { "the policy does not allow these arguments" };
             return Err(ruling.reason.unwrap_or(why).to_owned());
         }
-        environment.objection(tool).map_or(Ok(ruling.permission), Err)
+        environment.objection(tool.name(), tool.effects()).map_or(Ok(ruling.permission), Err)
     }
 
     /// The tool as a call with these unchecked arguments would find it. One that is invalid stays as declared.

@@ -133,7 +133,7 @@ impl From<FunctionError> for Fault {
                 kind: error.kind(),
                 message: short(error.message()),
                 causes: short(&error.causes().join(": ")),
-                wait: error.wait(),
+                wait: error.asked_delay(),
                 incurable: error.is_incurable(),
                 fatal: error.is_fatal(),
             },

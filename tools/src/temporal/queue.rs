@@ -7,8 +7,7 @@ use temporalio_client::tonic::Request;
 use temporalio_client::{Client, ClientOptions, ClientTlsOptions, ConnectionOptions, TlsOptions, Url};
 use temporalio_common::protos::temporal::api::workflowservice::v1::DescribeNamespaceRequest;
 
-use super::{TemporalError, Worker, remote};
-use crate::{Tool, ToolSet};
+use super::TemporalError;
 
 /// A connection to one task queue, for callers and workers alike. Clones share it.
 #[derive(Clone)]
@@ -39,19 +38,6 @@ impl TaskQueue {
             allows_secrets: false,
         };
         TaskQueueBuilder { url: url.into(), settings, api_key: None, authorities: None, identity: None }
-    }
-
-    /// The same tools, run by this queue's workers. They need no state on this side, except what
-    /// an `approval` function reads: that is the one function which stays here.
-    ///
-    /// A runtime refuses one that has secret arguments or output, unless the queue [allows](TaskQueueBuilder::allow_secrets) that.
-    pub fn remote(&self, tools: impl IntoIterator<Item = Tool>) -> ToolSet {
-        tools.into_iter().map(|tool| remote::stand_in(self, &tool)).collect()
-    }
-
-    /// Describes a worker for these tools. Every worker of a queue should have the same ones.
-    pub fn worker(&self, tools: impl IntoIterator<Item = Tool>) -> Worker {
-        Worker::new(self.clone(), tools.into_iter().collect())
     }
 }
 

@@ -14,7 +14,7 @@ use crate::record::Timestamp;
 use crate::sync::run_on;
 use crate::tool::hooks::{InputHook, OutputHook};
 use crate::tool::{FunctionError, Hooks, Origin, Pending, unique_token};
-use crate::{Context, Tool, ToolError};
+use crate::{Context, Tool, ToolError, ToolSet};
 
 /// The hooks that only look are asked again when their worker is lost, since the runtime asks them once.
 const TRIES_TO_LOOK: u32 = 3;
@@ -25,7 +25,17 @@ struct Remote {
     tool: Tool,
 }
 
-pub(super) fn stand_in(queue: &TaskQueue, tool: &Tool) -> Tool {
+impl TaskQueue {
+    /// The same tools, run by this queue's workers. They need no state on this side, except what
+    /// an `approval` function reads: that is the one function which stays here.
+    ///
+    /// A runtime refuses one that has secret arguments or output, unless the queue [allows](super::TaskQueueBuilder::allow_secrets) that.
+    pub fn remote(&self, tools: impl IntoIterator<Item = Tool>) -> ToolSet {
+        tools.into_iter().map(|tool| stand_in(self, &tool)).collect()
+    }
+}
+
+fn stand_in(queue: &TaskQueue, tool: &Tool) -> Tool {
     let remote = Arc::new(Remote { queue: queue.clone(), tool: tool.clone() });
     let local = tool.hooks();
     let discard = |answer: Answer| answer.into_output().map(drop);

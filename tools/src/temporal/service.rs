@@ -99,7 +99,9 @@ impl Service {
         if let Err(rejected) = tool.schemas().admit(&request.arguments, &self.limits, false) {
             return Err(ToolError::permanent(list_problems("the worker refused the arguments", &rejected.problems)));
         }
-        if let Some(objection) = self.environment.objection(tool.for_arguments(&request.arguments)) {
+        if let Some(objection) =
+            self.environment.objection(tool.name(), tool.for_arguments(&request.arguments).effects())
+        {
             return Err(ToolError::permanent(format!("denied by the worker: {objection}")));
         }
         if request.deadline.is_some_and(|deadline| deadline.since(Timestamp::now()).is_zero()) {

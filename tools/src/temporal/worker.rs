@@ -12,7 +12,7 @@ use super::remote::why_it_stays;
 use super::service::Service;
 use super::{TaskQueue, TemporalError};
 use crate::tool::Environment;
-use crate::{Limits, ToolSet};
+use crate::{Limits, Tool, ToolSet};
 
 /// The service paces its own heartbeats, and the SDK must not hold them back.
 const HEARTBEAT_THROTTLE: Duration = Duration::from_millis(100);
@@ -26,8 +26,15 @@ pub struct Worker {
     slots: usize,
 }
 
+impl TaskQueue {
+    /// Describes a worker for these tools. Every worker of a queue should have the same ones.
+    pub fn worker(&self, tools: impl IntoIterator<Item = Tool>) -> Worker {
+        Worker::new(self.clone(), tools.into_iter().collect())
+    }
+}
+
 impl Worker {
-    pub(super) fn new(queue: TaskQueue, tools: ToolSet) -> Self {
+    fn new(queue: TaskQueue, tools: ToolSet) -> Self {
         let (environment, payload_limit) = (Environment::default(), queue.settings.payload_limit);
         Self {
             queue,

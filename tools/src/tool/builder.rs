@@ -16,7 +16,7 @@ use super::schemas::Schemas;
 use super::state::StateKey;
 use super::{DEFAULT_TIMEOUT, Definition, Identity, Reconciled, Retry, Settings, Tool, adapt, hooks, narrow};
 use crate::schema::Decoder;
-use crate::{Context, Effect, Freeform, Icon, ToolError};
+use crate::{Context, Effect, Freeform, Icon, ToolError, ToolOutput};
 
 /// Builds a [`Tool`] with arguments `A` and output `O`. Each method is a key of `#[tool]`.
 ///
@@ -43,6 +43,52 @@ pub(super) struct Draft {
     pub identity: Option<Identity>,
     /// Those of the tool that this adapts, since both run one function.
     pub permits: Option<Arc<Semaphore>>,
+}
+
+impl Tool {
+    /// Starts a tool without the macro. The schemas come from `A` and `O`; for schemas known only
+    /// at run time, take a [`Value`] and give them to the builder.
+    ///
+    /// ```
+    /// use serde_json::{Value, json};
+    /// use toolwright::{Effect, Tool};
+    ///
+    /// let echo = Tool::builder("echo", "Repeat a word.", |args: Value, _| async move {
+    ///     Ok(args["word"].clone())
+    /// })
+    /// .input_schema(json!({ "type": "object", "properties": { "word": { "type": "string" } } }))
+    /// .effects([Effect::Read])
+    /// .build();
+    /// assert!(echo.is_read_only());
+    /// ```
+    pub fn builder<A, O, F>(
+        name: impl Into<Cow<'static, str>>,
+        description: impl Into<Cow<'static, str>>,
+        run: impl Fn(A, Context) -> F + Send + Sync + 'static,
+    ) -> ToolBuilder<A, O>
+    where
+        A: DeserializeOwned + JsonSchema,
+        O: ToolOutput,
+        F: Future<Output = Result<O, ToolError>> + Send + 'static,
+    {
+        ToolBuilder::new(name.into(), description.into(), run, O::schema(), |_| true)
+    }
+
+    /// Starts a copy with other settings or hooks, for a tool that someone else defined. It keeps
+    /// the checks that the tool has: a `validate`, `approval_if` or `verify` is added to them.
+    pub fn to_builder(&self) -> ToolBuilder<Value, Value> {
+        let draft = Draft {
+            settings: self.0.settings.clone(),
+            hooks: self.0.hooks.clone(),
+            decoder: Arc::new(Decoder::of::<Value>().0),
+            input_schema: self.schemas().input_as_given().clone(),
+            output_schema: self.output_schema().cloned(),
+            is_output_derived: self.schemas().is_output_derived,
+            identity: None,
+            permits: self.0.permits.clone(),
+        };
+        ToolBuilder { draft: Box::new(draft), reads_back: |_| true, types: PhantomData }
+    }
 }
 
 impl Draft {

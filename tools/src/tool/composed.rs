@@ -5,7 +5,10 @@ use std::time::Duration;
 use super::{Retry, Settings, Tool, ToolBuilder, ToolSet};
 
 /// A [`Tool`], or any collection of them.
-#[diagnostic::on_unimplemented(message = "`{Self}` is neither a tool nor a collection of tools", label = "write `name_tool()`")]
+#[diagnostic::on_unimplemented(
+    message = "`{Self}` is neither a tool nor a collection of tools",
+    label = "write `name_tool()`"
+)]
 pub trait IntoTools {
     /// The tools, in order.
     fn into_tools(self) -> Vec<Tool>;

@@ -1,6 +1,7 @@
 use serde_json::{Map, Value};
 
 use super::state::State;
+use crate::Effect;
 use crate::grants::Grants;
 #[cfg(feature = "sandbox")]
 use crate::sandbox::Sandbox;
@@ -26,8 +27,8 @@ pub(crate) struct Environment {
 impl Environment {
     /// Why the sandbox does not let the tool start, if it does not.
     #[inline]
-    pub fn objection(&self, tool: &super::Tool) -> Option<String> {
-        self.sandbox.as_ref()?.objection(tool.name(), tool.effects())
+    pub fn objection(&self, tool: &str, effects: &[Effect]) -> Option<String> {
+        self.sandbox.as_ref()?.objection(tool, effects)
     }
 
     pub fn grants(&self) -> Option<Grants> {
@@ -43,7 +44,7 @@ impl Environment {
 
 #[cfg(not(feature = "sandbox"))]
 impl Environment {
-    pub fn objection(&self, _: &super::Tool) -> Option<String> {
+    pub fn objection(&self, _: &str, _: &[Effect]) -> Option<String> {
         None
     }
 

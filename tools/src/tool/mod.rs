@@ -6,7 +6,6 @@ mod builder;
 mod composed;
 mod context;
 mod context_builder;
-mod defaults;
 mod environment;
 mod freeform;
 mod function_error;
@@ -26,24 +25,19 @@ mod transcript;
 use std::any::TypeId;
 use std::borrow::Cow;
 use std::fmt;
-use std::marker::PhantomData;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
-use schemars::JsonSchema;
-use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
 use tokio::sync::Semaphore;
 
 pub use self::around::{Next, Returned};
-use self::builder::Draft;
 pub use self::builder::ToolBuilder;
 pub use self::composed::IntoTools;
 pub(crate) use self::context::Attempt;
 pub use self::context::Context;
 pub use self::context_builder::ContextBuilder;
-pub(crate) use self::defaults::Defaults;
 pub(crate) use self::environment::Environment;
 pub use self::freeform::{Freeform, Grammar};
 pub(crate) use self::function_error::FunctionError;
@@ -51,7 +45,6 @@ pub use self::hooks::Reconciled;
 pub(crate) use self::hooks::{Hooks, Pending};
 pub use self::icon::Icon;
 pub(crate) use self::key::{KeySeed, unique_serial, unique_token};
-use self::narrow::{Narrowed, OfArguments};
 pub(crate) use self::origin::Origin;
 pub use self::retry::{Backoff, Retry};
 pub(crate) use self::schemas::{Schemas, list_problems};
@@ -60,8 +53,8 @@ pub use self::set::{BuildError, ToolSet};
 pub(crate) use self::state::StateKey;
 pub(crate) use self::thread::{ThreadFate, ThreadName};
 pub(crate) use self::transcript::{Follower, Mask, PIECE_BYTES, Transcript};
-use crate::schema::Decoder;
-use crate::{Effect, Limits, ToolError, ToolOutput};
+use crate::effect::Effects;
+use crate::{Effect, Limits, ToolError};
 
 pub(crate) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -133,51 +126,28 @@ pub(crate) struct Settings {
     pub faults: Vec<String>,
 }
 
+/// The settings that a runtime may give to tools which state none. `None` is not stated.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub(crate) struct Defaults {
+    pub timeout: Option<Option<Duration>>,
+    pub retry: Option<Retry>,
+}
+
+/// Gives the default of `T` for arguments that do not decode, and after a panic.
+pub(crate) type OfArguments<T> = Arc<dyn Fn(&str) -> T + Send + Sync>;
+
+/// A copy of the tool for each part of its effects, made when the first is needed.
+#[derive(Default)]
+struct Narrowed(OnceLock<Vec<(Effects, Tool)>>);
+
+impl Clone for Narrowed {
+    /// A definition is cloned to be changed, which would outdate the copies.
+    fn clone(&self) -> Self {
+        Self::default()
+    }
+}
+
 impl Tool {
-    /// Starts a tool without the macro. The schemas come from `A` and `O`; for schemas known only
-    /// at run time, take a [`Value`] and give them to the builder.
-    ///
-    /// ```
-    /// use serde_json::{Value, json};
-    /// use toolwright::{Effect, Tool};
-    ///
-    /// let echo = Tool::builder("echo", "Repeat a word.", |args: Value, _| async move {
-    ///     Ok(args["word"].clone())
-    /// })
-    /// .input_schema(json!({ "type": "object", "properties": { "word": { "type": "string" } } }))
-    /// .effects([Effect::Read])
-    /// .build();
-    /// assert!(echo.is_read_only());
-    /// ```
-    pub fn builder<A, O, F>(
-        name: impl Into<Cow<'static, str>>,
-        description: impl Into<Cow<'static, str>>,
-        run: impl Fn(A, Context) -> F + Send + Sync + 'static,
-    ) -> ToolBuilder<A, O>
-    where
-        A: DeserializeOwned + JsonSchema,
-        O: ToolOutput,
-        F: Future<Output = Result<O, ToolError>> + Send + 'static,
-    {
-        ToolBuilder::new(name.into(), description.into(), run, O::schema(), |_| true)
-    }
-
-    /// Starts a copy with other settings or hooks, for a tool that someone else defined. It keeps
-    /// the checks that the tool has: a `validate`, `approval_if` or `verify` is added to them.
-    pub fn to_builder(&self) -> ToolBuilder<Value, Value> {
-        let draft = Draft {
-            settings: self.0.settings.clone(),
-            hooks: self.0.hooks.clone(),
-            decoder: Arc::new(Decoder::of::<Value>().0),
-            input_schema: self.schemas().input_as_given().clone(),
-            output_schema: self.output_schema().cloned(),
-            is_output_derived: self.schemas().is_output_derived,
-            identity: None,
-            permits: self.0.permits.clone(),
-        };
-        ToolBuilder { draft: Box::new(draft), reads_back: |_| true, types: PhantomData }
-    }
-
     /// Makes one attempt without a runtime, for unit tests. It checks both schemas and runs
     /// `validate` and `verify`; there is no repair, policy, timeout, retry or record.
     pub async fn call(&self, arguments: Value, context: &Context) -> Result<Value, ToolError> {
@@ -297,12 +267,12 @@ impl Tool {
     }
 
     /// Whether the tool asks for approval, for all calls or for some.
-    pub fn asks_approval(&self) -> bool {
+    pub(crate) fn asks_approval(&self) -> bool {
         self.0.settings.approval || self.0.hooks.approval_if.is_some()
     }
 
     /// How long a result is reused, if the tool is cacheable.
-    pub fn cache_ttl(&self) -> Option<Duration> {
+    pub(crate) fn cache_ttl(&self) -> Option<Duration> {
         self.0.settings.cache_ttl
     }
 
@@ -312,7 +282,7 @@ impl Tool {
     }
 
     /// Whether calls may overlap with others of their turn: it is read-only or `concurrent`.
-    pub fn is_concurrent(&self) -> bool {
+    pub(crate) fn is_concurrent(&self) -> bool {
         self.0.settings.concurrent || self.is_read_only()
     }
 

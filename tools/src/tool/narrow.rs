@@ -4,17 +4,14 @@
 //! those. So policy, sandbox, retry and the journal need not know of narrowing.
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::de::DeserializeOwned;
 
-use super::Tool;
+use super::{OfArguments, Tool};
 use crate::effect::Effects;
 use crate::schema::Decoder;
-
-/// Gives the default of `T` for arguments that do not decode, and after a panic.
-pub(crate) type OfArguments<T> = Arc<dyn Fn(&str) -> T + Send + Sync>;
 
 pub(super) fn of_arguments<A: DeserializeOwned, T: Default>(
     decoder: Arc<Decoder>,
@@ -24,17 +21,6 @@ pub(super) fn of_arguments<A: DeserializeOwned, T: Default>(
         let answer = || decoder.decode(input).map(|arguments| hook(&arguments)).unwrap_or_default();
         catch_unwind(AssertUnwindSafe(answer)).unwrap_or_default()
     })
-}
-
-/// A copy of the tool for each part of its effects, made when the first is needed.
-#[derive(Default)]
-pub(super) struct Narrowed(OnceLock<Vec<(Effects, Tool)>>);
-
-impl Clone for Narrowed {
-    /// A definition is cloned to be changed, which would outdate the copies.
-    fn clone(&self) -> Self {
-        Self::default()
-    }
 }
 
 impl Tool {

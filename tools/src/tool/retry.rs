@@ -16,27 +16,23 @@ pub enum Backoff {
 
 /// How often a call is attempted, and how long to wait in between.
 ///
+/// The default is three attempts, with exponential waits from one second to at most a minute, and no jitter.
 /// Which failures are retried depends on what the tool declares, not on this policy.
 ///
 /// ```
-/// use toolwright::{Backoff, Retry};
+/// use toolwright::{Backoff, Retry, Runtime};
 ///
 /// let patient = Retry::default().with_max_attempts(5).with_backoff(Backoff::Linear);
-/// assert_eq!(patient.delay_after(3).as_secs(), 3);
+/// let runtime = Runtime::builder().default_retry(patient).build()?;
+/// # Ok::<(), toolwright::BuildError>(())
 /// ```
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
-#[non_exhaustive]
 pub struct Retry {
-    /// The number of attempts, the first included. 3 by default.
-    pub max_attempts: u32,
-    /// How the wait grows. Exponential by default.
-    pub backoff: Backoff,
-    /// The first wait. One second by default.
-    pub base_delay: Duration,
-    /// The longest wait. One minute by default.
-    pub max_delay: Duration,
-    /// Whether each wait is shortened at random, by up to half. Off by default.
-    pub jitter: bool,
+    pub(crate) max_attempts: u32,
+    pub(crate) backoff: Backoff,
+    pub(crate) base_delay: Duration,
+    pub(crate) max_delay: Duration,
+    pub(crate) jitter: bool,
 }
 
 impl Default for Retry {
@@ -88,7 +84,7 @@ impl Retry {
     }
 
     /// The wait after the given attempt, counted from 1.
-    pub fn delay_after(&self, attempt: u32) -> Duration {
+    pub(crate) fn delay_after(&self, attempt: u32) -> Duration {
         let factor = match self.backoff {
             Backoff::Exponential => 2u32.saturating_pow(attempt.saturating_sub(1)),
             Backoff::Linear => attempt,
@@ -96,5 +92,23 @@ impl Retry {
         };
         let delay = self.base_delay.saturating_mul(factor).min(self.max_delay);
         if self.jitter { delay - delay / 2000 * fastrand::u32(0..=1000) } else { delay }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn jitter_shortens_a_wait_by_up_to_half() {
+        let retry = Retry::default().with_jitter(true);
+        let waits: std::collections::BTreeSet<_> = (0..200).map(|_| retry.delay_after(3).as_millis()).collect();
+        assert!(waits.len() > 1);
+        assert!(waits.iter().all(|wait| (2000..=4000).contains(wait)));
+    }
+
+    #[test]
+    fn a_huge_attempt_number_gives_the_longest_wait() {
+        assert_eq!(Retry::default().delay_after(u32::MAX), Duration::from_secs(60));
     }
 }

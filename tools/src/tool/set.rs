@@ -105,7 +105,7 @@ impl ToolSet {
 
     /// The name under which a tool of this set is exported. It is the tool's own, unless some
     /// provider would refuse that, as with `math.factorial`. Calls may use either.
-    pub fn wire_name<'a>(&'a self, tool: &'a Tool) -> &'a str {
+    pub(crate) fn wire_name<'a>(&'a self, tool: &'a Tool) -> &'a str {
         let position = self.0.positions.get(tool.name());
         position.and_then(|&at| self.0.wire_names.get(at)).map_or(tool.name(), String::as_str)
     }
@@ -193,6 +193,19 @@ impl ToolSet {
         let mut told = HashSet::default();
         faults.retain(|fault| told.insert(fault.clone()));
         BuildError::unless_none(faults.into_iter().chain(self.origins().flat_map(|it| it.faults())).chain(other_faults))
+    }
+}
+
+impl Defaults {
+    /// The tool under these defaults, if that is another.
+    fn change(&self, tool: &Tool) -> Option<Tool> {
+        let own = &tool.settings().own;
+        let timeout = own.timeout.or(self.timeout).unwrap_or(tool.timeout());
+        let retry = own.retry.or(self.retry).unwrap_or(tool.retry());
+        let uses = tool.uses().clone().under(self);
+        ((timeout, retry) != (tool.timeout(), tool.retry()) || !uses.is_same(tool.uses())).then(|| {
+            tool.changed(|it| (it.settings.timeout, it.settings.retry, it.settings.uses) = (timeout, retry, uses))
+        })
     }
 }
 

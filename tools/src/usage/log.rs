@@ -13,9 +13,8 @@ pub struct UsageLog {
     warnings: Vec<String>,
 }
 
-/// One item of a [`UsageLog`].
 #[derive(Debug, Clone, PartialEq, Serialize)]
-pub struct ToolUse {
+struct ToolUse {
     name: String,
     #[serde(skip_serializing_if = "Option::is_none")]
     args: Option<Map<String, Value>>,
@@ -44,10 +43,9 @@ impl UsageLog {
     /// The deprecated keys `tool` and `params` are read as `name` and `args`, with a
     /// [warning](Self::warnings). Other keys are ignored.
     pub fn parse(json: &str) -> Result<Self, UsageError> {
-        let mut root: Value = serde_json::from_str(json.trim_start_matches('\u{feff}'))
-            .map_err(|error| UsageError(Fault::Syntax(error)))?;
-        let twice =
-            Tape::parse(json.trim_start_matches('\u{feff}')).ok().and_then(|tape| tape.conflicting_keys().next());
+        let json = json.trim_start_matches('\u{feff}');
+        let mut root: Value = serde_json::from_str(json).map_err(|error| UsageError(Fault::Syntax(error)))?;
+        let twice = Tape::parse(json).ok().and_then(|tape| tape.conflicting_keys().next());
         if let Some(pointer) = twice {
             return Err(UsageError(Fault::Twice(pointer)));
         }
@@ -77,9 +75,8 @@ impl UsageLog {
         Self { uses: uses.collect(), warnings: Vec::new() }
     }
 
-    /// The items, in order.
-    pub fn uses(&self) -> &[ToolUse] {
-        &self.uses
+    pub(super) fn names(&self) -> impl Iterator<Item = &str> {
+        self.uses.iter().map(|item| item.name.as_str())
     }
 
     /// One sentence for each item that was read from deprecated keys.
@@ -122,18 +119,6 @@ impl UsageLog {
 impl Serialize for UsageLog {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         self.uses.serialize(serializer)
-    }
-}
-
-impl ToolUse {
-    /// The tool's name.
-    pub fn name(&self) -> &str {
-        &self.name
-    }
-
-    /// The arguments, if the log has them.
-    pub fn args(&self) -> Option<&Map<String, Value>> {
-        self.args.as_ref()
     }
 }
 

@@ -14,6 +14,6 @@ mod log;
 mod scoring;
 mod summary;
 
-pub use self::log::{ToolUse, UsageError, UsageLog};
+pub use self::log::{UsageError, UsageLog};
 pub use self::scoring::{Activity, ParseActivityError, Scoring};
 pub use self::summary::{Pattern, Summary};

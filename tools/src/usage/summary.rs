@@ -2,7 +2,7 @@
 
 use serde::Serialize;
 
-use super::{Activity, Scoring, ToolUse, UsageLog};
+use super::{Activity, Scoring, UsageLog};
 
 /// A way of working that a log shows. Counts are of steps: repeats in a row are one step.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize)]
@@ -33,7 +33,7 @@ pub struct Summary {
 impl UsageLog {
     /// Finds the log's sequence and patterns, and scores it.
     pub fn summarize(&self, scoring: &Scoring) -> Summary {
-        let mut steps: Vec<_> = self.uses().iter().map(ToolUse::name).collect();
+        let mut steps: Vec<_> = self.names().collect();
         steps.dedup();
         let count = |activity| steps.iter().filter(|name| scoring.meanings.get(**name) == Some(&activity)).count();
         let (reads, searches) = (count(Activity::Read), count(Activity::Search));

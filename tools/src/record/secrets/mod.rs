@@ -6,6 +6,7 @@
 
 mod finder;
 mod learnt;
+mod mask;
 mod places;
 mod stream;
 mod urls;
@@ -17,6 +18,7 @@ use serde_json::Value;
 
 use self::finder::{Finder, Found};
 pub(crate) use self::learnt::Learnt;
+use self::mask::{MASK, masked};
 use self::places::{leaves, marked, spliced};
 pub(crate) use self::places::{mask_places, unmask_places};
 pub(crate) use self::stream::StreamMask;
@@ -25,8 +27,6 @@ use super::Failure;
 use crate::json::{Decimal, Item, Kind, Tape};
 use crate::output::Payload;
 use crate::schema::Problem;
-
-const MASK: &str = "[secret]";
 
 /// From this length a value does not turn up by chance.
 const DISTINCTIVE_BYTES: usize = 6;
@@ -197,17 +197,4 @@ impl Secrets {
 
 fn plain(leaf: Item<'_>) -> String {
     if leaf.kind() == Kind::Number { Decimal::new(leaf.text()).to_string() } else { leaf.string().into_owned() }
-}
-
-/// `None` if there is nothing to mask. Ranges that touch get one mask.
-fn masked(text: &str, mut ranges: Vec<Range<usize>>) -> Option<String> {
-    ranges.sort_unstable_by_key(|range| range.start);
-    let (mut shown, mut end) = (String::new(), None);
-    for range in ranges {
-        if end.is_none_or(|end| end < range.start) {
-            shown.extend([&text[end.unwrap_or(0)..range.start], MASK]);
-        }
-        end = end.max(Some(range.end));
-    }
-    Some(shown + &text[end?..])
 }

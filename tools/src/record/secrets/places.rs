@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use serde_json::Value;
 
-use super::MASK;
+use super::mask::MASK;
 use crate::json::{Item, Kind, Tape, pointer_step};
 
 /// Masks only the secret places. Masking arguments by value would let a model hide any of them

@@ -2,8 +2,9 @@
 
 use std::sync::Arc;
 
+use super::Secrets;
 use super::finder::LABEL_BYTES;
-use super::{Secrets, masked};
+use super::mask::masked;
 use crate::tool::Mask;
 
 /// How much longer than itself a secret may be written, as when each byte is percent-encoded.

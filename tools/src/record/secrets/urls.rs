@@ -2,7 +2,7 @@
 
 use std::ops::Range;
 
-use super::masked;
+use super::mask::masked;
 
 /// Which values of a query are masked.
 #[derive(Clone, Copy, PartialEq)]

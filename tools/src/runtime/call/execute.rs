@@ -238,7 +238,7 @@ async fn after_error(
         (Impact::None | Impact::MayStand, _) => {}
     }
 
-    let asked = error.said().and_then(ToolError::wait);
+    let asked = error.said().and_then(ToolError::asked_delay);
     let policy = job.tool().retry();
     let wait = asked.unwrap_or_else(|| policy.delay_after(attempts.made.saturating_sub(attempts.before_reopening)));
     if verdict.retry == Retry::No || attempts.made >= attempts.last_allowed || wait > policy.max_delay {

@@ -67,8 +67,9 @@ async fn attempt_until_it_ends(
         let (policy, attempt) = (job.tool().retry(), attempts.made);
         // A body does the same each time, so only an error that says so is worth another try.
         let wait_before_retry = |error: &ToolError| {
-            let wait =
-                error.wait().unwrap_or_else(|| policy.delay_after(attempt.saturating_sub(attempts.before_reopening)));
+            let wait = error
+                .asked_delay()
+                .unwrap_or_else(|| policy.delay_after(attempt.saturating_sub(attempts.before_reopening)));
             let is_worth_it = error.kind() == ErrorKind::Transient && !error.is_fatal();
             (is_worth_it && attempt < attempts.last_allowed && wait <= policy.max_delay).then_some(wait)
         };
