@@ -6,6 +6,7 @@ pub mod leases;
 pub mod operating;
 pub mod replay;
 pub mod resuming;
+pub mod retrying;
 pub mod rollback;
 pub mod sagas;
 pub mod storing;
@@ -97,13 +98,22 @@ macro_rules! contract {
                 an_error_for_an_answer_says_what_became_of_the_write,
                 an_edit_is_what_runs_and_is_undone_and_a_masked_secret_keeps_its_value,
                 an_edit_passes_every_check_again,
+                the_edit_of_a_retry_replaces_the_first,
                 a_yes_is_asked_again_only_if_the_call_would_now_mean_something_else,
                 an_answer_from_elsewhere_releases_a_call_whose_approver_is_still_thinking,
                 waits_are_listed_oldest_first_by_page_and_scope,
                 a_route_that_cannot_wait_refuses_external_tools_and_waits,
             );
 
+            contract!(@topic retrying:
+                results_that_the_body_got_after_the_failure_are_given_anew,
+                a_retry_that_is_refused_leaves_nothing_unfinished,
+                a_ticket_in_the_error_of_an_attempt_or_an_abort_is_masked,
+            );
+
             contract!(@topic sagas:
+                a_tool_that_calls_itself_needs_one_permit,
+                a_change_is_not_taken_where_the_old_path_has_results_left,
                 a_saga_waits_for_a_ticket_and_an_approval_in_other_processes_and_repeats_nothing,
                 an_answer_that_comes_before_the_body_awaits_it_is_kept,
                 steps_and_sleeps_replay_and_fail_on_any_other_tool,
@@ -122,6 +132,9 @@ macro_rules! contract {
             );
 
             contract!(@topic resuming:
+                a_settlement_makes_a_run_go_on,
+                replaying_an_earlier_turn_does_not_use_up_the_answer_for_a_later_one,
+                a_run_that_ends_with_an_error_is_not_handed_over_again,
                 an_answer_makes_a_run_that_opted_in_go_on_once_on_one_of_the_replicas,
                 closing_a_run_never_clears_a_mark_that_it_has_not_read,
                 a_timer_and_a_dead_owner_make_a_run_go_on,

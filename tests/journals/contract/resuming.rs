@@ -3,11 +3,11 @@ use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::time::Duration;
 
 use serde_json::json;
-use toolwright::journal::{Ownership, RunStatus};
+use toolwright::journal::{Ownership, RunStatus, Settlement};
 use toolwright::{Answer, Call, Decision, Journal, Resumer, Runtime, Wait};
 
 use crate::depot::*;
-use crate::shop::{Shop, waiting};
+use crate::shop::{Shop, done, waiting};
 use crate::site::{Site, until};
 
 fn replica(journal: Journal, depot: &Depot) -> Runtime {
@@ -129,4 +129,47 @@ pub async fn a_run_that_keeps_failing_is_tried_less_often_and_shown_as_such(site
     }
     resumer(&runtime, &handed).run_until(until(async || !depot.effects().is_empty())).await.unwrap();
     assert_eq!((failures().await, status(&journal, "run").await), (0, RunStatus::Settled));
+}
+
+pub async fn a_settlement_makes_a_run_go_on(site: Site, _: Shop) {
+    let (depot, journal, handed) = (Depot::default(), site.connect().await, Arc::default());
+    let unlucky = saga(|context| async move {
+        let parcel = context.wait_for::<u32>("parcel").await?;
+        context.call(item("lost")).await?;
+        context.call(item("next")).await?;
+        Ok(parcel.arrival().await?.into())
+    });
+    let runtime = depot.runtime(site.connect().await, [unlucky.build()]).build().unwrap();
+    let run = runtime.run("run").resumed_by("depot").label("user", "7").open().await.unwrap();
+    assert!(done(run.dispatch(start()).await)[0].is_in_doubt());
+    run.close().await.unwrap();
+    journal.settle("run", "1.0/2".parse().unwrap(), Settlement::Happened(json!("found"))).await.unwrap();
+    resumer(&runtime, &handed).run_due().await.unwrap();
+    assert_eq!(depot.effects(), ["book lost", "book next"]);
+}
+
+pub async fn replaying_an_earlier_turn_does_not_use_up_the_answer_for_a_later_one(site: Site, _: Shop) {
+    let (depot, journal, handed) = (Depot::default(), site.connect().await, Arc::default());
+    let runtime = replica(site.connect().await, &depot);
+    let (booking, pick) = ([call("book", json!({ "item": "a" }))], || call("pick", json!({ "options": [] })));
+    let run = runtime.run("run").resumed_by("depot").label("user", "7").open().await.unwrap();
+    done(run.dispatch(&booking).await);
+    let waits = waiting(run.dispatch([pick(), pick()]).await);
+    run.close().await.unwrap();
+    journal.answer(&waits[0], Answer::value(json!({ "day": "", "from": 9 }))).await.unwrap();
+
+    done(runtime.run("run").open().await.unwrap().dispatch(&booking).await);
+    resumer(&runtime, &handed)
+        .run_until(until(async || journal.report("run").await.unwrap().records().len() == 2))
+        .await
+        .unwrap();
+}
+
+pub async fn a_run_that_ends_with_an_error_is_not_handed_over_again(site: Site, _: Shop) {
+    let (depot, journal, handed) = (Depot::default(), site.connect().await, Arc::default());
+    let runtime = replica(site.connect().await, &depot);
+    journal.answer(&begin(&runtime, "run", &refunding()).await[0], Decision::abort("fraud")).await.unwrap();
+    resumer(&runtime, &handed).run_due().await.unwrap();
+    let report = journal.report("run").await.unwrap();
+    assert_eq!((handed.load(SeqCst), report.status(), report.summary().failed_tries()), (1, RunStatus::Aborted, 0));
 }

@@ -396,3 +396,32 @@ pub async fn depth_and_the_number_of_inner_calls_have_limits(site: Site, _: Shop
     assert!(runtime.call("saga", "{}").await.text().contains("`inner_calls`") && depot.effects().len() == 3);
     assert!(runtime.call("deep", "{}").await.text().contains("more than 2 deep, which is the limit `call_depth`"));
 }
+
+pub async fn a_tool_that_calls_itself_needs_one_permit(site: Site, _: Shop) {
+    let countdown =
+        Tool::builder("down", "", |arguments: serde_json::Map<String, Value>, context: Context| async move {
+            match arguments["from"].as_u64().filter(|from| *from > 0) {
+                Some(from) => Ok(context.call_as("down", json!({ "from": from - 1 })).await?),
+                None => Ok::<Value, ToolError>("done".into()),
+            }
+        });
+    let runtime =
+        Depot::default().runtime(site.connect().await, [countdown.uses(book_tool()).max_concurrency(1).build()]);
+    assert_eq!(done(visit(runtime, &[call("down", json!({ "from": 2 }))]).await)[0].text(), "done");
+}
+
+pub async fn a_change_is_not_taken_where_the_old_path_has_results_left(site: Site, _: Shop) {
+    let (depot, journal) = (Depot::default(), site.connect().await);
+    let body = |is_new: bool| {
+        saga(move |context| async move {
+            let (first, second) = (context.call(item("a")), context.call(ShipArgs {}));
+            if is_new && context.changed("skip") {
+                return Ok("skipped".into());
+            }
+            Ok(json!([first.await?, second.await?]))
+        })
+    };
+    let wait = waiting(visit(with(&site, &depot, body(false)).await, &start()).await).remove(0);
+    journal.answer(&wait, Answer::value(7)).await.unwrap();
+    assert_eq!(done(visit(with(&site, &depot, body(true)).await, &[]).await)[0].output().unwrap(), json!(["a", 7]));
+}

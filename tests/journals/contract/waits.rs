@@ -2,7 +2,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 use toolwright::journal::{JournalError, RunStatus, WaitQuery, WaitState};
-use toolwright::policy::Policy;
+use toolwright::policy::{Policy, Rule};
 use toolwright::{Answer, Call, Decision, Dispatched, Runtime, RuntimeBuilder, Status, Tool, ToolError, WaitKind};
 
 use crate::depot::*;
@@ -218,4 +218,21 @@ pub async fn a_route_that_cannot_wait_refuses_external_tools_and_waits(site: Sit
     let runtime = desk(&site, &depot).await.tools([tries.build()]).build().unwrap();
     assert_eq!(runtime.call("ship", "{}").await.status(), Status::Denied);
     assert_eq!(runtime.call("saga", "{}").await.output().unwrap(), json!(["denied", "denied", "failed"]));
+}
+
+pub async fn the_edit_of_a_retry_replaces_the_first(site: Site, _: Shop) {
+    let (depot, journal) = (Depot::default(), site.connect().await);
+    let run = open(
+        depot.runtime(site.connect().await, [book_tool()]).policy(Policy::new().rule(Rule::ask().pattern("book"))),
+    )
+    .await;
+    depot.set_down(true);
+    let mut dispatched = run.dispatch([call("book", json!({ "item": "a" }))]).await;
+    let mut records = Vec::new();
+    for item in ["fragile", "b"] {
+        journal.answer(&waiting(dispatched)[0], Decision::ApproveWith(json!({ "item": item }))).await.unwrap();
+        records.extend(done(run.resume().await));
+        dispatched = run.retry(records[0].slot()).await;
+    }
+    assert_eq!((depot.effects(), records[1].asked_input().unwrap()), (vec!["book b".into()], json!({ "item": "a" })));
 }

@@ -79,7 +79,8 @@ impl Journal {
         word.on(&stored.fold()?, call, phase, stored.now)?;
         let ledger = self.open_run(&run, false).await?;
         let noted = ledger.read(|history| word.on(history, call, phase, ledger.now())).map(|fact| ledger.note(fact));
-        ledger.close().await.and(noted)
+        ledger.close().await.and(noted)?;
+        self.mark_unless_settled(&Due { run, tries: 0 }).await
     }
 
     /// Deletes a settled run's contents. Its id stays, so that a redelivered request repeats nothing.
@@ -108,8 +109,10 @@ impl Journal {
         self.store.take_due(resumer, limit).await
     }
 
-    pub(crate) async fn postpone(&self, due: &Due) -> Result<(), JournalError> {
-        self.store.postpone(due).await
+    /// Has the run's resumer come back to it, after the wait for so many tries.
+    pub(crate) async fn mark_unless_settled(&self, due: &Due) -> Result<(), JournalError> {
+        let is_settled = self.store.read(&due.run).await?.summary.status.is_settled();
+        if is_settled { Ok(()) } else { self.store.postpone(due).await }
     }
 
     pub(crate) async fn open_run(&self, run: &RunId, create: bool) -> Result<Arc<Ledger>, JournalError> {

@@ -187,10 +187,10 @@ impl History {
 
     fn reopen(&mut self, slot: Slot) -> Result<(), String> {
         if slot.is_inner() {
-            // Its body has not acted on the result, and will be given the new one.
+            // Its body has not acted on the result, and will be given the new one. What it got later may hang on that.
             let body = self.body_around(slot)?;
             let given = body.returned[body.acted_on..].iter().rposition(|number| *number == slot.number());
-            given.map(|at| body.returned.remove(body.acted_on + at));
+            given.map(|at| body.returned.truncate(body.acted_on + at));
         }
         self.update(slot, |log| {
             // A body's wait keeps its ticket.

@@ -56,6 +56,8 @@ struct State {
     news: VecDeque<News>,
     /// For each thing that the body has asked for in earlier runs, its name if it was a change.
     stored: Vec<Option<String>>,
+    /// How many stored results the body has yet to be given again.
+    to_replay: usize,
     changes: BTreeMap<String, bool>,
     is_in_step: bool,
     is_closed: bool,
@@ -83,9 +85,9 @@ impl Wake for Channel {
 }
 
 impl Channel {
-    pub fn new(stored: Vec<Option<String>>) -> Arc<Self> {
+    pub fn new(stored: Vec<Option<String>>, to_replay: usize) -> Arc<Self> {
         Arc::new(Self {
-            state: Mutex::new(State { stored, ..State::default() }),
+            state: Mutex::new(State { stored, to_replay, ..State::default() }),
             is_woken: true.into(),
             ..Self::default()
         })
@@ -153,7 +155,7 @@ impl Channel {
             return *known;
         }
         let next = state.stored.get(state.orders.len());
-        let is_changed = next.is_none_or(|stored| stored.as_deref() == Some(name));
+        let is_changed = next.map_or(state.to_replay == 0, |stored| stored.as_deref() == Some(name));
         if is_changed && !state.is_in_step {
             state.orders.push(Order::default());
             self.tell(&mut state, News::Asked(Ask::Change(name.to_owned())));
@@ -195,6 +197,7 @@ impl Hold {
         };
         order.waker = None;
         if !matches!(given, Given::Go) {
+            state.to_replay = state.to_replay.saturating_sub(1);
             channel.tell(&mut state, News::Taken(index));
         }
         Poll::Ready(given)

@@ -110,7 +110,7 @@ async fn hand_over(config: Arc<Config>, journal: Journal, go_on: GoOn, due: Due)
     // Whoever has it open will leave it as due as it then is.
     if !matches!(cause, Some(RunError::Busy(_))) {
         tracing::error!(target: "toolwright", run = %due.run, tries = due.tries, %error, "a run failed to go on");
-        journal.postpone(&due).await.ok();
+        journal.mark_unless_settled(&due).await.ok();
     }
 }
 

@@ -53,7 +53,7 @@ pub(super) async fn authorize(job: &Job, past: Option<&CallLog>) -> Result<Autho
         return Err(halt.before_start());
     }
     let is_outdated = asked.is_some_and(|asked| means_something_else(job, &asked.question));
-    if let (Some(Reply::ApproveWith(edited)), None, false) = (reply, &job.draft.resolved.asked, is_outdated) {
+    if let (Some(Reply::ApproveWith(edited)), false) = (reply, is_outdated) {
         return Ok(Authorized::Edited(edited.clone()));
     }
     let ask = checks(job).await?;

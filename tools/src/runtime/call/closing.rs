@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::admit::revive;
 use super::body::{outcome, wind_up_inside};
 use super::job::Work;
+use super::learnt;
 use super::progress::{Pause, Process};
 use super::request::{Aim, Request};
 use super::site::Site;
@@ -61,6 +62,6 @@ pub(super) async fn close_unless_it_goes_on(
     (ending.attempts, ending.started_at, ending.duration) =
         (past.forward.count(), started_at, site.now().since(started_at));
     let mut draft = request.draft(site, past.resolved()).with(ending);
-    outcome::hand_over_secrets(site, &mut draft);
+    learnt::hand_over(site, &mut draft);
     Ok(Some(draft))
 }

@@ -8,8 +8,10 @@ use crate::record::{Failure, RecordDraft};
 
 /// Takes an approver's arguments through admission and every check again. Their yes answers any question that these raise.
 pub(super) async fn readmit(request: Request<'_>, asked: Job, edited: String) -> Result<Job, Box<RecordDraft>> {
-    let (site, arguments) = (&asked.site, asked.draft.resolved.with_edit(&edited));
-    let job = admit_edited(site, request, &arguments, asked.draft.resolved.masked_text().into())?;
+    let (site, before) = (&asked.site, &asked.draft.resolved);
+    // After a crash or a retry the call has been edited already.
+    let models = before.asked.clone().unwrap_or_else(|| before.masked_text().into());
+    let job = admit_edited(site, request, &before.with_edit(&edited), models)?;
     let checked = match request.effects {
         // It may be running beside others, or outside any run.
         Some(_) if job.writes && !asked.writes => {

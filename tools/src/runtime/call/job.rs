@@ -7,10 +7,11 @@ use tokio::sync::OwnedSemaphorePermit;
 use tokio::time::Instant;
 
 use super::follower::follower;
+use super::learnt;
 use super::request::Request;
 use super::site::{Purpose, Site};
 use crate::effect::Effects;
-use crate::journal::{Fact, Phase};
+use crate::journal::{CallLog, Fact, Phase};
 use crate::json::fingerprint;
 use crate::output::Payload;
 use crate::record::{Ending, Failure, RecordDraft};
@@ -123,7 +124,8 @@ impl Job {
 
     /// A text of the call as it may be shown outside its record.
     pub fn masked(&self, text: String) -> String {
-        self.draft.resolved.secrets().scrub(text)
+        let learnt = self.tool().is_resumable().then(|| learnt::so_far(&self.site, self.draft.slot)).flatten();
+        learnt.unwrap_or_else(|| self.draft.resolved.secrets().into()).scrub(text)
     }
 
     #[inline]
@@ -195,6 +197,11 @@ impl Job {
     /// Waits for room under `max_concurrency`. Cancellation ends the wait with no permit.
     pub async fn permit(&self) -> Option<OwnedSemaphorePermit> {
         let permits = Arc::clone(self.tool().permits()?);
+        // A tool that calls itself would wait for its own permit.
+        let is_same = |log: &CallLog| log.resolved.as_ref().is_some_and(|outer| outer.tool == self.tool().name());
+        if self.draft.slot.ancestors().any(|outer| self.site.read(outer, is_same) == Some(true)) {
+            return None;
+        }
         Box::pin(unless(self.site.cancel(), permits.acquire_owned())).await?.ok()
     }
 }

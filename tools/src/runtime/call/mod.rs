@@ -14,6 +14,7 @@ mod execute;
 pub(super) mod finish;
 mod follower;
 mod job;
+mod learnt;
 mod meaning;
 pub(super) mod progress;
 mod reconcile;
@@ -56,6 +57,7 @@ pub(super) fn process_boxed(
 
 pub(super) async fn process(site: &Arc<Site>, request: Request<'_>) -> Progress {
     let past = site.past(request.slot);
+    let had_body = past.as_ref().is_some_and(|past| past.body.is_some());
 
     let mut record = 'ended: {
         // 1. Replay. What has ended is never made again, whatever the tools look like today.
@@ -144,6 +146,14 @@ pub(super) async fn process(site: &Arc<Site>, request: Request<'_>) -> Progress 
             Err(pause) => return Progress::Paused(pause),
         }
     };
+
+    // A retry that was refused leaves the inner calls that were reopened for it.
+    if had_body && !record.is_in_doubt() {
+        let why = "the call that it is inside has ended";
+        if let Err(pause) = Box::pin(body::wind_up_inside(site, request.slot, why, process_boxed)).await {
+            return Progress::Paused(pause);
+        }
+    }
 
     // 8. Review: the host's `after_call` may replace what the model sees, also of a replay.
     if matches!(request.aim, Aim::Call) && !site.config.after_call.is_empty() {

@@ -205,18 +205,22 @@ async fn finish_turn(run: &RunState, site: &Arc<Site>, turn: &[(Slot, Call)]) ->
             (Err(Pause::Waiting), None) if answered != Some(ledger.read(|history| history.answered)) => continue,
             (Err(Pause::Waiting), None) => Dispatched::Waiting(ledger.read(|history| waits_of(history, turn))),
         };
-        if answered.is_some() {
+        // An answer that was collected for another turn has yet to be acted on.
+        if answered.is_some() && ledger.read(|history| history.unended().all(|log| is_in(turn, log))) {
             ledger.note_caught_up();
         }
         return Ok(dispatched);
     }
 }
 
+fn is_in(turn: &[(Slot, Call)], log: &CallLog) -> bool {
+    turn.binary_search_by_key(&log.slot.root(), |(slot, _)| *slot).is_ok()
+}
+
 fn waits_of(history: &History, turn: &[(Slot, Call)]) -> Vec<Wait> {
-    let is_in_turn = |log: &CallLog| turn.binary_search_by_key(&log.slot.root(), |(slot, _)| *slot).is_ok();
     history
         .open_questions()
-        .filter(|(log, _)| is_in_turn(log))
+        .filter(|(log, _)| is_in(turn, log))
         .map(|(log, question)| log.shown_wait(question))
         .collect()
 }

@@ -16,6 +16,7 @@ use tracing::Span;
 use self::driver::{Stop, drive};
 use super::attempts::Attempts;
 use super::job::Job;
+use super::learnt;
 use super::progress::{Pause, Process};
 use super::site::Site;
 use super::undo::{undo, with_effects};
@@ -39,7 +40,7 @@ pub(super) async fn run(job: &mut Job, attempts: &mut Attempts, process: Process
     }
     site.fault().map_or(Ok(()), |fault| Err(Pause::parked(fault)))?;
     job.draft.ending = outcome::ending(&site, slot, result);
-    outcome::hand_over_secrets(&site, &mut job.draft);
+    learnt::hand_over(&site, &mut job.draft);
     Ok(Box::new(job.draft.ending.clone()))
 }
 
@@ -85,14 +86,13 @@ async fn attempt_until_it_ends(
                 return Ok((verify(job, &output, attempt, &Span::current()).await.map(|()| output), true));
             }
             Stop::Returned(Err(failure)) => return Ok((Err(failure), true)),
-            Stop::Retry(failure, wait) => {
+            Stop::Retry(mut failure, wait) => {
+                // A report shows it before the call has ended and handed its secrets over.
+                for text in failure.causes.iter_mut().chain([&mut failure.message]) {
+                    *text = job.masked(std::mem::take(text));
+                }
                 site.note(|| Fact::Retrying { slot, phase, failure: failure.clone(), in_doubt: false });
-                site.announce(|| Event::Retrying {
-                    slot,
-                    attempt,
-                    error: outcome::masked(site, slot, failure.message.clone()),
-                    wait,
-                });
+                site.announce(|| Event::Retrying { slot, attempt, error: failure.message.clone(), wait });
                 reopen_inside(site, slot);
                 drop(permit);
                 unless(site.cancel(), tokio::time::sleep(wait)).await;

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use futures_util::future::AbortHandle;
 
-use super::outcome::learn;
 use crate::journal::{CallLog, History, Role};
 use crate::record::{Learnt, Reply, Timestamp};
 use crate::resumable::{Ask, CallError, Given};
 use crate::runtime::call::job::Job;
+use crate::runtime::call::learnt::learn;
 use crate::runtime::call::site::Site;
 use crate::{Call, ErrorKind, Record, Slot};
 

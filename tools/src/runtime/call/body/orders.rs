@@ -80,7 +80,7 @@ impl<'a> Orders<'a> {
             process,
             stored: changes.len(),
             is_replaying: !changes.is_empty(),
-            channel: Channel::new(changes),
+            channel: Channel::new(changes, to_replay.len()),
             learnt: Learnt::of(&job.draft.resolved),
             all,
             to_replay,

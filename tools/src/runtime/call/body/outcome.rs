@@ -1,10 +1,8 @@
 //! What a call with a body comes to. Its impact is that of its inner calls, whatever the body says.
 
-use std::sync::Arc;
-
-use crate::journal::{CallLog, Fact, History, Role};
+use crate::journal::{History, Role};
 use crate::output::Payload;
-use crate::record::{Ending, Failure, Impact, Learnt, RecordDraft};
+use crate::record::{Ending, Failure, Impact};
 use crate::runtime::call::site::Site;
 use crate::{Slot, Status};
 
@@ -46,34 +44,4 @@ pub(in crate::runtime::call) fn ending(site: &Site, slot: Slot, result: Result<P
         (false, false) => Impact::None,
     };
     Ending::new(impact, None, Some(failure))
-}
-
-/// Adds what one thing that the body asked for has told it.
-pub(super) fn learn(learnt: &Learnt, log: &CallLog) {
-    let output = log.forward.ending.as_ref().and_then(|ending| ending.output.as_ref());
-    if log.resolved.as_ref().is_some_and(|it| it.has_secrets()) || output.is_some_and(|it| !it.secrets().is_empty()) {
-        learnt.add_call(&log.resolved(), output);
-    }
-    log.wait.iter().filter_map(|wait| wait.question.ticket.clone()).for_each(|ticket| learnt.add(ticket));
-}
-
-fn all_learnt(site: &Site, slot: Slot) -> Option<Arc<Learnt>> {
-    site.ledger()?.read(|history| {
-        let learnt = Learnt::of(&history.call(slot)?.resolved());
-        history.inside(slot).for_each(|log| learn(&learnt, log));
-        Some(learnt)
-    })
-}
-
-pub(super) fn masked(site: &Site, slot: Slot, text: String) -> String {
-    all_learnt(site, slot).map(|learnt| learnt.secrets()).unwrap_or_default().scrub(text)
-}
-
-/// Has the call's record masked by all that its body came to know, now and whenever it is read again.
-pub(in crate::runtime::call) fn hand_over_secrets(site: &Site, draft: &mut RecordDraft) {
-    let slot = draft.slot;
-    if all_learnt(site, slot).is_some_and(|learnt| learnt.hand_to(&mut draft.resolved)) {
-        let contract = site.read(slot, |log| log.contract.clone()).flatten();
-        site.note(|| Fact::Screened { slot, resolved: Box::new(draft.resolved.clone()), contract });
-    }
 }
