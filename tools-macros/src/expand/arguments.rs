@@ -105,7 +105,6 @@ fn callable(tool: &Definition, bounds: &TokenStream, members: &TokenStream) -> T
     };
     quote_at! {Span::call_site() =>
         #[automatically_derived]
-        #[diagnostic::do_not_recommend]
         impl __toolwright::Callable<fn(&()) -> #output> for #args_struct where #bounds {
             const TOOL: &'static ::core::primitive::str = #name;
 
