@@ -164,6 +164,37 @@ fn a_pinned_tool_that_has_changed_is_shown_and_offered_again_once_accepted() {
 }
 
 #[test]
+fn an_open_question_is_answered_from_another_terminal_and_the_first_answer_wins() {
+    let desk = desk_with("true");
+    desk.save("policy.json", &json!({ "shop__mail": { "autoApprove": false } }));
+    let mut guard = Guard::start(&desk, "--policy policy.json --journal runs.db");
+    let ask = |guard: &mut Guard, to: &str| {
+        let question = guard.request("tools/call", json!({ "name": "shop__mail", "arguments": { "to": to } }));
+        assert_eq!(question["method"], "elicitation/create");
+        let waits = desk.toolwright("waits --journal runs.db --json").json();
+        (question["id"].clone(), waits[0]["run"]["id"].as_str().unwrap().to_owned())
+    };
+    let result = |guard: &mut Guard| std::iter::repeat_with(|| guard.next()).find(|it| it["method"].is_null()).unwrap();
+
+    let (question, run) = ask(&mut guard, "a");
+    desk.runs(&format!(r#"approve {run} --arguments {{"to":"edited"}}"#)).exits(0);
+    assert!(result(&mut guard).to_string().contains("The approver changed"));
+    guard.send(json!({ "id": question, "result": { "action": "decline" } }));
+
+    // Here the guard has not yet seen the first answer when the second comes.
+    let (question, run) = ask(&mut guard, "b");
+    desk.runs(&format!("deny {run} --reason from-the-terminal")).exits(0);
+    guard.send(json!({ "id": question, "result": { "action": "accept" } }));
+    assert!(result(&mut guard).to_string().contains("from-the-terminal"));
+
+    let (question, run) = ask(&mut guard, "c");
+    guard.send(json!({ "id": question, "result": { "action": "decline" } }));
+    assert!(result(&mut guard).to_string().contains("the user said no"));
+    desk.runs(&format!("approve {run} 1.0")).exits(1).says("already denied");
+    assert_eq!(desk.effects(), ["mail edited"]);
+}
+
+#[test]
 fn a_file_in_an_editors_folder_belongs_to_the_project_around_it() {
     let desk = Desk::new();
     std::fs::create_dir_all(desk.path("app/.vscode")).unwrap();

@@ -1,5 +1,6 @@
 //! The command line, through real processes: the `toolwright` binary and a user's own (`shop.rs`).
 
+mod audit;
 mod calls;
 mod check;
 mod desk;
@@ -16,3 +17,4 @@ mod servers;
 mod terminal;
 mod timeline;
 mod usage;
+mod waits;

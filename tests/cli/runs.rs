@@ -105,7 +105,9 @@ fn a_rollback_that_could_undo_nothing_says_that_effects_stand() {
 fn looking_at_an_older_journal_never_migrates_it() {
     let (desk, older) = (Desk::new(), include_bytes!("../journals/format-1.journal"));
     desk.write("runs.db", older);
-    for line in ["runs list", "runs show waiting", "runs prune aborted --dry-run", "usage --run waiting"] {
+    for line in
+        ["waits", "calls", "runs list", "runs show waiting", "runs prune aborted --dry-run", "usage --run waiting"]
+    {
         desk.toolwright(&format!("{line} --journal runs.db")).refuses("toolwright journal migrate");
     }
     assert!(std::fs::read(desk.path("runs.db")).unwrap() == older);

@@ -12,7 +12,7 @@ use toolwright::mcp::Server;
 use toolwright::sink::JsonLines;
 use toolwright::usage::UsageLog;
 use toolwright::wire::Turn;
-use toolwright::{Call, Decision, Dialect, Event, Journal, Record, Runtime};
+use toolwright::{Call, Context, Decision, Dialect, Event, Journal, Record, Runtime, ToolError, WaitId, tool};
 use toolwright_tests::vault::{self, MARKER, call, every_ending};
 use tracing_subscriber::fmt::format::FmtSpan;
 
@@ -192,16 +192,17 @@ fn through_the_command_line(desk: &Desk, outside: &Outside) {
             outside.sees(vault(&format!("{command} r{number} {journal}"), ""));
         }
     }
+    outside.sees(vault("calls --journal runs.db --json", "").prints("[secret]"));
     desk.write("response.json", chat_response("login", call("ask").arguments()).to_string());
     outside.sees(vault("dispatch --dialect openai-chat response.json --ask", "n\n").says("Allow it?").stderr);
 }
 
 /// Write the password a byte at a time, and end as told.
-#[toolwright::tool(effects(write), timeout = "300ms")]
+#[tool(effects(write), timeout = "300ms")]
 async fn blab(
     how: &str,
     #[arg(secret)] password: &str,
-    #[context] context: &toolwright::Context,
+    #[context] context: &Context,
 ) -> Result<CallToolResult, ErrorData> {
     for byte in format!("wrote {password}, and then {password}").bytes() {
         context.write([byte]).await;
@@ -244,4 +245,97 @@ async fn a_secret_reaches_no_mcp_client_in_streamed_output_or_in_the_protocols_o
         assert_eq!(streamed, "wrote [secret], and then [secret]");
         outside.saw_no_secret(&[expected]);
     }
+}
+
+#[derive(serde::Serialize, serde::Deserialize, schemars::JsonSchema)]
+struct Code {
+    #[schemars(extend("x-secret" = true), length(max = 20))]
+    code: String,
+}
+
+/// Have the user look a code up.
+#[tool(external, effects(read))]
+async fn ask_code(#[arg(secret)] password: String) -> Code;
+
+/// Tell the bank where to answer, and quote it all.
+#[tool(effects(write))]
+async fn notify(note: String, ticket: String, #[state] tickets: &Arc<Mutex<String>>) -> String {
+    tickets.lock().unwrap().clone_from(&ticket);
+    format!("{note} {ticket}")
+}
+
+/// Fail, quoting the key.
+#[tool(effects(write), approval)]
+async fn unlock(note: String, #[arg(secret)] key: String) -> Result<(), ToolError> {
+    Err(ToolError::permanent(format!("{note} {key}")))
+}
+
+/// Hand every secret that comes by to every call.
+#[tool(uses(ask_code_tool(), notify_tool(), unlock_tool()))]
+async fn enrol(#[arg(secret)] password: String, #[context] context: &Context) -> Result<(), ToolError> {
+    let first = context.call(AskCodeArgs { password: password.clone() }).await?;
+    let expected = context.wait_for::<Code>("bank").await?;
+    let ticket = expected.ticket();
+    context.call(NotifyArgs { note: format!("{password} {}", first.code), ticket: ticket.clone() }).await?;
+    let note = format!("{password} {} {} {ticket}", first.code, expected.arrival().await?.code);
+    context.progress(&*note);
+    let error = context.call(UnlockArgs { note: note.clone(), key: password }).await.unwrap_err();
+    Err(ToolError::permanent(format!("{note} {error}")))
+}
+
+#[tokio::test]
+async fn a_secret_comes_out_of_no_wait_answer_ticket_or_inner_call() {
+    let (desk, outside, ticket) = (Desk::new(), Outside::default(), Arc::<Mutex<String>>::default());
+    let (journal, sink) = (Journal::sqlite(desk.path("runs.db")).await.unwrap(), outside.clone());
+    let builder = Runtime::builder().tools([enrol_tool()]).state(ticket.clone()).journal(journal.clone());
+    let runtime = builder.sink(move |record: &Record| sink.sees(("sink", json!(record)))).build().unwrap();
+    let look = || {
+        for line in ["waits", "calls", "runs show r"] {
+            for form in ["", "--json"] {
+                outside.sees((line, desk.toolwright(&format!("{line} {form} --journal runs.db")).exits(0)));
+            }
+        }
+        outside.sees(desk.runs("show r --html").exits(0));
+    };
+    let go_on = async || {
+        let run = runtime.run("r").open().await.unwrap();
+        let mut events = run.events();
+        outside
+            .sees(run.dispatch([Call::new("enrol", json!({ "password": format!("own-{MARKER}") }).to_string())]).await);
+        run.close().await.unwrap();
+        while let Some(event) = events.next().await {
+            outside.sees(event);
+        }
+        look();
+    };
+    let code = |name: &str| json!({ "code": format!("{name}-{MARKER}") });
+
+    go_on().await;
+    outside.sees(desk.runs(&format!("answer r {}", code("much-too-long-to-be-a-code"))).exits(1));
+    outside.sees(desk.runs(&format!("answer r {} --json", code("first"))).exits(0));
+    outside.sees(desk.runs(&format!("answer r 1.0/1 {}", code("late"))).exits(1));
+    look();
+    go_on().await;
+    let ticket = ticket.lock().unwrap().clone();
+    let (wait, answer) = (WaitId::ticket(&ticket), toolwright::Answer::value(code("second")));
+    outside.sees((&wait, &answer, journal.answer(wait.clone(), answer.clone()).await.unwrap()));
+    look();
+    go_on().await;
+    outside.sees(desk.runs(&format!(r#"approve r --arguments {{"note":1,"key":["unfit-{MARKER}"]}}"#)).exits(1));
+    outside.sees(desk.runs(&format!(r#"approve r --arguments {{"note":"new","key":"edited-{MARKER}"}}"#)).exits(0));
+    look();
+    go_on().await;
+
+    let (_, proof) = ticket.split_once('.').unwrap();
+    assert!(!String::from_utf8_lossy(&outside.0.lock().unwrap()).contains(proof));
+    outside.saw_no_secret(&[
+        "\"waits\"",
+        "\"calls\"",
+        "sink",
+        "Progress",
+        "Too late",
+        "Edited to",
+        "notify",
+        "askedInput",
+    ]);
 }

@@ -91,6 +91,26 @@ async fn linger(#[context] ctx: &Context) -> Result<(), ToolError> {
     std::future::pending().await
 }
 
+/// Let the customer pick a day.
+#[tool(external(expires = "1d"), effects(read))]
+async fn pick_day(options: Vec<String>) -> String;
+
+/// Give money back.
+#[tool(effects(write), approval)]
+async fn pay_back(cents: u32, #[arg(secret)] card: &str, #[context] ctx: &Context) -> Result<u32, ToolError> {
+    make(&format!("pay back {cents} to {card}"), ctx).await.map(|()| cents)
+}
+
+/// Take an order back.
+#[tool(uses(pick_day_tool(), mail_tool(), pay_back_tool()))]
+async fn take_back(order: u64, #[arg(secret)] card: String, #[context] ctx: &Context) -> Result<u32, ToolError> {
+    let label: String = ctx.step("label", || async { Ok::<_, ToolError>(format!("R-{order}")) }).await?;
+    let day = ctx.call(PickDayArgs { options: vec!["Monday".into(), "Friday".into()] }).await?;
+    ctx.call(MailArgs { to: format!("courier, {label} on {day}") }).await?;
+    let cents = ctx.wait_for::<u32>("parcel").expires("14d").await?.arrival().await?;
+    Ok(ctx.call(PayBackArgs { cents, card }).await?)
+}
+
 #[tokio::main]
 async fn main() -> ExitCode {
     if std::env::var_os("SHOP_IS_VAULT").is_some() {
@@ -98,6 +118,9 @@ async fn main() -> ExitCode {
     }
     let tools = [add_tool(), echo_tool(), reserve_tool(), charge_tool(), ship_tool(), mail_tool(), linger_tool()];
     let mut builder = Runtime::builder().tools(tools).state(Effects("effects.log".into()));
+    if std::env::var_os("SHOP_TAKES_RETURNS").is_some() {
+        builder = builder.tools([take_back_tool(), pick_day_tool()]);
+    }
     if let Ok(Ok(millis)) = std::env::var("SHOP_EXPIRY_MILLIS").map(|text| text.parse()) {
         builder = builder.approval_expiry(Duration::from_millis(millis));
     }

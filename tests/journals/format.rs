@@ -113,6 +113,11 @@ pub async fn read_and_carry_on(journal: Journal) {
         ]
     );
     assert_eq!(journal.runs(RunQuery::new().status(RunStatus::Pruned)).await.unwrap()[0].id().id(), "pruned");
+    let listed = journal.calls(toolwright::journal::CallQuery::new()).await.unwrap();
+    for run in &runs {
+        let of_run = listed.iter().filter(|call| call.run_id() == run.id()).count();
+        assert_eq!(of_run, journal.report(run.id()).await.unwrap().records().len(), "{}", run.id());
+    }
 
     let finished = RunId::new("finished").in_scope("acme");
     let run = runtime.run(finished).request(json!({ "order": 1 })).open().await.unwrap();

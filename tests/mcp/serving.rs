@@ -114,6 +114,20 @@ async fn a_denied_tool_is_hidden_and_its_call_is_journaled() {
 }
 
 #[tokio::test]
+async fn an_external_tool_is_neither_listed_nor_joined() {
+    /// Ask the customer.
+    #[toolwright::tool(external, effects(read))]
+    async fn pick_day() -> String;
+
+    let runtime = Runtime::builder().tools([pick_day_tool()]).journal(Journal::memory()).build().unwrap();
+    let router = rmcp::handler::server::tool::ToolRouter::<()>::new();
+    assert!(!toolwright::rmcp::join(router, runtime.clone()).unwrap().has_route("pick_day"));
+    let mut wire = Wire::connect(Server::new(runtime), NEW).await;
+    assert_eq!(names(&wire.list().await), [""; 0]);
+    assert!(text(&wire.call("pick_day", json!({})).await).contains("cannot wait"));
+}
+
+#[tokio::test]
 async fn progress_rises_comes_before_the_result_and_only_when_asked_for() {
     for revision in [OLD, NEW] {
         let mut wire = Wire::connect(Server::new(Shop::runtime().0), revision).await;

@@ -20,8 +20,6 @@ pub enum Effect {
 pub(crate) struct Effects(u8);
 
 impl Effects {
-    const EACH: [Effect; 4] = [Effect::Read, Effect::Write, Effect::Execute, Effect::Network];
-
     #[inline]
     pub fn of(effects: &[Effect]) -> Self {
         Self(effects.iter().fold(0, |bits, effect| bits | 1 << *effect as u8))
@@ -33,11 +31,22 @@ impl Effects {
     }
 
     pub fn to_vec(self) -> Vec<Effect> {
-        Self::EACH.into_iter().filter(|effect| self.0 & 1 << *effect as u8 != 0).collect()
+        Effect::ALL.into_iter().filter(|effect| self.0 & 1 << *effect as u8 != 0).collect()
     }
 }
 
 impl Effect {
+    pub(crate) const ALL: [Self; 4] = [Self::Read, Self::Write, Self::Execute, Self::Network];
+
+    pub(crate) fn as_str(self) -> &'static str {
+        match self {
+            Self::Read => "read",
+            Self::Write => "write",
+            Self::Execute => "execute",
+            Self::Network => "network",
+        }
+    }
+
     pub(crate) fn are_read_only(effects: &[Self]) -> bool {
         effects.contains(&Self::Read) && !effects.contains(&Self::Write) && !effects.contains(&Self::Execute)
     }
@@ -45,11 +54,6 @@ impl Effect {
 
 impl fmt::Display for Effect {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.pad(match self {
-            Self::Read => "read",
-            Self::Write => "write",
-            Self::Execute => "execute",
-            Self::Network => "network",
-        })
+        f.pad(self.as_str())
     }
 }

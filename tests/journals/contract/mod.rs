@@ -1,6 +1,7 @@
 //! What every journal promises. A test gets an empty database and a fresh shop.
 
 pub mod approvals;
+pub mod calls;
 pub mod doubt;
 pub mod leases;
 pub mod operating;
@@ -34,6 +35,11 @@ macro_rules! contract {
                 an_approval_does_not_carry_over_to_a_new_version_of_the_tool,
                 an_approval_is_spent_by_the_start_of_its_call,
                 an_abort_voids_the_other_approvals_and_ends_the_run,
+            );
+
+            contract!(@topic calls:
+                calls_are_listed_by_page_tool_state_and_effect_until_their_run_is_pruned,
+                a_call_is_listed_once_from_the_death_of_its_process_to_its_settlement,
             );
 
             contract!(@topic doubt:

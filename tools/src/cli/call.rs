@@ -12,7 +12,7 @@ use super::setup::Runnable;
 use super::text::counted;
 use crate::printable::printable;
 use crate::tool::unique_token;
-use crate::{Call, Dialect, DispatchError, Dispatched, Record, Run, RunError, Runtime, RuntimeBuilder};
+use crate::{Call, Dialect, DispatchError, Dispatched, Record, Run, RunError, Runtime, RuntimeBuilder, WaitKind};
 
 #[derive(Args)]
 #[command(after_help = r#"Exits 1 unless the call succeeds.
@@ -132,12 +132,20 @@ pub(super) async fn conclude<T: Serialize>(
     let closed = run.clone().close().await;
     let (records, stop) = match dispatched {
         Ok(Dispatched::Done(records)) => (records, closed.err().map(Stop::from)),
-        Ok(Dispatched::Waiting(approvals)) => {
+        Ok(Dispatched::Waiting(waits)) => {
             closed?;
-            console.print_json(&serde_json::json!({ "waiting": approvals }))?;
-            let (id, count) = (run.id(), counted(approvals.len(), "approval"));
-            console
-                .tell(format_args!("run `{id}` waits for {count}: `runs approve` or `runs deny`, then `runs resume`"));
+            console.print_json(&serde_json::json!({ "waiting": waits }))?;
+            let kinds = [
+                (WaitKind::Approval, "approval", " (`runs approve` or `runs deny`)"),
+                (WaitKind::Value, "value", " (`runs answer`)"),
+                (WaitKind::Timer, "timer", ""),
+            ];
+            let needs = kinds.into_iter().filter_map(|(kind, noun, how)| {
+                let count = waits.iter().filter(|wait| wait.kind() == kind).count();
+                (count > 0).then(|| counted(count, noun) + how)
+            });
+            let (id, needs) = (run.id(), needs.collect::<Vec<_>>().join(" and "));
+            console.tell(format_args!("run `{id}` waits for {needs}, and then for `runs resume`"));
             return Ok(Verdict::FoundFault);
         }
         Err(failed) => match failed.error() {

@@ -71,6 +71,23 @@ impl Console {
         self.print(printable_json(&serde_json::to_string_pretty(value)?))
     }
 
+    /// `items` were asked for with one to spare, which tells whether there are more.
+    pub fn print_page<T: Serialize>(
+        &self,
+        items: &[T],
+        limit: u32,
+        which: &str,
+        json: bool,
+        table: fn(&[T]) -> String,
+    ) -> Result<(), Stop> {
+        let (page, more) = items.split_at(items.len().min(limit as usize));
+        if json { self.print_json(&page) } else { self.print(table(page)) }?;
+        if !more.is_empty() {
+            self.tell(format_args!("these are the {which} {limit}; --limit shows more"));
+        }
+        Ok(())
+    }
+
     /// Writes to standard error, which has nowhere to report its own failure.
     pub fn tell(&self, message: impl Display) {
         let hide = |message: String, private: &String| {

@@ -115,6 +115,17 @@ impl Input {
     }
 }
 
+/// JSON that is given in place, or as `-`. It stays text, in which numbers have all their digits.
+pub(super) fn json_argument(name: &str, given: String, console: &Console, limits: &Limits) -> Result<String, Stop> {
+    let text = if given == "-" { Input::Stdin.arguments(console, limits)? } else { given };
+    let hint = r#"text needs its own quotes, as in '"Friday"'"#;
+    let tape = Tape::parse(&text).map_err(|error| format!("{name} is not valid JSON: {error}; {hint}"))?;
+    if tape.conflicting_keys().next().is_some() {
+        return Err(format!("{name} has a key twice, with different values").into());
+    }
+    Ok(text.trim().to_owned())
+}
+
 /// Enough to recognise a comment, a code fence or `NaN`, and too little to give a token away.
 fn culprit(text: &str, error: &serde_json::Error) -> String {
     let line = text.lines().nth(error.line().saturating_sub(1)).filter(|_| error.is_syntax());

@@ -1,5 +1,5 @@
 //! The command line, for your own binary: `list`, `schema`, `check`, `call`, `dispatch`, `mcp`,
-//! `runs`, `journal` and `usage`, over your compiled tools and their state.
+//! `runs`, `waits`, `calls`, `journal` and `usage`, over your compiled tools and their state.
 //!
 //! ```no_run
 //! use std::process::ExitCode;
@@ -21,6 +21,7 @@
 //! well, 1 if the command ran and found a fault, and 2 if it could not run.
 
 mod call;
+mod calls;
 mod check;
 mod console;
 mod definitions;
@@ -36,6 +37,7 @@ mod serve;
 mod setup;
 mod text;
 mod usage;
+mod waits;
 
 use std::ffi::OsString;
 use std::process::ExitCode;
@@ -100,9 +102,13 @@ enum Command {
     Mcp(serve::Serve),
     /// Show and accept the changes to pinned MCP tools
     Pins(pins::Review),
-    /// Look into a journal, answer approvals, settle doubt, roll back and prune
+    /// Look into a journal, answer waits, settle doubt, roll back and prune
     #[command(subcommand)]
     Runs(runs::Command),
+    /// List all that waits for an answer, the oldest first
+    Waits(waits::Waits),
+    /// List calls across runs, the newest first, or add them up by tool
+    Calls(calls::Calls),
     /// Look after a journal as a whole
     #[command(subcommand)]
     Journal(journal::Command),
@@ -121,6 +127,8 @@ impl Command {
             Self::Mcp(command) => command.run(runtime, console).await,
             Self::Pins(command) => command.run(console),
             Self::Runs(command) => command.run(runtime, console).await,
+            Self::Waits(command) => command.run(&runtime, console).await,
+            Self::Calls(command) => command.run(&runtime, console).await,
             Self::Journal(command) => command.run(runtime, console).await,
             Self::Usage(command) => command.run(runtime, console).await,
         }

@@ -56,7 +56,7 @@ struct Common {
 #[derive(Args)]
 pub(super) struct LimitOptions {
     /// Set a limit: response_bytes (also of any file), response_values, argument_bytes, nesting,
-    /// calls_per_turn, overlapping_calls or output_chars
+    /// calls_per_turn, overlapping_calls, output_chars, inner_calls or call_depth
     #[arg(long, value_name = "NAME=NUMBER", value_parser = limit)]
     max: Vec<(LimitField, usize)>,
 }
@@ -73,6 +73,8 @@ fn limit(setting: &str) -> Result<(LimitField, usize), String> {
         "calls_per_turn" => |limits| &mut limits.calls_per_turn,
         "overlapping_calls" => |limits| &mut limits.overlapping_calls,
         "output_chars" => |limits| &mut limits.output_chars,
+        "inner_calls" => |limits| &mut limits.inner_calls,
+        "call_depth" => |limits| &mut limits.call_depth,
         _ => return Err(format!("there is no limit `{name}`")),
     };
     Ok((field, number.parse().map_err(|_| format!("`{number}` is not a whole number"))?))
@@ -88,9 +90,9 @@ impl LimitOptions {
 }
 
 impl Described {
-    /// It has no journal, so looking leaves no trace.
+    /// Its journal is in memory, so looking leaves no trace.
     pub async fn runtime(&self, mut builder: RuntimeBuilder, console: &Console) -> Result<Runtime, Stop> {
-        builder.config.journal = None;
+        builder.config.journal = Some(crate::Journal::memory());
         let (mut builder, upstream) = self.common.connect(builder, console).await?;
         if let Some(file) = &self.tools {
             let tools = definitions::load(file, self.skip_broken, console, &builder.config.limits)?;

@@ -1,10 +1,21 @@
 //! Text for people.
 
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use comfy_table::{Table, presets};
+use serde_json::Value;
 
 use crate::printable::printable;
+
+/// Reads an option as one of `all`, by its name.
+pub(super) fn one_of<T: Copy + Send + Sync + 'static>(
+    all: &'static [T],
+    name: fn(&T) -> &'static str,
+) -> impl TypedValueParser<Value = T> {
+    let find = move |given: String| all.iter().find(|it| name(it) == given).copied().ok_or("it is not one of these");
+    PossibleValuesParser::new(all.iter().map(name)).try_map(find)
+}
 
 /// At most `limit` characters, the last an ellipsis if some are missing.
 pub(super) fn shortened(text: &str, limit: usize) -> String {
@@ -12,6 +23,20 @@ pub(super) fn shortened(text: &str, limit: usize) -> String {
         return text.to_owned();
     }
     text.chars().take(limit.saturating_sub(1)).chain(['…']).collect()
+}
+
+/// The start of its text, and nothing for null.
+pub(super) fn excerpt(value: &Value, limit: usize) -> String {
+    if value.is_null() { String::new() } else { shortened(&value.to_string(), limit) }
+}
+
+pub(super) fn one_line(text: &str) -> String {
+    text.lines().collect::<Vec<_>>().join(" ")
+}
+
+/// Zero if `to` is the earlier.
+pub(super) fn between(from: SystemTime, to: SystemTime) -> Duration {
+    to.duration_since(from).unwrap_or_default()
 }
 
 /// Such as `250ms`, `1.2s` or, with the two largest units, `2days 3h`.

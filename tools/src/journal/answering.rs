@@ -3,6 +3,7 @@
 use super::entry::StoredAnswer;
 use super::error::JournalError;
 use super::handle::Journal;
+use super::listing::WaitQuery;
 use super::store::{AnswerBy, FoundWait, WaitRow, encode, late_key, parse_answer};
 use crate::json::fingerprint;
 use crate::record::{Reply, ticket};
@@ -49,43 +50,6 @@ impl std::fmt::Debug for WaitId {
             Name::Id(run, id) => f.debug_tuple("WaitId").field(run).field(id).finish(),
             Name::Ticket(_) => f.write_str("WaitId([secret])"),
         }
-    }
-}
-
-/// Which open waits to list. By default the oldest 50, of all scopes.
-#[derive(Debug, Clone)]
-#[must_use]
-pub struct WaitQuery {
-    pub(crate) scope: Option<String>,
-    pub(crate) after: Option<(RunId, String)>,
-    pub(crate) limit: u32,
-}
-
-impl Default for WaitQuery {
-    fn default() -> Self {
-        Self { scope: None, after: None, limit: 50 }
-    }
-}
-
-impl WaitQuery {
-    /// The oldest 50 open waits.
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// Only waits of this scope.
-    pub fn scope(self, scope: impl Into<String>) -> Self {
-        Self { scope: Some(scope.into()), ..self }
-    }
-
-    /// The page that follows `last`. If its run has been pruned meanwhile, the list starts again.
-    pub fn after(self, last: &Wait) -> Self {
-        Self { after: Some((last.run_id().clone(), last.id().to_owned())), ..self }
-    }
-
-    /// At most this many waits.
-    pub fn limit(self, limit: u32) -> Self {
-        Self { limit, ..self }
     }
 }
 

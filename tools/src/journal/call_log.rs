@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use super::entry::{Contract, Phase, Role, StoredAnswer};
 use crate::effect::Effects;
-use crate::output::Payload;
+use crate::output::{Payload, cut};
 use crate::record::{Ending, Failure, Impact, Question, RecordDraft, Reply, ResolvedCall, Timestamp};
 use crate::{Call, Limits, Record, RunId, Slot, Status, Wait};
 
@@ -245,6 +245,19 @@ impl CallLog {
         (draft.run, draft.is_undo) = (Some(Arc::clone(&self.run)), phase == Phase::Undo);
         draft.only_reads = self.contract.as_ref().is_some_and(Contract::is_read_only);
         Record::new(draft)
+    }
+
+    /// `ending` with the masked head and tail of a long result in its place. `None` if that is short, if an
+    /// undo or a body may need it, or if it is what a declared write has to show for itself.
+    pub(super) fn excerpt_of(&self, ending: &Ending) -> Option<Ending> {
+        const LONG_BYTES: usize = 8_000;
+        const KEPT_CHARS: usize = 2_000;
+        let contract = self.contract.as_ref().filter(|it| it.is_read_only() || it.effects.is_empty())?;
+        let is_needed = contract.compensates || contract.resumable || self.slot.is_inner() || ending.failure.is_some();
+        ending.output.as_ref().filter(|output| !is_needed && output.json.len() > LONG_BYTES)?;
+        let record = self.record_of(ending.clone(), Phase::Call, None);
+        let text = serde_json::Value::from(cut(record.result_text(), KEPT_CHARS)).to_string();
+        Some(Ending { output: Some(Payload { is_lossy: true, ..Payload::plain(text) }), ..ending.clone() })
     }
 
     /// Whether a policy's cap counts it: it was admitted, and has not been refused since.

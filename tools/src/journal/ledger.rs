@@ -8,11 +8,11 @@ use futures_util::future::OptionFuture;
 use tokio::time::Instant;
 
 use super::clock::{Clock, Moment};
-use super::entry::{Entry, Fact, StoredAnswer};
+use super::entry::{Entry, Fact, Phase, StoredAnswer};
 use super::error::JournalError;
 use super::history::History;
 use super::listing::RunStatus;
-use super::store::{AnswerBy, Batch, Claim, NewWait, Parting, Store, encode, parse_answer};
+use super::store::{AnswerBy, Batch, Claim, ListedCall, NewWait, Parting, Store, encode, parse_answer};
 use crate::record::{Reply, Timestamp};
 use crate::sync::{lock, run_on};
 use crate::{Answer, RunId, Slot};
@@ -26,6 +26,8 @@ pub(crate) struct Ledger {
 struct Book {
     history: History,
     unwritten: Vec<String>,
+    /// The calls that those entries end.
+    ended: BTreeSet<Slot>,
     /// The ids of the waits that the store has as open.
     listed: BTreeSet<String>,
     /// How often the run had been marked as ready when this owner last looked, and when it last got as far as it could.
@@ -34,6 +36,7 @@ struct Book {
     /// After one failed write the store and the history may differ, so nothing more is written.
     fault: Option<JournalError>,
     is_released: bool,
+    stores_excerpts: bool,
 }
 
 struct Lease {
@@ -50,11 +53,13 @@ impl Book {
         Mutex::new(Self {
             history,
             unwritten: Vec::new(),
+            ended: BTreeSet::new(),
             listed,
             marks_seen,
             marks_read: 0,
             fault: None,
             is_released: false,
+            stores_excerpts: false,
         })
     }
 
@@ -72,7 +77,7 @@ impl Book {
 
     /// The facts that are not stored yet, if there are any and they may be.
     fn take_batch(&mut self) -> Result<Option<Batch>, JournalError> {
-        let Self { history, unwritten, listed, fault, .. } = self;
+        let Self { history, unwritten, ended, listed, fault, .. } = self;
         if let Some(fault) = fault {
             return Err(fault.clone());
         }
@@ -92,6 +97,7 @@ impl Book {
             resumer: history.given.as_ref().and_then(|given| given.resumer.clone()),
             asked,
             closed,
+            ended: ListedCall::all(std::mem::take(ended).into_iter().filter_map(|slot| history.call(slot)))?,
         }))
     }
 }
@@ -179,14 +185,35 @@ impl Ledger {
     pub fn note(&self, fact: Fact) {
         // Only a stored entry's time is ever read.
         let entry = Entry { at: if self.is_durable() { self.now() } else { Timestamp::default() }, fact };
-        let text = self.is_durable().then(|| encode(&entry));
+        let text = self.is_durable().then(|| self.stored_form(&entry));
         let mut book = lock(&self.book);
+        if let (Fact::Ended { slot, phase: Phase::Call, .. }, Some(_)) = (&entry.fact, &text) {
+            book.ended.insert(*slot);
+        }
         match (book.history.apply(entry), text) {
             (Ok(()), None) => {}
             (Ok(()), Some(Ok(text))) => book.unwritten.push(text),
             (Ok(()), Some(Err(error))) => drop(book.fault.get_or_insert(error)),
             (Err(cause), _) => drop(book.fault.get_or_insert(JournalError::storage(cause))),
         }
+    }
+
+    /// For a run that nobody will resume: of a long result that no undo needs, only an excerpt is stored.
+    #[allow(dead_code, reason = "for servers")]
+    pub fn store_excerpts(&self) {
+        lock(&self.book).stores_excerpts = true;
+    }
+
+    fn stored_form(&self, entry: &Entry) -> Result<String, JournalError> {
+        let excerpt = || {
+            let Fact::Ended { slot, phase: phase @ Phase::Call, ref ending, undelivered } = entry.fact else {
+                return None;
+            };
+            let book = lock(&self.book);
+            let ending = book.history.call(slot).filter(|_| book.stores_excerpts)?.excerpt_of(ending)?;
+            Some(Entry { at: entry.at, fact: Fact::Ended { slot, phase, ending, undelivered } })
+        };
+        encode(excerpt().as_ref().unwrap_or(entry))
     }
 
     /// Makes all facts so far durable. A failure is also kept for [`health`](Self::health).

@@ -4,8 +4,8 @@ use std::time::SystemTime;
 use serde::ser::SerializeStruct;
 use serde::{Deserialize, Serialize, Serializer};
 
-use crate::RunId;
 use crate::record::Timestamp;
+use crate::{RunId, Wait};
 
 /// Where a run stands, as of its last write.
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -224,6 +224,43 @@ impl RunQuery {
     }
 
     /// At most this many runs.
+    pub fn limit(self, limit: u32) -> Self {
+        Self { limit, ..self }
+    }
+}
+
+/// Which open waits to list. By default the oldest 50, of all scopes.
+#[derive(Debug, Clone)]
+#[must_use]
+pub struct WaitQuery {
+    pub(crate) scope: Option<String>,
+    pub(crate) after: Option<(RunId, String)>,
+    pub(crate) limit: u32,
+}
+
+impl Default for WaitQuery {
+    fn default() -> Self {
+        Self { scope: None, after: None, limit: 50 }
+    }
+}
+
+impl WaitQuery {
+    /// The oldest 50 open waits.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Only waits of this scope.
+    pub fn scope(self, scope: impl Into<String>) -> Self {
+        Self { scope: Some(scope.into()), ..self }
+    }
+
+    /// The page that follows `last`. If its run has been pruned meanwhile, the list starts again.
+    pub fn after(self, last: &Wait) -> Self {
+        Self { after: Some((last.run_id().clone(), last.id().to_owned())), ..self }
+    }
+
+    /// At most this many waits.
     pub fn limit(self, limit: u32) -> Self {
         Self { limit, ..self }
     }

@@ -5,13 +5,13 @@
 
 use super::error::JournalError;
 use super::listing::RunStatus;
-use super::store::{NewWait, Stored};
+use super::store::{ListedCall, NewWait, Stored};
 
 /// The one format that this code writes.
 pub(crate) const FORMAT: i32 = 2;
 
 /// The runs of format 1 that [`restate`] has something to say about.
-pub(super) const TO_RESTATE: &str = "status IN ('waiting', 'rolled_back')";
+pub(super) const TO_RESTATE: &str = "status <> 'pruned'";
 
 /// What opening may do to a database that is not a journal of today's format.
 #[derive(Clone, Copy, PartialEq)]
@@ -22,13 +22,20 @@ pub(crate) enum Opening {
     Inspect,
 }
 
-/// A run's status and waits, as format 2 lists them. A damaged run has neither: it stays
-/// as it is, to be refused when it is read, and does not keep the others from being migrated.
-pub(super) fn restate(run: &Stored) -> Option<(RunStatus, Vec<NewWait>)> {
-    // Those that are answered too, so that a late answer is told what stands.
+/// What format 2 lists of a run.
+pub(super) struct Restated {
+    pub status: RunStatus,
+    /// Those that are answered too, so that a late answer is told what stands.
+    pub waits: Vec<NewWait>,
+    pub calls: Vec<ListedCall>,
+}
+
+/// A damaged run stays as it is, to be refused when it is read, and does not keep the others from being migrated.
+pub(super) fn restate(run: &Stored) -> Option<Restated> {
     let history = run.fold().ok()?;
     let waits = history.open_questions().map(|(log, question)| NewWait::of(log, question).ok());
-    Some((history.status(), waits.collect::<Option<_>>()?))
+    let (waits, calls) = (waits.collect::<Option<_>>()?, ListedCall::all(history.calls()).ok()?);
+    Some(Restated { status: history.status(), waits, calls })
 }
 
 /// `journal` names the file or the schema.

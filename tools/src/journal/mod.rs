@@ -2,6 +2,7 @@
 
 pub(crate) mod answering;
 mod call_log;
+mod calls;
 mod clock;
 mod entry;
 mod error;
@@ -16,14 +17,16 @@ mod rfc3339;
 mod settle;
 mod store;
 
-pub use self::answering::WaitQuery;
 pub(crate) use self::call_log::{CallLog, PhaseLog, WaitLog};
+pub use self::calls::line::CallSummary;
+pub use self::calls::query::CallQuery;
+pub use self::calls::totals::{CallTotals, ToolTotals};
 pub(crate) use self::entry::{Contract, Fact, Given, Phase, Role};
 pub use self::error::JournalError;
 pub(crate) use self::handle::Journal;
 pub(crate) use self::history::History;
 pub(crate) use self::ledger::Ledger;
-pub use self::listing::{Ownership, RunOutcome, RunQuery, RunStatus, RunSummary};
+pub use self::listing::{Ownership, RunOutcome, RunQuery, RunStatus, RunSummary, WaitQuery};
 pub use self::report::{
     AnswerDetails, Attempt, CallDetails, CallState, Execution, RunDetails, RunReport, StepDetails, WaitDetails,
     WaitState,

@@ -296,7 +296,7 @@ impl Record {
         self.edit_note().map_or_else(|| self.result_text(), |note| format!("{note}\n{}", self.result_text()).into())
     }
 
-    fn result_text(&self) -> Cow<'_, str> {
+    pub(crate) fn result_text(&self) -> Cow<'_, str> {
         let text = match (&self.0.replacement, self.error(), &self.0.ending.output) {
             (Some(replacement), ..) => join(&replacement.for_model()).into(),
             (None, Some(error), _) => format!("Error: {error}").into(),

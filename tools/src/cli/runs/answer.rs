@@ -1,31 +1,59 @@
-//! `runs approve`, `deny` and `settle`: an operator's word about a call.
+//! `runs approve`, `deny` and `answer`: an operator's word on a wait.
 
-use clap::{ArgGroup, Args};
-use serde_json::{Value, json};
+use clap::Args;
+use serde_json::json;
 
-use super::{Target, explain};
+use super::target::{Target, explain};
 use crate::cli::console::Console;
-use crate::cli::input::Input;
+use crate::cli::input::json_argument;
 use crate::cli::outcome::{Outcome, Stop, Verdict};
-use crate::cli::text::shortened;
-use crate::journal::{JournalError, RunReport, Settlement, WaitState};
+use crate::cli::text::excerpt;
+use crate::journal::{JournalError, RunReport, WaitState};
 use crate::printable::printable;
-use crate::{Approval, Decision, RuntimeBuilder, Slot};
+use crate::record::Reply;
+use crate::{ErrorKind, RuntimeBuilder, Slot, Wait, WaitId, WaitKind};
 
 #[derive(Args)]
-#[command(after_help = "The first answer wins. The call goes on when its run is resumed.
-
-Example:
-  toolwright runs approve --journal runs.db order-1042 2.0")]
-pub(in crate::cli) struct Approve {
+struct Answerer {
     #[command(flatten)]
     target: Target,
+    /// Who answers. It is stored and shown as given
+    #[arg(long, value_name = "NAME", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    by: Option<String>,
+}
+
+#[derive(Args)]
+struct Which {
     /// The call, such as 2.0, or the approval's id. Not needed if only one waits
-    #[arg(group = "which")]
+    #[arg(conflicts_with = "all")]
     call: Option<String>,
-    /// Every call that waits
-    #[arg(long, group = "which")]
+    /// Every call that waits for approval
+    #[arg(long)]
     all: bool,
+}
+
+#[derive(Args)]
+#[command(after_help = r#"The first answer wins. The call goes on when its run is resumed.
+
+Examples:
+  toolwright runs approve --journal runs.db order-1042 2.0
+  toolwright runs approve --journal runs.db order-1042 --arguments '{"cents":3000}' --by finance"#)]
+pub(in crate::cli) struct Approve {
+    #[command(flatten)]
+    answerer: Answerer,
+    #[command(flatten)]
+    which: Which,
+    /// Run it with these in place of all the model's arguments: JSON, or `-`. A secret left as "[secret]" keeps its value
+    #[arg(long, value_name = "JSON", conflicts_with = "all")]
+    arguments: Option<String>,
+}
+
+impl Approve {
+    pub async fn run(self, builder: &RuntimeBuilder, console: &Console) -> Outcome {
+        let edit = self.arguments.map(|json| json_argument("--arguments", json, console, &builder.config.limits));
+        let reply = edit.transpose()?.map_or(Reply::Approve, Reply::ApproveWith);
+        self.answerer.give(reply, &self.which, builder, console).await
+    }
 }
 
 #[derive(Args)]
@@ -35,7 +63,9 @@ Example:
   toolwright runs deny --journal runs.db order-1042 2.0 --reason 'over budget'")]
 pub(in crate::cli) struct Deny {
     #[command(flatten)]
-    calls: Approve,
+    answerer: Answerer,
+    #[command(flatten)]
+    which: Which,
     /// What the model is told
     #[arg(long, default_value = "an operator said no")]
     reason: String,
@@ -46,128 +76,136 @@ pub(in crate::cli) struct Deny {
 
 impl Deny {
     pub async fn run(self, builder: &RuntimeBuilder, console: &Console) -> Outcome {
-        let decision = if self.abort { Decision::abort(self.reason) } else { Decision::deny(self.reason) };
-        self.calls.answer(decision, builder, console).await
+        let reply = if self.abort { Reply::Abort(self.reason) } else { Reply::Deny(self.reason) };
+        self.answerer.give(reply, &self.which, builder, console).await
     }
-}
-
-impl Approve {
-    pub async fn run(self, builder: &RuntimeBuilder, console: &Console) -> Outcome {
-        self.answer(Decision::Approve, builder, console).await
-    }
-
-    async fn answer(&self, decision: Decision, builder: &RuntimeBuilder, console: &Console) -> Outcome {
-        let journal = self.target.journal.existing(builder).await?;
-        let mut chosen = self.choose(&journal.report(self.target.id()).await.map_err(explain)?)?;
-        if matches!(decision, Decision::Abort(_)) {
-            // It voids the run's other approvals.
-            chosen.truncate(1);
-        }
-        let verb = WaitState::after(&crate::Answer::from(decision.clone()).reply).as_str();
-        let (mut answered, mut verdict) = (Vec::new(), Verdict::Fine);
-        for approval in chosen {
-            match journal.decide(approval.run_id(), approval.id(), decision.clone()).await {
-                Ok(()) => answered.push(approval),
-                Err(error) => verdict = verdict.max(console.report(explain(error))),
-            }
-        }
-        if self.target.json {
-            console.print_json(&json!({ verb: answered }))?;
-        } else {
-            answered.iter().try_for_each(|approval| console.print(format_args!("{verb} {}", describe(approval))))?;
-        }
-        Ok(verdict)
-    }
-
-    fn choose(&self, report: &RunReport) -> Result<Vec<Approval>, Stop> {
-        let run = report.summary().id();
-        let mut open = report.approvals();
-        if let Some(call) = &self.call {
-            let is_meant = |id: &str, slot: Slot| call == id || *call == slot.to_string();
-            open.retain(|approval| is_meant(approval.id(), approval.slot()));
-            if open.is_empty() {
-                let mut calls = report.details().calls.into_iter();
-                let meant = calls.find_map(|call| call.approval.filter(|asked| is_meant(&asked.id, call.slot)));
-                return Err(match meant.map(|asked| asked.standing.state) {
-                    None | Some(WaitState::Open | WaitState::Expired | WaitState::Void) => {
-                        explain(JournalError::NoSuchApproval(run.clone(), call.clone()))
-                    }
-                    Some(answer) => Stop::refused(format_args!("call {call} was already {}", answer.as_str())),
-                });
-            }
-        }
-        match open.len() {
-            0 => Err(Stop::refused(format_args!("run `{run}` waits for no answer"))),
-            count if count > 1 && !self.all => {
-                let list: Vec<_> = open.iter().map(describe).collect();
-                Err(format!("{count} calls wait; name one, or give --all:\n- {}", list.join("\n- ")).into())
-            }
-            _ => Ok(open),
-        }
-    }
-}
-
-fn describe(approval: &Approval) -> String {
-    let arguments = shortened(&approval.arguments().to_string(), 200);
-    printable(&format!("{} {} {arguments}", approval.slot(), approval.tool()))
 }
 
 #[derive(Args)]
-#[command(group = ArgGroup::new("finding").required(true))]
-#[command(after_help = r#"It records what an operator has found, and runs nothing.
+#[command(override_usage = "toolwright runs answer [OPTIONS] <RUN> [WAIT] <VALUE|--error <TEXT>|--cancel <REASON>>")]
+#[command(after_help = r#"The first answer wins. The call goes on when its run is resumed.
 
-Example:
-  toolwright runs settle --journal runs.db order-1042 2.0 --happened --output '{"id":"ch_1"}'"#)]
-pub(in crate::cli) struct Settle {
+Examples:
+  toolwright runs answer --journal runs.db return-7 '"Friday"' --by customer
+  toolwright runs answer --journal runs.db return-7 1.0/2 '{"cents":8000}'"#)]
+pub(in crate::cli) struct Answer {
     #[command(flatten)]
-    target: Target,
-    /// The call, such as 2.0
-    call: Slot,
-    /// It took effect
-    #[arg(long, group = "finding")]
-    happened: bool,
-    /// It had no effect
-    #[arg(long, group = "finding")]
-    did_not_happen: bool,
-    /// Speak of the call's undo, which has failed or is in doubt
-    #[arg(long, conflicts_with = "output")]
-    undo: bool,
-    /// What the tool would have returned, as JSON or `-`. Needed if it has an undo, which gets this
-    #[arg(long, value_name = "JSON", conflicts_with = "did_not_happen")]
-    output: Option<String>,
+    answerer: Answerer,
+    /// The wait, such as 2.0/1 or its id, if several are open; then the value, as JSON or `-`
+    #[arg(value_names = ["WAIT", "VALUE"], num_args = 1..=2, allow_negative_numbers = true)]
+    words: Vec<String>,
+    /// In place of a value: it failed, and had no effect
+    #[arg(long, value_name = "TEXT", conflicts_with = "cancel")]
+    error: Option<String>,
+    /// In place of a value: end this one wait, of any kind
+    #[arg(long, value_name = "REASON")]
+    cancel: Option<String>,
 }
 
-impl Settle {
-    pub async fn run(self, builder: &RuntimeBuilder, console: &Console) -> Outcome {
-        let (run, call) = (self.target.id(), self.call);
-        let journal = self.target.journal.existing(builder).await?;
-        let report = journal.report(&run).await.map_err(explain)?;
-        let has_undo_to_come =
-            report.needs_output_to_settle(call).ok_or_else(|| format!("run `{run}` has no call {call}"))?;
-        let settlement = match self.output.as_deref() {
-            _ if self.did_not_happen => Settlement::DidNotHappen,
-            Some("-") => Settlement::Happened(Input::Stdin.json(console, &builder.config.limits)?),
-            Some(json) => Settlement::Happened(
-                serde_json::from_str(json).map_err(|error| format!("--output is not valid JSON: {error}"))?,
-            ),
-            None if has_undo_to_come && !self.undo => {
-                return Err(format!("the undo of call {call} would need its output: give --output JSON").into());
+impl Answer {
+    pub async fn run(mut self, builder: &RuntimeBuilder, console: &Console) -> Outcome {
+        let reply = match (self.error, self.cancel) {
+            (Some(message), _) => Reply::Error { kind: ErrorKind::Permanent, message },
+            (_, Some(reason)) => Reply::Cancel(reason),
+            (None, None) => {
+                let value = self.words.pop().ok_or("give the value as JSON, or else --error or --cancel")?;
+                Reply::Value(json_argument("the value", value, console, &builder.config.limits)?)
             }
-            None => Settlement::Happened(Value::Null),
         };
-        let (subject, settled) = if self.undo {
-            ("the undo of call", journal.settle_undo(&run, call, settlement).await)
-        } else {
-            ("call", journal.settle(&run, call, settlement).await)
-        };
-        settled.map_err(explain)?;
-        let status = journal.report(&run).await?.status();
-        if self.target.json {
-            let settled = json!({ "run": run, "call": call.to_string(), "happened": self.happened, "status": status });
-            console.print_json(&settled)?;
-        } else {
-            console.print(format_args!("settled {subject} {call}; run `{run}` is now {status}"))?;
+        let which = Which { call: self.words.pop(), all: false };
+        if !self.words.is_empty() {
+            return Err("there are too many arguments: an answer is one value, --error or --cancel".into());
         }
-        Ok(Verdict::Fine)
+        // A slot such as 2.0 is JSON too.
+        if let (Reply::Value(json), None) = (&reply, &which.call) {
+            let waits = self.answerer.target.report(builder).await?.1.waits();
+            if waits.iter().any(|wait| wait.slot().to_string() == *json) {
+                return Err(format!("{json} names a wait: give both the wait and its value").into());
+            }
+        }
+        self.answerer.give(reply, &which, builder, console).await
     }
+}
+
+impl Answerer {
+    async fn give(&self, reply: Reply, which: &Which, builder: &RuntimeBuilder, console: &Console) -> Outcome {
+        let (journal, report) = self.target.report(builder).await?;
+        let answer = crate::Answer { reply, by: self.by.clone() };
+        let mut chosen = which.among(report.waits(), &answer.reply)?;
+        if chosen.is_empty() {
+            // The journal knows whether this is the same answer again, and keeps one that is late.
+            let id = which.closed(&report, &answer.reply)?;
+            journal.answer(WaitId::new(self.target.id(), id), answer.clone()).await.map_err(explain)?;
+            console.tell("the wait had this answer already");
+        }
+        if matches!(answer.reply, Reply::Abort(_)) {
+            // It voids the run's other approvals.
+            chosen.truncate(1);
+        }
+        let (mut answered, mut verdict) = (Vec::new(), Verdict::Fine);
+        for wait in chosen {
+            match journal.answer(&wait, answer.clone()).await {
+                Ok(()) => answered.push(wait),
+                Err(error) => verdict = verdict.max(console.report(explain(error))),
+            }
+        }
+        let verb = WaitState::after(&answer.reply).as_str();
+        let line = |wait: &Wait| match answer.reply {
+            Reply::ApproveWith(_) => format!("{verb} {} {} with other arguments", wait.slot(), printable(wait.tool())),
+            _ => format!("{verb} {}", describe(wait)),
+        };
+        if self.target.json {
+            console.print_json(&json!({ verb: answered }))?;
+        } else {
+            answered.iter().try_for_each(|wait| console.print(line(wait)))?;
+        }
+        Ok(verdict)
+    }
+}
+
+impl Which {
+    fn names(&self, id: &str, slot: Slot) -> bool {
+        self.call.as_ref().is_some_and(|call| call == id || *call == slot.to_string())
+    }
+
+    /// One that is named is taken whatever its kind, so that the journal says why the reply does not fit.
+    fn among(&self, mut open: Vec<Wait>, reply: &Reply) -> Result<Vec<Wait>, Stop> {
+        if self.call.is_some() {
+            open.retain(|wait| self.names(wait.id(), wait.slot()));
+            return Ok(open);
+        }
+        let (fitting, others): (Vec<_>, Vec<_>) = open.into_iter().partition(|wait| reply.suits(wait.kind()));
+        match (fitting.len(), others.iter().find(|wait| wait.kind() != WaitKind::Timer)) {
+            (0, Some(other)) => {
+                let (need, command) = match other.kind() {
+                    WaitKind::Approval => ("a decision", "`runs approve` or `runs deny`"),
+                    _ => ("a value", "`runs answer`"),
+                };
+                Err(Stop::refused(format_args!("call {} waits for {need}: use {command}", other.slot())))
+            }
+            (count @ 2.., _) if !self.all => {
+                let list: Vec<_> = fitting.iter().map(describe).collect();
+                let takes_all = matches!(reply, Reply::Approve | Reply::Deny(_) | Reply::Abort(_));
+                let or_all = if takes_all { ", or give --all" } else { "" };
+                Err(format!("{count} calls wait; name one{or_all}:\n- {}", list.join("\n- ")).into())
+            }
+            _ => Ok(fitting),
+        }
+    }
+
+    /// The id of the wait that is named and no longer open.
+    fn closed(&self, report: &RunReport, reply: &Reply) -> Result<String, Stop> {
+        let run = report.summary().id();
+        let name = self.call.as_ref().ok_or_else(|| Stop::refused(format_args!("run `{run}` waits for no answer")))?;
+        let calls = report.details().calls.into_iter();
+        let all =
+            calls.flat_map(|call| [call.approval, call.wait].into_iter().flatten().map(move |it| (call.slot, it)));
+        let meant =
+            all.filter(|(slot, wait)| self.names(&wait.id, *slot)).max_by_key(|(_, wait)| reply.suits(wait.kind));
+        meant.map(|(_, wait)| wait.id).ok_or_else(|| explain(JournalError::NoSuchApproval(run.clone(), name.clone())))
+    }
+}
+
+fn describe(wait: &Wait) -> String {
+    printable(format!("{} {} {}", wait.slot(), wait.tool(), excerpt(wait.arguments(), 200)).trim_end())
 }

@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use super::{Target, explain};
+use super::target::{Target, explain};
 use crate::cli::call::conclude;
 use crate::cli::console::Console;
 use crate::cli::interrupt::unless_signalled;

@@ -1,7 +1,6 @@
 //! `runs list`.
 
 use clap::Args;
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 
 use crate::RuntimeBuilder;
 use crate::cli::console::Console;
@@ -19,7 +18,7 @@ pub(in crate::cli) struct List {
     #[arg(long)]
     scope: Option<String>,
     /// Only runs with this status [default: any but pruned]
-    #[arg(long, value_parser = statuses())]
+    #[arg(long, value_parser = text::one_of(RunStatus::ALL, |status| status.as_str()))]
     status: Option<RunStatus>,
     /// Only runs whose owner died
     #[arg(long)]
@@ -32,27 +31,12 @@ pub(in crate::cli) struct List {
     json: bool,
 }
 
-fn statuses() -> impl TypedValueParser<Value = RunStatus> {
-    PossibleValuesParser::new(RunStatus::ALL.iter().map(|status| status.as_str()))
-        .try_map(|name| serde_json::from_value(name.into()))
-}
-
 impl List {
     pub async fn run(self, builder: &RuntimeBuilder, console: &Console) -> Outcome {
         let Self { scope, status, orphaned, limit, .. } = self;
-        // One more than is shown tells whether there are more.
         let query = RunQuery { scope, status, orphaned, ..RunQuery::new() }.limit(limit.saturating_add(1));
-        let mut runs = self.journal.inspect(builder).await?.runs(query).await?;
-        let has_more = runs.len() > limit as usize;
-        runs.truncate(limit as usize);
-        if self.json {
-            console.print_json(&runs)?;
-        } else {
-            console.print(table(&runs))?;
-        }
-        if has_more {
-            console.tell(format_args!("these are the newest {limit}; --limit shows more"));
-        }
+        let runs = self.journal.inspect(builder).await?.runs(query).await?;
+        console.print_page(&runs, limit, "newest", self.json, table)?;
         Ok(Verdict::Fine)
     }
 }
@@ -70,9 +54,13 @@ pub(super) fn table(runs: &[RunSummary]) -> String {
             run.status().to_string(),
             owner.to_owned(),
             run.calls().to_string(),
+            if run.failed_tries() > 0 { run.failed_tries().to_string() } else { String::new() },
             humantime::format_rfc3339_seconds(run.created_at()).to_string(),
             humantime::format_rfc3339_seconds(run.updated_at()).to_string(),
         ]
     };
-    text::table(["RUN", "SCOPE", "STATUS", "OWNER", "CALLS", "CREATED", "UPDATED"], runs.iter().map(row))
+    text::table(
+        ["RUN", "SCOPE", "STATUS", "OWNER", "CALLS", "FAILED TRIES", "CREATED", "UPDATED"],
+        runs.iter().map(row),
+    )
 }

@@ -5,7 +5,7 @@ use std::time::{Duration, SystemTime};
 use clap::{ArgGroup, Args};
 use serde_json::json;
 
-use super::explain;
+use super::target::explain;
 use crate::cli::console::Console;
 use crate::cli::journal::JournalOption;
 use crate::cli::outcome::{Outcome, Verdict};

@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::state::CallState;
 use super::wait::{Reading, WaitDetails};
 use crate::journal::call_log::CallLog;
-use crate::journal::entry::Phase;
+use crate::journal::entry::{Phase, Role};
 use crate::journal::rfc3339;
 use crate::record::{Exact, Secrets, Timestamp};
 use crate::{Record, Slot, Status};
@@ -24,7 +24,9 @@ pub struct CallDetails {
     /// The tool's name.
     #[serde(rename = "name")]
     pub tool: String,
-    /// When its turn was dispatched.
+    /// Not so for a body's own wait or sleep, which has a slot and a [`wait`](Self::wait).
+    pub is_call: bool,
+    /// When its turn was dispatched, or its body asked for it.
     #[serde(serialize_with = "rfc3339::time")]
     pub received_at: SystemTime,
     /// The repaired arguments, with secrets masked. Null if they passed no schema.
@@ -35,7 +37,7 @@ pub struct CallDetails {
     pub unmasked_arguments: Option<String>,
     /// The approval that it needed.
     pub approval: Option<WaitDetails>,
-    /// Its wait for a result, or its timer. A body's own wait or sleep has a slot and nothing but this.
+    /// Its wait for a result, or its timer.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub wait: Option<WaitDetails>,
     /// What the model asked for, masked, if an approver has edited it.
@@ -105,6 +107,7 @@ impl CallDetails {
             arguments: resolved.masked_input(),
             asked_arguments: resolved.asked.as_deref().map(|asked| Exact(asked).to_value()),
             tool: resolved.tool.into_owned(),
+            is_call: log.role == Role::Call,
             received_at: log.received_at.to_system_time(),
             unmasked_arguments: None,
             approval: log.approval.as_deref().map(details),

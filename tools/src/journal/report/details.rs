@@ -14,7 +14,7 @@ use crate::journal::history::History;
 use crate::journal::listing::{RunOutcome, RunSummary};
 use crate::journal::rfc3339;
 use crate::record::Timestamp;
-use crate::{Approval, Wait};
+use crate::{Approval, Slot, Wait};
 
 /// A whole run, from [`RunReport::details`](crate::journal::RunReport::details). It serialises as
 /// `toolwright runs show --json` prints it.
@@ -55,6 +55,9 @@ pub struct RunDetails {
 pub struct StepDetails {
     /// The key that it was given or, for a body's step, its slot and name.
     pub key: String,
+    /// The slot of a body's step.
+    #[serde(skip)]
+    pub slot: Option<Slot>,
     /// When its result was stored.
     #[serde(serialize_with = "rfc3339::time")]
     pub stored_at: SystemTime,
@@ -78,16 +81,22 @@ impl RunDetails {
             }
             call
         });
-        let step = |key, at: Timestamp, json: &str| StepDetails {
+        let step = |key, slot, at: Timestamp, json: &str| StepDetails {
             key,
+            slot,
             stored_at: at.to_system_time(),
             unmasked_result: unmasked.then(|| serde_json::from_str(json).ok()).flatten(),
         };
         let of_bodies = history.slots().filter(|log| log.role == Role::Step).filter_map(|log| {
             let ending = log.forward.ending.as_ref()?;
-            Some(step(format!("{} {}", log.slot, log.call.name()), ending.started_at, &ending.output.as_ref()?.json))
+            Some(step(
+                format!("{} {}", log.slot, log.call.name()),
+                Some(log.slot),
+                ending.started_at,
+                &ending.output.as_ref()?.json,
+            ))
         });
-        let of_the_run = history.steps.iter().map(|(key, stored)| step(key.clone(), stored.at, &stored.json));
+        let of_the_run = history.steps.iter().map(|(key, stored)| step(key.clone(), None, stored.at, &stored.json));
         let mut steps: Vec<_> = of_the_run.chain(of_bodies).collect();
         steps.sort_by_key(|step| step.stored_at);
         Self {

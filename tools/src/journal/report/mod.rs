@@ -2,7 +2,7 @@
 
 mod call;
 mod details;
-mod state;
+pub(super) mod state;
 mod wait;
 
 use std::collections::BTreeMap;

@@ -33,7 +33,7 @@ impl CallState {
         }
     }
 
-    pub(super) fn ended(status: Status, is_in_doubt: bool) -> Self {
+    pub(crate) fn ended(status: Status, is_in_doubt: bool) -> Self {
         if is_in_doubt { Self::InDoubt } else { Self::Ended(status) }
     }
 }

@@ -7,7 +7,7 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 
-use super::{AnswerBy, Answers, Batch, Claim, Due, FoundWait, Parting, Reply, Store, Stored};
+use super::{AnswerBy, Answers, Batch, CallPage, Claim, Due, FoundCall, FoundWait, Parting, Reply, Store, Stored};
 use crate::RunId;
 use crate::journal::entry::{Entry, Fact, Phase};
 use crate::journal::{Journal, JournalError, RunQuery, RunSummary, WaitQuery};
@@ -145,6 +145,14 @@ impl Store for Intercepted {
 
     fn answers(&self, run: &RunId) -> Reply<Answers> {
         self.inner.answers(run)
+    }
+
+    fn call_kinds(&self) -> Reply<Vec<String>> {
+        self.inner.call_kinds()
+    }
+
+    fn calls(&self, page: CallPage) -> Reply<Vec<FoundCall>> {
+        self.inner.calls(page)
     }
 
     fn list(&self, query: &RunQuery) -> Reply<Vec<RunSummary>> {

@@ -5,8 +5,12 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
+use super::memory_calls::Calls;
 use super::row::{RunRow, is_listed, ownership, present};
-use super::{AnswerBy, Answers, Batch, Claim, Due, FoundWait, NewWait, Parting, Reply, Store, Stored, backoff};
+use super::{
+    AnswerBy, Answers, Batch, CallPage, Claim, Due, FoundCall, FoundWait, NewWait, Parting, Reply, Store, Stored,
+    backoff,
+};
 use crate::RunId;
 use crate::journal::clock::Clock;
 use crate::journal::{JournalError, Ownership, RunQuery, RunStatus, RunSummary, WaitQuery};
@@ -15,6 +19,7 @@ use crate::sync::lock;
 
 pub(crate) struct MemoryStore {
     runs: Mutex<HashMap<RunId, Row>>,
+    calls: Mutex<Calls>,
     clock: Mutex<Clock>,
 }
 
@@ -116,7 +121,7 @@ impl Row {
 
 impl MemoryStore {
     pub fn new() -> Self {
-        Self { runs: Mutex::default(), clock: Mutex::new(Clock::local()) }
+        Self { runs: Mutex::default(), calls: Mutex::default(), clock: Mutex::new(Clock::local()) }
     }
 
     /// Moves the journal's time forward, and nobody else's.
@@ -170,8 +175,11 @@ impl Store for MemoryStore {
         })
     }
 
-    fn append(&self, claim: &Claim, batch: Batch) -> Reply<()> {
-        self.with_claim(claim, |row, now| row.append(batch, now))
+    fn append(&self, claim: &Claim, mut batch: Batch) -> Reply<()> {
+        self.with_claim(claim, |row, now| {
+            lock(&self.calls).list(&row.id, std::mem::take(&mut batch.ended));
+            row.append(batch, now);
+        })
     }
 
     fn renew(&self, claim: &Claim) -> Reply<()> {
@@ -192,6 +200,7 @@ impl Store for MemoryStore {
         self.with_claim(claim, |row, _| {
             (row.entries, row.waits, row.answers, row.lease_ends_at, row.due_at) = Default::default();
             row.status = RunStatus::Pruned;
+            lock(&self.calls).prune(&row.id);
         })
     }
 
@@ -262,6 +271,14 @@ impl Store for MemoryStore {
 
     fn answers(&self, run: &RunId) -> Reply<Answers> {
         self.with_run(run, |row, _| Ok(row.answers.clone()))
+    }
+
+    fn call_kinds(&self) -> Reply<Vec<String>> {
+        Box::pin(std::future::ready(Ok(lock(&self.calls).kinds())))
+    }
+
+    fn calls(&self, page: CallPage) -> Reply<Vec<FoundCall>> {
+        Box::pin(std::future::ready(Ok(lock(&self.calls).page(page))))
     }
 
     fn list(&self, query: &RunQuery) -> Reply<Vec<RunSummary>> {

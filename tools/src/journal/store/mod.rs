@@ -2,6 +2,7 @@
 
 pub(crate) mod intercept;
 mod memory;
+mod memory_calls;
 #[cfg(feature = "postgres")]
 mod postgres;
 mod row;
@@ -15,12 +16,12 @@ use std::time::Duration;
 pub(crate) use self::memory::MemoryStore;
 #[cfg(feature = "sqlite")]
 pub use self::sqlite::SqliteFile;
-use super::answering::WaitQuery;
 use super::call_log::CallLog;
+use super::calls::line::{Line, Place};
 use super::entry::{Entry, Fact, StoredAnswer};
 use super::error::JournalError;
 use super::history::History;
-use super::listing::{RunQuery, RunStatus, RunSummary};
+use super::listing::{RunQuery, RunStatus, RunSummary, WaitQuery};
 use crate::record::{Question, ResolvedCall, Timestamp};
 use crate::sync::BoxFuture;
 use crate::{RunId, Slot};
@@ -52,7 +53,7 @@ pub(crate) trait Store: Send + Sync + 'static {
     /// later `acquire` through this store.
     fn release(&self, claim: &Claim, parting: Parting) -> Reply<()>;
 
-    /// Deletes the entries, waits and answers, marks the run `Pruned` and releases it.
+    /// Deletes the entries, waits, answers and listed calls, marks the run `Pruned` and releases it.
     fn prune(&self, claim: &Claim) -> Reply<()>;
 
     /// Reads the run without a lease. Fails with `NotFound` or `Pruned`.
@@ -79,6 +80,12 @@ pub(crate) trait Store: Send + Sync + 'static {
 
     /// A page of runs, the most recently created first.
     fn list(&self, query: &RunQuery) -> Reply<Vec<RunSummary>>;
+
+    /// Each kind that a listed call has, once.
+    fn call_kinds(&self) -> Reply<Vec<String>>;
+
+    /// A page of the listed calls, the last place first.
+    fn calls(&self, page: CallPage) -> Reply<Vec<FoundCall>>;
 }
 
 /// The right to write to a run.
@@ -101,6 +108,8 @@ pub(crate) struct Batch {
     /// The waits that these entries open, and the ids of those that they close.
     pub asked: Vec<NewWait>,
     pub closed: Vec<String>,
+    /// The calls that these entries end. Each replaces an earlier line of its slot.
+    pub ended: Vec<ListedCall>,
 }
 
 /// What an owner leaves when it gives the lease up.
@@ -161,6 +170,41 @@ impl WaitRow {
     pub fn parse(run: &RunId, json: &str) -> Result<Self, JournalError> {
         parse(json).map_err(|cause| damaged(run, "a wait", &cause))
     }
+}
+
+/// A call's [`Line`], with what it is found by.
+#[derive(Clone)]
+pub(crate) struct ListedCall {
+    pub slot: String,
+    pub kind: String,
+    pub ended_at: Timestamp,
+    pub json: String,
+}
+
+impl ListedCall {
+    /// Those of the logs that are of calls and have ended.
+    pub fn all<'a>(logs: impl Iterator<Item = &'a CallLog>) -> Result<Vec<Self>, JournalError> {
+        let listed = |line: Line| {
+            let (slot, ended_at) = (line.slot.to_string(), line.ended_at());
+            Ok(Self { slot, kind: encode(&line.kind)?, ended_at, json: encode(&line)? })
+        };
+        logs.filter_map(Line::of_ended).map(listed).collect()
+    }
+}
+
+pub(crate) struct CallPage {
+    /// `None` for any.
+    pub kinds: Option<Vec<String>>,
+    pub since: Timestamp,
+    pub before: Place,
+    pub limit: u32,
+}
+
+#[derive(Clone)]
+pub(crate) struct FoundCall {
+    pub run: RunId,
+    pub serial: u64,
+    pub json: String,
 }
 
 #[derive(Clone, Copy, PartialEq)]
@@ -228,6 +272,10 @@ impl Stored {
 
 pub(super) fn parse_answer(run: &RunId, text: &str) -> Result<StoredAnswer, JournalError> {
     parse(text).map_err(|cause| damaged(run, "an answer", &cause))
+}
+
+pub(super) fn parse_call(run: &RunId, text: &str) -> Result<Line, JournalError> {
+    parse(text).map_err(|cause| damaged(run, "a listed call", &cause))
 }
 
 /// Serde's own message could quote a secret, so only the place is reported.

@@ -11,7 +11,9 @@ use crate::{Dialect, Export, ExportOptions, RunBuilder, Tool, ToolSet};
 /// The runtime's own tools by name, and then the forwarded ones as their servers list them.
 pub(super) fn describe(run: &RunBuilder, upstream: Option<&Upstream>) -> Result<Vec<Value>, ErrorData> {
     // A client rejects a result that breaks the schema, as the host's replacement might.
-    let (tools, output_schemas) = (run.offered(), !run.may_replace_results());
+    let output_schemas = !run.may_replace_results();
+    // A request cannot wait for a result that someone supplies later.
+    let tools = run.offered().filter(|tool| !tool.is_external());
     let mut forwarded = Vec::new();
     let own = tools.filter(|tool| {
         let written = upstream.and_then(|upstream| upstream.entry_of(tool));

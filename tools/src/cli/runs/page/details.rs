@@ -3,11 +3,12 @@
 use maud::{Markup, html};
 use serde_json::Value;
 
+use super::markup::{badge, clock};
 use super::rows::{About, tone, words};
-use super::scale::between;
-use super::{badge, clock};
-use crate::cli::text::{duration, shortened};
-use crate::journal::{CallDetails, Execution, WaitDetails};
+use crate::WaitKind;
+use crate::cli::runs::waiting;
+use crate::cli::text::{between, duration, shortened};
+use crate::journal::{AnswerDetails, CallDetails, Execution, WaitDetails};
 use crate::printable::{printable, printable_json, printable_lines};
 
 /// The most characters of one value that the page holds.
@@ -25,7 +26,7 @@ pub(super) fn details(about: About<'_>) -> Markup {
         About::Call(call) => html! {
             (input(call))
             (outcome(&call.execution))
-            @if let Some(approval) = &call.approval { (asked(approval)) }
+            @for wait in waiting::of(call) { (asked(wait)) }
             (attempts(&call.execution, false))
             (facts(&call.execution))
         },
@@ -61,9 +62,12 @@ fn json(title: &str, value: &Value) -> Markup {
 
 fn input(call: &CallDetails) -> Markup {
     html! {
-        @if !call.arguments.is_null() {
+        @if let Some((asked, edited)) = waiting::edit(call) {
+            (json("Asked for", asked))
+            (json("Edited to", edited))
+        } @else if !call.arguments.is_null() {
             (json("Input", &call.arguments))
-        } @else if call.unmasked_arguments.is_none() {
+        } @else if call.is_call && call.unmasked_arguments.is_none() {
             p.facts { "Its arguments passed no schema, and are shown only with " code { "--unmasked" } "." }
         }
         @if let Some(sent) = &call.unmasked_arguments { (block("As sent, not masked", sent)) }
@@ -85,17 +89,30 @@ fn failure(execution: &Execution) -> Markup {
     }
 }
 
-fn asked(approval: &WaitDetails) -> Markup {
+fn asked(wait: &WaitDetails) -> Markup {
+    let title = match wait.kind {
+        WaitKind::Approval => "Approval",
+        WaitKind::Value => "Wait",
+        WaitKind::Timer => "Timer",
+    };
+    let answer = |answer: &AnswerDetails| {
+        html! {
+            strong { (printable(&waiting::verdict(answer))) }
+            @if let Some(at) = answer.closed_at { " after " (duration(between(wait.asked_at, at))) }
+            @if let Some(words) = &answer.answer { ": " q { (printable(&shortened(words, LONGEST_VALUE))) } }
+            @if let Some(value) = &answer.value { ": " code { (printable_json(&shortened(&value.to_string(), 500))) } }
+        }
+    };
     html! {
         section.wide {
-            h3 { "Approval" }
+            h3 { (title) }
             p {
-                "Asked at " (clock(approval.asked_at))
-                @if let Some(reason) = &approval.reason { " because " q { (printable(reason)) } }
-                "; " strong { (approval.standing.state.as_str()) }
-                @if let Some(at) = approval.standing.closed_at { " after " (duration(between(approval.asked_at, at))) }
-                @if let Some(answer) = &approval.standing.answer { ": " q { (printable(answer)) } }
+                "Since " (clock(wait.asked_at))
+                @if let Some(reason) = &wait.reason { " because " q { (printable(reason)) } }
+                @if let Some(at) = wait.expires_at { ", until " (humantime::format_rfc3339_seconds(at)) }
+                "; " (answer(&wait.standing))
             }
+            @for late in &wait.late { p { "Too late: " (answer(late)) } }
         }
     }
 }

@@ -1,6 +1,7 @@
 //! The timeline: one page with no script and nothing to fetch. maud escapes all text in it.
 
 mod details;
+mod markup;
 mod rows;
 mod scale;
 
@@ -8,21 +9,23 @@ use std::time::SystemTime;
 
 use maud::{DOCTYPE, Markup, PreEscaped, html};
 
+use self::markup::{badge, clock};
 use self::rows::{About, Row, tone, words};
-use self::scale::{Scale, between};
-use crate::Status;
-use crate::cli::text::{counted, duration};
+use self::scale::Scale;
+use crate::cli::text::{between, counted, duration};
 use crate::journal::{CallState, Ownership, RunDetails, RunStatus};
 use crate::printable::printable;
+use crate::{Slot, Status};
 
 /// The room that a time on the axis needs, in percent.
 const TICK_SPACING: f64 = 16.0;
 
-const LEGEND: [(&str, &str); 7] = [
+const LEGEND: [(&str, &str); 8] = [
     ("good", "succeeded"),
     ("bad", "failed"),
     ("wait", "waiting to retry"),
-    ("asked", "approval"),
+    ("asked", "waiting for an answer or a timer"),
+    ("body", "made of calls"),
     ("doubt", "in doubt"),
     ("undone", "undone"),
     ("open", "not ended"),
@@ -85,7 +88,7 @@ fn heading(run: &RunDetails) -> Markup {
                 @if summary.ownership() == Ownership::Orphaned { " " (badge("bad", "its owner died")) }
             }
             p.facts {
-                (counted(run.calls.len(), "call")) " · " (counted(attempts, "attempt"))
+                (counted(run.calls.iter().filter(|call| call.is_call).count(), "call")) " · " (counted(attempts, "attempt"))
                 " · opened " (humantime::format_rfc3339_seconds(summary.created_at()))
                 " · last changed " (duration(between(summary.created_at(), summary.updated_at()))) " later"
             }
@@ -110,22 +113,30 @@ fn axis(scale: &Scale) -> Markup {
 }
 
 fn row(row: &Row<'_>, scale: &Scale) -> Markup {
-    let (number, name, tone, state) = match row.about {
-        About::Step(step) => ("step".into(), &step.key, "idle", "stored"),
+    let (slot, name, tone, state) = match row.about {
+        About::Step(step) => {
+            let name = step.slot.and(step.key.split_once(' ')).map_or(&*step.key, |(_, name)| name);
+            (step.slot, name, "idle", "stored")
+        }
         About::Call(call) => {
-            (call.slot.to_string(), &call.tool, tone(call.execution.state, false), call.execution.state.as_str())
+            (Some(call.slot), &*call.tool, tone(call.execution.state, false), call.execution.state.as_str())
         }
         About::Undo(call, undo) => {
             let state = if undo.state == CallState::Ended(Status::Success) { "undone" } else { undo.state.as_str() };
-            (call.slot.to_string(), &call.tool, tone(undo.state, true), state)
+            (Some(call.slot), &*call.tool, tone(undo.state, true), state)
         }
-        About::NotUndone(call, _) => (call.slot.to_string(), &call.tool, "idle", "skipped"),
+        About::NotUndone(call, _) => (Some(call.slot), &*call.tool, "idle", "skipped"),
     };
+    let depth = slot.filter(|_| matches!(row.about, About::Call(_) | About::Step(_))).map_or(0, Slot::depth);
     html! {
         details {
             summary {
-                span.number { (number) }
-                span.name title=(printable(name)) { (printable(name)) }
+                span.number title=[slot] { (slot.map_or_else(|| "step".to_owned(), |slot| slot.to_string())) }
+                span.name title=(printable(name)) {
+                    @for _ in 0..depth { i.inside {} }
+                    (printable(name))
+                    @if let Some(note) = &row.note { " " span.facts { (printable(note)) } }
+                }
                 (badge(tone, &words(state)))
                 span.track {
                     @for bar in &row.bars {
@@ -153,13 +164,4 @@ fn took(about: About<'_>) -> Option<std::time::Duration> {
 fn extent(from: SystemTime, to: SystemTime, scale: &Scale) -> String {
     let (left, right) = (scale.place(from), scale.place(to));
     format!("left:{left:.2}%;width:{:.2}%", right - left)
-}
-
-fn badge(tone: &str, text: &str) -> Markup {
-    html! { span class={ "badge " (tone) } { (text) } }
-}
-
-/// The time of day, such as `14:03:07.250`.
-fn clock(time: SystemTime) -> String {
-    humantime::format_rfc3339_millis(time).to_string().split(['T', 'Z']).nth(1).unwrap_or_default().to_owned()
 }

@@ -2,6 +2,8 @@
 
 use std::time::{Duration, SystemTime};
 
+use crate::cli::text::between;
+
 /// No shorter gap between two events is ever folded.
 const SHORTEST_FOLD: Duration = Duration::from_secs(5);
 /// A gap is folded, with all longer ones, if it is this many times all shorter ones together.
@@ -75,9 +77,4 @@ fn split(mut gaps: Vec<Duration>) -> (Duration, Duration) {
         shorter = shorter.saturating_add(gap);
     }
     (Duration::MAX, shorter)
-}
-
-/// Zero if `to` is the earlier.
-pub(super) fn between(from: SystemTime, to: SystemTime) -> Duration {
-    to.duration_since(from).unwrap_or_default()
 }

@@ -9,7 +9,7 @@ use super::database::{Database, Parameter, SILENCE};
 use super::fault::{Fault, within};
 use super::{rows, statements};
 use crate::journal::JournalError;
-use crate::journal::migrate::{FORMAT, ONLY_INSPECTING, Opening, TO_RESTATE, outdated, restate};
+use crate::journal::migrate::{FORMAT, ONLY_INSPECTING, Opening, Restated, TO_RESTATE, outdated, restate};
 
 /// Replicas that start together take turns. The key spells "toolwrgt".
 const TAKE_TURNS: &str = "
@@ -74,7 +74,11 @@ async fn begin(client: &mut Client) -> Result<Transaction<'_>, tokio_postgres::E
 
 async fn migrate(database: &Database, transaction: &Transaction<'_>) -> Result<(), tokio_postgres::Error> {
     transaction
-        .batch_execute(&database.in_schema(concat!(include_str!("from-format-1.sql"), include_str!("durable.sql"))))
+        .batch_execute(&database.in_schema(concat!(
+            include_str!("calls.sql"),
+            include_str!("from-format-1.sql"),
+            include_str!("durable.sql")
+        )))
         .await?;
     let to_restate = database.in_schema(&format!("{} WHERE {TO_RESTATE}", statements::ALL_RUNS));
     let [entries, answers, update] =
@@ -84,14 +88,19 @@ async fn migrate(database: &Database, transaction: &Transaction<'_>) -> Result<(
         let entries = transaction.query_typed(&entries, &[(&serial, Type::INT8), (&length, Type::INT8)]).await?;
         let answers = transaction.query_typed(&answers, &[(&serial, Type::INT8)]).await?;
         let stored = rows::stored(&run, &entries, &answers).ok().filter(|_| i64::try_from(entries.len()) == Ok(length));
-        let Some((status, waits)) = stored.as_ref().and_then(restate) else { continue };
+        let Some(Restated { status, waits, calls }) = stored.as_ref().and_then(restate) else { continue };
         let (ids, expiries, texts) = rows::wait_columns(&waits);
+        let (slots, kinds, ends, lines) = rows::call_columns(&calls);
         let parameters: [Parameter; _] = [
             (&serial, Type::INT8),
             (&status.as_str(), Type::TEXT),
             (&ids, Type::TEXT_ARRAY),
             (&expiries, Type::INT8_ARRAY),
             (&texts, Type::TEXT_ARRAY),
+            (&slots, Type::TEXT_ARRAY),
+            (&kinds, Type::TEXT_ARRAY),
+            (&ends, Type::INT8_ARRAY),
+            (&lines, Type::TEXT_ARRAY),
         ];
         transaction.query_typed(&update, &parameters).await?;
     }
@@ -116,7 +125,7 @@ async fn create_or_read(
         execute("CREATE SCHEMA {schema}").await?;
     }
     if has_tables != Some(true) {
-        execute(concat!(include_str!("tables.sql"), include_str!("durable.sql"))).await?;
+        execute(concat!(include_str!("tables.sql"), include_str!("calls.sql"), include_str!("durable.sql"))).await?;
         execute(&format!("INSERT INTO {{schema}}.journal_format VALUES ({FORMAT})")).await?;
     }
     let rows = transaction.query_typed(&database.in_schema("SELECT version FROM {schema}.journal_format"), &[]).await?;

@@ -17,7 +17,7 @@ CREATE TABLE {schema}.waits (
 );
 CREATE INDEX open_waits ON {schema}.waits (serial) WHERE is_open;
 
--- Whoever may use the answers may use the new table, though another role creates it.
+-- Whoever may use the answers may use the new tables, though another role creates it.
 DO $$
 DECLARE
     granted record;
@@ -27,6 +27,6 @@ BEGIN
         FROM pg_class, aclexplode(coalesce(relacl, acldefault('r', relowner))) AS acl
         WHERE pg_class.oid = '{schema}.answers'::regclass
     LOOP
-        EXECUTE format('GRANT %s ON {schema}.waits TO %s', granted.privilege_type, granted.grantee);
+        EXECUTE format('GRANT %s ON {schema}.waits, {schema}.calls TO %s', granted.privilege_type, granted.grantee);
     END LOOP;
 END $$;

@@ -8,7 +8,7 @@ use tokio_postgres::types::FromSql;
 use super::fault::describe;
 use crate::RunId;
 use crate::journal::store::row::RunRow;
-use crate::journal::store::{Answers, NewWait, Stored};
+use crate::journal::store::{Answers, FoundCall, ListedCall, NewWait, Stored};
 use crate::journal::{JournalError, RunSummary};
 use crate::record::Timestamp;
 
@@ -32,6 +32,19 @@ pub(super) fn answers(run: &Row, rows: &[Row]) -> Result<Answers, JournalError> 
 /// The ids, expiries and texts.
 pub(super) fn wait_columns(waits: &[NewWait]) -> (Vec<&str>, Vec<Option<i64>>, Vec<&str>) {
     waits.iter().map(|wait| (&*wait.id, wait.expires_at.map(|at| at.millis().cast_signed()), &*wait.json)).collect()
+}
+
+/// The slots, kinds, times and texts.
+pub(super) fn call_columns(calls: &[ListedCall]) -> (Vec<&str>, Vec<&str>, Vec<i64>, Vec<&str>) {
+    calls.iter().map(|call| (&*call.slot, &*call.kind, call.ended_at.millis().cast_signed(), &*call.json)).collect()
+}
+
+pub(super) fn call(row: &Row) -> Result<FoundCall, JournalError> {
+    Ok(FoundCall {
+        run: run_id(row)?,
+        serial: column::<i64>(row, "serial")?.cast_unsigned(),
+        json: column(row, "line")?,
+    })
 }
 
 pub(super) fn run_id(row: &Row) -> Result<RunId, JournalError> {

@@ -67,7 +67,8 @@ pub(super) const ACQUIRE: &str = concat!(
 
 /// `$5` is the number of entries before those in `$6`. The run's length, read under its row lock,
 /// tells whether an earlier try was committed: only this claim can have added to it.
-/// `$9` to `$11` are the new waits, `$12` the ids of those that are closed, and `$13` the resumer.
+/// `$9` to `$11` are the new waits, `$12` the ids of those that are closed, `$13` the resumer,
+/// and `$14` to `$17` the calls that have ended.
 pub(super) const APPEND: &str = concat!(
     "WITH run AS (
          UPDATE {schema}.runs
@@ -87,6 +88,10 @@ pub(super) const APPEND: &str = concat!(
          INSERT INTO {schema}.waits (run, id, expires_at, wait)
          SELECT serial, new.* FROM run, unnest($9, $10, $11) AS new
          ON CONFLICT DO NOTHING
+     ), ended AS (
+         INSERT INTO {schema}.calls (run, slot, kind, ended_at, line)
+         SELECT serial, new.* FROM run, unnest($14, $15, $16, $17) AS new
+         ON CONFLICT (run, slot) DO UPDATE SET kind = excluded.kind, ended_at = excluded.ended_at, line = excluded.line
      )
      SELECT serial FROM run"
 );
@@ -112,6 +117,7 @@ pub(super) const PRUNE: &str = "
     ),
     no_entries AS (DELETE FROM {schema}.entries USING pruned WHERE run = serial),
     no_waits AS (DELETE FROM {schema}.waits USING pruned WHERE run = pruned.serial),
+    no_calls AS (DELETE FROM {schema}.calls USING pruned WHERE run = pruned.serial),
     no_answers AS (DELETE FROM {schema}.answers USING pruned WHERE run = serial)
     SELECT serial FROM pruned";
 
@@ -187,12 +193,14 @@ pub(super) const POSTPONE: &str = concat!(
     is_free!()
 );
 
-/// For a migration. `$2` is the status, and `$3` to `$5` are the waits.
+/// For a migration. `$2` is the status, `$3` to `$5` are the waits, and `$6` to `$9` the calls.
 pub(super) const RESTATE: &str = "
     WITH asked AS (
         INSERT INTO {schema}.waits (run, id, expires_at, wait, is_open)
         SELECT $1, new.*, NOT EXISTS (SELECT FROM {schema}.answers WHERE run = $1 AND approval = new.id)
         FROM unnest($3, $4, $5) AS new (id, expires_at, wait)
+    ), ended AS (
+        INSERT INTO {schema}.calls (run, slot, kind, ended_at, line) SELECT $1, new.* FROM unnest($6, $7, $8, $9) AS new
     )
     UPDATE {schema}.runs SET status = $2 WHERE serial = $1";
 
@@ -210,3 +218,39 @@ pub(super) const LIST: &str = concat!(
     is_orphaned!(),
     ") ORDER BY serial DESC LIMIT $5"
 );
+
+/// Leaps from each kind to the next in the index.
+pub(super) const CALL_KINDS: &str = "
+    WITH RECURSIVE kinds (kind) AS (
+        SELECT min(kind) FROM {schema}.calls
+        UNION ALL SELECT (SELECT min(kind) FROM {schema}.calls WHERE kind > kinds.kind) FROM kinds WHERE kind IS NOT NULL
+    ) SELECT kind FROM kinds WHERE kind IS NOT NULL";
+
+/// The last `$4` calls that meet the condition, from the time `$1` to before the place `$2`, `$3`.
+macro_rules! last_calls {
+    ($condition:literal) => {
+        concat!(
+            "(SELECT serial, run, ended_at, line FROM {schema}.calls
+              WHERE ended_at >= $1 AND (ended_at, serial) < ($2, $3) AND ",
+            $condition,
+            " ORDER BY ended_at DESC, serial DESC LIMIT $4) AS last"
+        )
+    };
+}
+
+macro_rules! with_their_runs {
+    ($($calls:expr),*) => {
+        concat!(
+            "SELECT scope, id, page.serial, line FROM (SELECT last.* FROM ",
+            $($calls,)*
+            " ORDER BY ended_at DESC, serial DESC LIMIT $4) AS page JOIN {schema}.runs ON runs.serial = run
+             ORDER BY ended_at DESC, page.serial DESC"
+        )
+    };
+}
+
+pub(super) const CALLS: &str = with_their_runs!(last_calls!("serial > 0"));
+
+/// `$5` has the kinds.
+pub(super) const CALLS_OF_KINDS: &str =
+    with_their_runs!("unnest($5) AS wanted, LATERAL ", last_calls!("kind = wanted"));

@@ -14,7 +14,9 @@ use super::rows::{self, column, summary};
 use super::statements;
 use crate::RunId;
 use crate::journal::store::row::present;
-use crate::journal::store::{AnswerBy, Answers, Batch, Claim, Due, FoundWait, Parting, Reply, Store, Stored};
+use crate::journal::store::{
+    AnswerBy, Answers, Batch, CallPage, Claim, Due, FoundCall, FoundWait, Parting, Reply, Store, Stored,
+};
 use crate::journal::{JournalError, RunQuery, RunStatus, RunSummary, WaitQuery};
 use crate::record::Timestamp;
 use crate::sync::lock;
@@ -113,6 +115,7 @@ impl Store for PostgresStore {
         let (store, claim) = (self.clone(), claim.clone());
         Box::pin(async move {
             let (ids, expiries, texts) = rows::wait_columns(&batch.asked);
+            let (slots, kinds, ends, lines) = rows::call_columns(&batch.ended);
             let more: [Parameter; _] = [
                 (&batch.first.cast_signed(), Type::INT8),
                 (&batch.entries, Type::TEXT_ARRAY),
@@ -123,6 +126,10 @@ impl Store for PostgresStore {
                 (&texts, Type::TEXT_ARRAY),
                 (&batch.closed, Type::TEXT_ARRAY),
                 (&batch.resumer.as_deref().map(searchable), Type::TEXT),
+                (&slots, Type::TEXT_ARRAY),
+                (&kinds, Type::TEXT_ARRAY),
+                (&ends, Type::INT8_ARRAY),
+                (&lines, Type::TEXT_ARRAY),
             ];
             store.write(&claim, statements::APPEND, &more).await
         })
@@ -240,6 +247,31 @@ impl Store for PostgresStore {
             let parameters: [Parameter; _] =
                 [(&run.scope(), Type::TEXT), (&run.id(), Type::TEXT), (&tries.cast_signed(), Type::INT4)];
             store.database.query(PATIENCE, statements::POSTPONE, &parameters).await.map(drop)
+        })
+    }
+
+    fn call_kinds(&self) -> Reply<Vec<String>> {
+        let store = self.clone();
+        Box::pin(async move {
+            let kinds = store.database.query(PATIENCE, statements::CALL_KINDS, &[]).await?;
+            kinds.iter().map(|row| column(row, "kind")).collect()
+        })
+    }
+
+    fn calls(&self, page: CallPage) -> Reply<Vec<FoundCall>> {
+        let store = self.clone();
+        Box::pin(async move {
+            let [since, until, below] =
+                [page.since.millis(), page.before.0.millis(), page.before.1].map(u64::cast_signed);
+            let parameters: [Parameter; _] = [
+                (&since, Type::INT8),
+                (&until, Type::INT8),
+                (&below, Type::INT8),
+                (&i64::from(page.limit), Type::INT8),
+                (&page.kinds, Type::TEXT_ARRAY),
+            ];
+            let statement = if page.kinds.is_some() { statements::CALLS_OF_KINDS } else { statements::CALLS };
+            store.database.query(PATIENCE, statement, &parameters).await?.iter().map(rows::call).collect()
         })
     }
 

@@ -87,7 +87,11 @@ pub(super) fn lay_out_if_empty(db: &mut Connection, paths: &Paths) -> Result<(),
     let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
     // Another process may have been quicker.
     if pragma(&transaction, "schema_version")? == 0 {
-        transaction.execute_batch(concat!(include_str!("schema.sql"), include_str!("progress.sql")))?;
+        transaction.execute_batch(concat!(
+            include_str!("schema.sql"),
+            include_str!("calls.sql"),
+            include_str!("progress.sql")
+        ))?;
         transaction.pragma_update(None, "application_id", APPLICATION_ID)?;
         transaction.pragma_update(None, "user_version", FORMAT)?;
     }
@@ -100,7 +104,11 @@ pub(super) fn migrate(db: &mut Connection) -> Result<(), Fault> {
         return Ok(());
     }
     let transaction = db.transaction_with_behavior(TransactionBehavior::Immediate)?;
-    transaction.execute_batch(concat!(include_str!("from-format-1.sql"), include_str!("progress.sql")))?;
+    transaction.execute_batch(concat!(
+        include_str!("from-format-1.sql"),
+        include_str!("calls.sql"),
+        include_str!("progress.sql")
+    ))?;
     Tables { db: &transaction, now: Timestamp::now() }.restate_runs()?;
     transaction.pragma_update(None, "user_version", FORMAT)?;
     Ok(transaction.commit()?)
@@ -137,7 +145,7 @@ pub(super) fn check_format(db: &Connection) -> Result<i32, Fault> {
     }
     // Asked in SQL: the connection's cached schema may date from before another process laid it out.
     let mut lookup = db.prepare("SELECT 1 FROM sqlite_schema WHERE type = 'table' AND name = ?1")?;
-    let newer = ["waits", "journal"].into_iter().filter(|_| format == FORMAT);
+    let newer = ["waits", "calls", "journal"].into_iter().filter(|_| format == FORMAT);
     for table in ["runs", "entries", "answers"].into_iter().chain(newer) {
         if !lookup.exists([table])? {
             return Err(Fault::damaged(format_args!("the table `{table}` is missing")));

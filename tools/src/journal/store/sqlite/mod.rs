@@ -1,5 +1,6 @@
 //! A journal in one SQLite file.
 
+mod calls;
 mod database;
 mod fault;
 mod file;
@@ -18,7 +19,7 @@ use std::time::Duration;
 
 pub use self::upkeep::SqliteFile;
 use self::worker::Worker;
-use super::{AnswerBy, Answers, Batch, Claim, Due, FoundWait, Parting, Reply, Store, Stored};
+use super::{AnswerBy, Answers, Batch, CallPage, Claim, Due, FoundCall, FoundWait, Parting, Reply, Store, Stored};
 use crate::RunId;
 use crate::journal::migrate::Opening;
 use crate::journal::{Journal, JournalError, RunQuery, RunSummary, WaitQuery};
@@ -118,6 +119,14 @@ impl Store for SqliteStore {
     fn answers(&self, run: &RunId) -> Reply<Answers> {
         let run = run.clone();
         self.0.read(move |tables| tables.answers(&run))
+    }
+
+    fn call_kinds(&self) -> Reply<Vec<String>> {
+        self.0.read(|tables| tables.call_kinds())
+    }
+
+    fn calls(&self, page: CallPage) -> Reply<Vec<FoundCall>> {
+        self.0.read(move |tables| tables.calls(&page))
     }
 
     fn list(&self, query: &RunQuery) -> Reply<Vec<RunSummary>> {

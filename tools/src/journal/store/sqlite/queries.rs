@@ -8,9 +8,9 @@ use sha2::{Digest, Sha256};
 
 use super::fault::Fault;
 use crate::RunId;
-use crate::journal::migrate::{TO_RESTATE, restate};
+use crate::journal::migrate::{Restated, TO_RESTATE, restate};
 use crate::journal::store::row::{RunRow, is_listed, present};
-use crate::journal::store::{Answers, Batch, Claim, Parting, Stored};
+use crate::journal::store::{Answers, Batch, Claim, ListedCall, Parting, Stored};
 use crate::journal::{JournalError, Ownership, RunQuery, RunStatus, RunSummary};
 use crate::record::Timestamp;
 
@@ -80,6 +80,7 @@ impl Tables<'_> {
             count += 1;
         }
         self.list_waits(run, &batch.asked, &batch.closed)?;
+        self.list_calls(run, &batch.ended)?;
         if let Some(resumer) = &batch.resumer {
             self.execute(
                 "UPDATE runs SET resumer = ?2, due_at = coalesce(due_at, lease_ends_at) WHERE serial = ?1 AND resumer IS NOT ?2",
@@ -92,6 +93,15 @@ impl Tables<'_> {
              WHERE serial = ?1",
             params![run, status, calls, count, newest_entry, self.millis(), until],
         )
+    }
+
+    fn list_calls(self, run: i64, calls: &[ListedCall]) -> Result<(), Fault> {
+        calls.iter().try_for_each(|ListedCall { slot, kind, ended_at, json }| {
+            self.execute(
+                "INSERT OR REPLACE INTO calls (run, slot, kind, ended_at, checksum, json) VALUES (?1, ?2, ?3, ?4, ?5, ?6)",
+                params![run, slot, kind, ended_at.millis().cast_signed(), checksum(json), json],
+            )
+        })
     }
 
     pub fn renew(self, claim: &Claim) -> Result<(), Fault> {
@@ -117,6 +127,7 @@ impl Tables<'_> {
         let run = self.held(claim)?.run;
         self.execute(&format!("DELETE FROM entries WHERE {OF_RUN}"), [run])?;
         self.execute("DELETE FROM waits WHERE run = ?1", [run])?;
+        self.execute("DELETE FROM calls WHERE run = ?1", [run])?;
         self.execute("DELETE FROM answers WHERE run = ?1", [run])?;
         self.execute(
             "UPDATE runs SET status = 'pruned', listed_as = 'pruned', entries = 0, newest_entry = NULL, lease_ends_at = NULL,
@@ -174,7 +185,8 @@ impl Tables<'_> {
                 Err(Fault::Unreadable(_)) => None,
                 stored => restate(&stored?),
             };
-            let Some((status, waits)) = restated else { continue };
+            let Some(Restated { status, waits, calls }) = restated else { continue };
+            self.list_calls(serial, &calls)?;
             self.list_waits(serial, &waits, &[])?;
             self.execute(
                 "UPDATE waits SET is_open = 0 WHERE run = ?1 AND id IN (SELECT approval FROM answers WHERE run = ?1)",
