@@ -11,6 +11,7 @@ mod journal;
 mod recorded;
 mod runs;
 mod schema;
+mod search;
 mod secrets;
 mod servers;
 #[cfg(target_os = "linux")]

@@ -41,6 +41,14 @@ async fn a_file_saved_by_another_program_connects() {
 }
 
 #[tokio::test]
+async fn a_servers_tools_are_on_demand_but_for_those_that_an_override_shows() {
+    let child = json!({"command": FIXTURE, "onDemand": true, "overrides": {"variable": {"onDemand": false}}});
+    let client = Client::connect(Endpoint::parse_all(&json!({"servers": {"child": child}}).to_string()).unwrap()).await;
+    let (tools, shown) = (client.tools(), client.tools().filter(|tool| !tool.is_on_demand()));
+    assert!(tools.len() > 1 && shown.len() == 1 && shown.get("child__variable").is_some(), "{shown:?}");
+}
+
+#[tokio::test]
 async fn overrides_apply_in_the_order_written() {
     let text = r#"{"servers": {"child": {"command": FIXTURE, "prefix": "", "trustHints": true, "overrides": {
         "variable": {"timeout": "1s", "cacheFor": "5m"},

@@ -26,7 +26,7 @@
 //! | survive a crash | [`Journal`], [`testing`] |
 //! | let a model drive | [`agent`] |
 //!
-//! The features `sandbox`, `sqlite`, `postgres`, `redis`, `http`, `mcp`, `temporal` and `cli` are off by default.
+//! The features `sandbox`, `sqlite`, `postgres`, `redis`, `http`, `mcp`, `search`, `temporal` and `cli` are off by default.
 
 #![warn(missing_docs, missing_debug_implementations)]
 #![cfg_attr(docsrs, feature(doc_cfg))]
@@ -65,6 +65,7 @@ mod runtime;
 #[cfg(feature = "sandbox")]
 pub mod sandbox;
 pub mod schema;
+pub mod search;
 pub mod sink;
 mod sync;
 #[cfg(feature = "temporal")]
@@ -79,7 +80,7 @@ pub mod wire;
 pub use dialect::{Dialect, ParseDialectError};
 pub use effect::Effect;
 pub use error::{Classify, ErrorKind, ResultExt, ToolError, ToolFailure};
-pub use export::{Export, ExportError, ExportOptions, ExportWarning, ProviderTool};
+pub use export::{Deferred, Export, ExportError, ExportOptions, ExportWarning, ProviderTool};
 pub use journal::answering::WaitId;
 pub use journal::handle::Journal;
 pub use limits::Limits;

@@ -15,6 +15,8 @@ pages! {
     calling: "docs/calling.md",
     arguments: "docs/arguments.md",
     sagas: "docs/sagas.md",
+    #[cfg(feature = "search")]
+    search: "docs/search.md",
     schemas: "docs/schemas.md",
     #[cfg(feature = "cli")]
     command_line: "docs/command-line.md",

@@ -38,6 +38,7 @@ fn plain(tool: &Definition) -> Vec<TokenStream> {
         &options.rollback_on_failure,
         &options.irreversible,
         &options.ends_run,
+        &options.on_demand,
         &options.concurrent,
     ];
     let mut calls: Vec<_> = flags.into_iter().flatten().map(|key| method(key, quote!())).collect();

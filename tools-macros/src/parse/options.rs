@@ -35,6 +35,7 @@ const KEYS: &[Usage] = &[
     ("uses", "uses(refund_tool(), notify_tool())"),
     ("rollback_on_failure", "rollback_on_failure"),
     ("ends_run", "ends_run"),
+    ("on_demand", "on_demand"),
     ("concurrent", "concurrent"),
     ("max_concurrency", "max_concurrency = 4"),
     ("max_output", "max_output = 10_000"),
@@ -44,7 +45,7 @@ const KEYS: &[Usage] = &[
     ("crate", "crate = path::to::toolwright"),
 ];
 /// The keys that a block can give to its methods. The rest name one tool, or say what is safe to do with it.
-const INHERITED: [&str; 12] = [
+const INHERITED: [&str; 13] = [
     "icons",
     "meta",
     "timeout",
@@ -52,6 +53,7 @@ const INHERITED: [&str; 12] = [
     "classify",
     "approval",
     "ends_run",
+    "on_demand",
     "max_concurrency",
     "max_output",
     "tags",
@@ -101,6 +103,7 @@ pub struct Options {
     /// Without those that it has from its block. A key that is missing is no second mistake if it was meant.
     pub written: Keys,
     pub ends_run: Option<Key>,
+    pub on_demand: Option<Key>,
     pub concurrent: Option<Key>,
     pub max_concurrency: Option<Keyed<Expr>>,
     pub max_output: Option<Keyed<Expr>>,
@@ -168,6 +171,7 @@ impl Options {
             uses: keys.value("uses", errors, values::calls),
             rollback_on_failure: keys.flag("rollback_on_failure", errors),
             ends_run: keys.flag("ends_run", errors),
+            on_demand: keys.flag("on_demand", errors),
             concurrent: keys.flag("concurrent", errors),
             max_concurrency: keys.value("max_concurrency", errors, values::positive),
             max_output: keys.value("max_output", errors, values::positive),

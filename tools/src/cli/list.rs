@@ -28,7 +28,7 @@ impl List {
             Some(_) => runtime.config.policy.permission(tool),
             None => Permission::Deny,
         };
-        let tools = runtime.tools().iter();
+        let tools = runtime.tools().iter().filter(|tool| !tool.searches());
         if self.json {
             console.print_json(&tools.map(|tool| settings(tool, permission(tool), &runtime)).collect::<Vec<_>>())?;
         } else {
@@ -50,6 +50,7 @@ fn row(tool: &Tool, permission: Permission) -> [String; 6] {
         (tool.can_reconcile(), "reconcile"),
         (tool.settings().concurrent, "concurrent"),
         (tool.ends_run(), "ends_run"),
+        (tool.is_on_demand(), "on_demand"),
     ];
     let values = [
         tool.cache_ttl().map(|ttl| format!("cacheable={}", duration(ttl).replace(' ', ""))),
@@ -99,6 +100,7 @@ fn settings(tool: &Tool, permission: Permission, runtime: &Runtime) -> Value {
         "reconcile": tool.can_reconcile(),
         "cacheTtlMs": tool.cache_ttl().map(millis),
         "endsRun": tool.ends_run(),
+        "onDemand": tool.is_on_demand(),
         "concurrent": tool.is_concurrent(),
         "maxConcurrency": tool.max_concurrency(),
         "maxOutput": tool.max_output().unwrap_or(runtime.limits().output_chars),

@@ -1,4 +1,4 @@
-//! The command line, for your own binary: `list`, `schema`, `check`, `call`, `dispatch`, `mcp`,
+//! The command line, for your own binary: `list`, `schema`, `search`, `check`, `call`, `dispatch`, `mcp`,
 //! `runs`, `waits`, `calls`, `journal` and `usage`, over your compiled tools and their state.
 //!
 //! ```no_run
@@ -33,6 +33,7 @@ mod outcome;
 mod pins;
 mod runs;
 mod schema;
+mod search;
 mod serve;
 mod setup;
 mod text;
@@ -92,6 +93,8 @@ enum Command {
     List(list::List),
     /// Print the tool list for a model's request, or compare it with a saved one
     Schema(schema::Schema),
+    /// Find the tools that best fit some words
+    Search(search::Search),
     /// Check the calls in a model's response, and run none of them
     Check(check::Check),
     /// Call one tool and print its record
@@ -121,6 +124,7 @@ impl Command {
         match self {
             Self::List(command) => command.run(runtime, console).await,
             Self::Schema(command) => command.run(runtime, console).await,
+            Self::Search(command) => command.run(runtime, console).await,
             Self::Check(command) => command.run(runtime, console).await,
             Self::Call(command) => command.run(runtime, console).await,
             Self::Dispatch(command) => command.run(runtime, console).await,

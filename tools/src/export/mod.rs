@@ -1,5 +1,6 @@
 //! Tool definitions as each API wants them: one true schema, and a view of it for each dialect.
 
+mod deferred;
 mod entry;
 mod options;
 mod provider_tool;
@@ -8,14 +9,16 @@ use std::fmt;
 
 use serde_json::Value;
 
+pub use self::deferred::Deferred;
 use self::entry::Entry;
 pub use self::options::ExportOptions;
 pub use self::provider_tool::ProviderTool;
 use crate::provider::contract::Runner;
 use crate::schema::Problem;
 use crate::schema::view::budget::Budget;
+use crate::search::Found;
 use crate::wire::Turn;
-use crate::{BuildError, Dialect, ToolSet};
+use crate::{BuildError, Dialect, Tool, ToolSet};
 
 /// A request's tool list in one dialect, and what that dialect could not express.
 ///
@@ -57,7 +60,8 @@ impl Export {
         let dialect = options.dialect;
         let rules = dialect.provider().rules();
         let mut sorted: Vec<_> = tools.iter().map(|tool| (tools.wire_name(tool), tool)).collect();
-        sorted.sort_by_key(|(name, _)| *name);
+        // Those that are found later come last, and so take nothing from the others' allowance for strictness.
+        sorted.sort_by_key(|(name, tool)| (tool.is_on_demand(), *name));
 
         let mut warnings = Vec::new();
         let mut budget = Budget::default();
@@ -124,8 +128,32 @@ impl Export {
 
     /// The JSON array for the request's `tools` (on Bedrock, `toolConfig.tools`).
     pub fn tools(&self) -> Value {
-        let ours = self.dialect.provider().list(self.entries.iter().map(|entry| entry.definition.clone()).collect());
+        self.list(self.entries.iter()).into()
+    }
+
+    fn list<'a>(&self, entries: impl Iterator<Item = &'a Entry>) -> Vec<Value> {
+        let ours = self.dialect.provider().list(entries.map(|entry| entry.definition.clone()).collect());
         ours.into_iter().chain(self.providers_own.iter().map(|(own, _)| own.definition.clone())).collect()
+    }
+
+    /// Moves each tool that a [search](crate::search) in `messages` has found to that place, so that the request
+    /// begins as the last one did and the provider's cache holds.
+    ///
+    /// It gives `None` if nothing is on demand, or the dialect is neither Anthropic's nor OpenAI Responses.
+    pub fn defer(&self, messages: &[Value]) -> Option<Deferred> {
+        let deferral = self.dialect.provider().deferral().filter(|_| self.offered.iter().any(Tool::searches))?;
+        let (mut listed, mut moved) = (Vec::from_iter(&self.entries), Vec::new());
+        let messages = deferral.messages(messages, &mut |content| {
+            let (found, before) = (content.as_str().and_then(Found::read), moved.len());
+            let tools = found.iter().flat_map(Found::names).filter_map(|name| self.offered.resolve_exactly(name));
+            for tool in tools.map(|found| found.tool).filter(|tool| tool.is_on_demand()) {
+                moved.extend(listed.extract_if(.., |entry| entry.tool == tool.name()).map(|it| it.definition.clone()));
+            }
+            moved[before..].to_vec()
+        });
+        let mut tools = self.list(listed.into_iter());
+        tools.extend(deferral.tools(moved));
+        Some(Deferred { tools, messages })
     }
 
     /// Reads a turn in the light of the list that it answers. Calls of a [bound](ProviderTool::bound_to) tool become

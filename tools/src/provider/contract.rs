@@ -38,6 +38,11 @@ pub(crate) trait Provider {
         definitions
     }
 
+    /// How tools are added to a conversation without changing its beginning, if they can be.
+    fn deferral(&self) -> Option<&'static dyn Deferral> {
+        None
+    }
+
     #[allow(dead_code, reason = "only the HTTP client reads this, and that is a feature")]
     fn endpoint(&self) -> Option<&'static dyn Endpoint> {
         None
@@ -77,6 +82,17 @@ pub(crate) trait Provider {
     fn accepts_id(&self, _id: &str) -> bool {
         true
     }
+}
+
+/// Gives the definitions of the tools that a result's content is the first to name.
+pub(crate) type FoundIn<'a> = dyn FnMut(&Value) -> Vec<Value> + 'a;
+
+pub(crate) trait Deferral {
+    /// The conversation, with each tool brought in where it was found.
+    fn messages(&self, messages: &[Value], found_in: &mut FoundIn<'_>) -> Vec<Value>;
+
+    /// What the tool list needs at its end for these tools.
+    fn tools(&self, found: Vec<Value>) -> Vec<Value>;
 }
 
 pub(crate) enum Runner {

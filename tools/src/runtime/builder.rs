@@ -6,6 +6,7 @@ use super::config::{Config, approver};
 use crate::cache::Cache;
 use crate::journal::Journal;
 use crate::policy::{CheckedCall, Policy, Verdict};
+use crate::search::{Query, Ranking};
 use crate::sink::Sink;
 use crate::{Approval, BuildError, Context, Decision, Limits, Output, Record, Retry, Tool, ToolError, ToolSet};
 
@@ -120,6 +121,16 @@ impl RuntimeBuilder {
         self
     }
 
+    /// Ranks [on-demand](crate::search) tools for a model's query, in place of the search by words. `rank` gives
+    /// their names, the best first. Any that is not among the query's tools is dropped.
+    pub fn ranking<F>(mut self, rank: impl Fn(Query, Context) -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<Vec<String>, ToolError>> + Send + 'static,
+    {
+        self.config.ranking = Some(Ranking::new(rank));
+        self
+    }
+
     /// Limits each attempt of the tools that state no timeout, also those that a run brings. `None`
     /// lifts the limit. 30 seconds by default.
     pub fn default_timeout(mut self, limit: impl Into<Option<Duration>>) -> Self {
@@ -188,7 +199,7 @@ impl RuntimeBuilder {
     /// that fits no tool at once.
     pub fn build(self) -> Result<Runtime, BuildError> {
         let Self { mut config, tools, mut faults } = self;
-        config.tools = ToolSet::from(tools).under(&config.defaults);
+        config.tools = config.complete(ToolSet::from(tools));
         config.has_resumable = config.tools.iter().any(Tool::is_resumable);
         let reached = config.tools.with_used();
         faults.extend(config.policy.faults(&reached).into_iter().chain(config.environment.state.doubled(None)));

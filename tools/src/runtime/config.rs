@@ -6,6 +6,7 @@ use std::time::Duration;
 
 use crate::cache::Cache;
 use crate::policy::{CheckedCall, Permission, Policy, Verdict};
+use crate::search::{Ranking, Searchable, with_search};
 use crate::sink::Sink;
 use crate::sync::BoxFuture;
 use crate::tool::{Defaults, Environment};
@@ -31,6 +32,7 @@ pub(crate) struct Config {
     pub approval_expiry: Option<Duration>,
     pub before_call: Vec<BeforeCall>,
     pub after_call: Vec<AfterCall>,
+    pub ranking: Option<Ranking>,
     pub cache: Cache,
     pub repair: bool,
     pub retry_undeclared: bool,
@@ -63,6 +65,7 @@ impl Default for Config {
             approval_expiry: None,
             before_call: Vec::new(),
             after_call: Vec::new(),
+            ranking: Ranking::by_words(),
             cache: Cache::new(64 << 20),
             repair: true,
             retry_undeclared: false,
@@ -84,6 +87,10 @@ impl Config {
         arguments: Option<&str>,
         environment: &Environment,
     ) -> Result<Permission, String> {
+        // A search only lists what the policy allows, as an export does.
+        if tool.searches() {
+            return Ok(Permission::Allow);
+        }
         let ruling = self.policy.rule_on(tool, arguments);
         if ruling.permission == Permission::Deny {
             let is_disabled = self.policy.permission(tool) == Permission::Deny;
@@ -107,7 +114,23 @@ impl Config {
     }
 
     pub fn offered(&self, tools: &ToolSet, environment: &Environment) -> ToolSet {
-        tools.filter(|tool| self.offers(tool, environment))
+        tools.filter(|tool| !tool.searches() && self.offers(tool, environment))
+    }
+
+    /// The host's tools as a run has them: with the defaults, and with the search tool if they need it.
+    pub fn complete(&self, tools: ToolSet) -> ToolSet {
+        with_search(tools).under(&self.defaults)
+    }
+
+    /// The environment of the search tool, which is the only one to see the others.
+    #[cold]
+    pub fn for_search(&self, tools: &ToolSet, environment: &Environment) -> Arc<Environment> {
+        let tools = tools.filter(|tool| tool.is_on_demand() && self.offers(tool, environment));
+        let mut environment = environment.clone();
+        if let Some(ranking) = self.ranking.clone() {
+            environment.state.insert(Searchable { tools, ranking });
+        }
+        Arc::new(environment)
     }
 
     /// Every fault of these tools. State of the `promised` types counts as present.
@@ -134,6 +157,10 @@ impl Config {
             if tool.is_external() && self.journal.is_none() {
                 faults
                     .push("it is external, and a call can wait only in a journal: `Journal::memory()` will do".into());
+            }
+            if tool.searches() && self.ranking.is_none() {
+                let remedy = "turn on the feature `search`, or give the runtime a `ranking`";
+                faults.push(format!("some tools are on demand, and nothing ranks them: {remedy}"));
             }
             if self.require_effects && tool.effects().is_empty() && !tool.is_resumable() {
                 faults.push("it declares no effects, and this runtime requires them: add `effects(..)`".into());

@@ -30,6 +30,7 @@ pub use self::run::preview::Preview;
 pub use self::run::report::{Rollback, Undo};
 pub use self::run::turn::Dispatched;
 use crate::cache::Dependency;
+use crate::search;
 use crate::tool::unique_token;
 use crate::wire::{ReadError, Turn};
 use crate::{
@@ -150,9 +151,10 @@ impl Runtime {
         self.config.offered(&self.config.tools, &self.config.environment)
     }
 
-    /// The [offered](Self::offered) tools as a request's tool list.
+    /// The [offered](Self::offered) tools as a request's tool list. The search tool stands in for those that are
+    /// on demand, and a [run's export](Run::export) adds what it finds.
     pub fn export(&self, options: impl Into<ExportOptions>) -> Result<Export, ExportError> {
-        Export::new(&self.offered(), options)
+        Export::new(&search::shown(self.tools(), self.offered(), Vec::new), options)
     }
 
     /// Reads a model's response, whole or a saved stream, under this runtime's limits.

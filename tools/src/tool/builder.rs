@@ -279,6 +279,12 @@ impl<A, O> ToolBuilder<A, O> {
         self
     }
 
+    /// Hides the tool from a model until a [search](crate::search) has found it.
+    pub fn on_demand(mut self) -> Self {
+        self.draft.settings.on_demand = true;
+        self
+    }
+
     /// Makes every call wait for a yes.
     pub fn approval(mut self) -> Self {
         self.draft.settings.approval = true;

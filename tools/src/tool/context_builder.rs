@@ -70,6 +70,11 @@ impl ContextBuilder {
         self
     }
 
+    #[allow(dead_code, reason = "for the command line")]
+    pub(crate) fn in_environment(self, environment: Environment) -> Self {
+        Self { environment, ..self }
+    }
+
     /// Sets [`Context::scope`].
     pub fn scope(mut self, scope: impl Into<String>) -> Self {
         self.environment.scope = scope.into();

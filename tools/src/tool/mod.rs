@@ -101,6 +101,9 @@ pub(crate) struct Settings {
     pub effects_for: Option<OfArguments<Vec<Effect>>>,
     pub destructive: Option<bool>,
     pub repeatable: bool,
+    pub on_demand: bool,
+    /// It is the tool that finds those which are on demand.
+    pub searches: bool,
     /// Someone else supplies its result, within this time if there is a limit.
     pub external: Option<Option<Duration>>,
     pub resumable: bool,
@@ -254,6 +257,15 @@ impl Tool {
     /// Whether an agent may make the same call any number of times.
     pub fn is_repeatable(&self) -> bool {
         self.0.settings.repeatable
+    }
+
+    /// Whether a model is shown the tool only once a [search](crate::search) has found it.
+    pub fn is_on_demand(&self) -> bool {
+        self.0.settings.on_demand
+    }
+
+    pub(crate) fn searches(&self) -> bool {
+        self.0.settings.searches
     }
 
     /// Whether the tool has an undo.

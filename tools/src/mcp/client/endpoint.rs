@@ -173,6 +173,11 @@ impl Endpoint {
         Self { trusts_hints: true, ..self }
     }
 
+    /// Hides the server's tools from a model until a [search](crate::search) has found them.
+    pub fn on_demand(self) -> Self {
+        self.adjust(|_, tool| tool.on_demand())
+    }
+
     /// Withholds a tool that is new or has changed since the server's tools were pinned.
     pub fn pins(self, pins: Pins) -> Self {
         Self { pins: Some(pins), ..self }

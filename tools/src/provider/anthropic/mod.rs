@@ -1,13 +1,14 @@
 //! Anthropic's Messages API.
 
 mod amend;
+mod defer;
 mod read;
 pub(super) mod schemas;
 
 use serde_json::{Map, Value, json};
 
 use self::read::{Assembler, echoed_call};
-use super::contract::{Definition, Provider, Rules, Runner, is_plain_id};
+use super::contract::{Deferral, Definition, Provider, Rules, Runner, is_plain_id};
 use super::endpoint::{Base, Endpoint, Outgoing, Question, Route, Service, version_unless_in};
 use crate::wire::answer::Answer;
 use crate::wire::attachments::{Attachment, Kind, MIB, PDF, Takes};
@@ -42,6 +43,10 @@ impl Provider for Anthropic {
             }
             _ => Runner::Provider,
         }
+    }
+
+    fn deferral(&self) -> Option<&'static dyn Deferral> {
+        Some(&defer::References)
     }
 
     fn endpoint(&self) -> Option<&'static dyn Endpoint> {

@@ -1,5 +1,6 @@
 //! OpenAI's Responses API.
 
+mod defer;
 mod items;
 mod read;
 
@@ -7,7 +8,7 @@ use serde_json::{Map, Value, json};
 
 use self::items::{echoed_call, result};
 use self::read::Assembler;
-use super::contract::{Definition, Members, Provider, Rules, Runner, is_plain_id};
+use super::contract::{Deferral, Definition, Members, Provider, Rules, Runner, is_plain_id};
 use super::endpoint::{Base, Endpoint, Question, Route, Service};
 use super::openai;
 use crate::Grammar;
@@ -52,6 +53,10 @@ impl Provider for OpenAiResponses {
             "tool_search" if definition["execution"] == "client" => Runner::Unknown,
             _ => Runner::Provider,
         }
+    }
+
+    fn deferral(&self) -> Option<&'static dyn Deferral> {
+        Some(&defer::AdditionalTools)
     }
 
     fn endpoint(&self) -> Option<&'static dyn Endpoint> {

@@ -136,7 +136,10 @@ impl Job {
     #[inline]
     fn context_until(&self, attempt: u32, deadline: Option<Instant>) -> Context {
         let follower = follower(&self.site, self.draft.slot, &self.draft.resolved);
-        self.context_in(Arc::clone(&self.site.environment), follower, attempt, deadline)
+        let Site { config, tools, environment, .. } = &*self.site;
+        let environment =
+            if self.tool().searches() { config.for_search(tools, environment) } else { Arc::clone(environment) };
+        self.context_in(environment, follower, attempt, deadline)
     }
 
     #[inline]

@@ -3,6 +3,7 @@ use std::sync::Arc;
 
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::Value;
 use tracing::Span;
 
 use super::events::Events;
@@ -17,6 +18,7 @@ use crate::runtime::call::request::{Aim, Request};
 use crate::runtime::call::site::{Purpose, Site};
 use crate::runtime::call::verify::verify;
 use crate::runtime::error::{DispatchError, RunError};
+use crate::search::{Found, shown};
 use crate::sync::lock;
 use crate::{BuildError, Call, Export, ExportError, ExportOptions, Limits, Record, RunId, Slot, ToolSet};
 
@@ -87,15 +89,22 @@ impl Run {
         self.0.config.offered(&self.tools(), &self.0.environment)
     }
 
-    /// The tools that this run [offers](Self::offered) now, as a request's tool list.
+    /// The tools that this run [offers](Self::offered) now, as a request's tool list. Of those that are
+    /// [on demand](crate::search) it has the ones that the run's calls have found, and the search tool.
     pub fn export(&self, options: impl Into<ExportOptions>) -> Result<Export, ExportError> {
-        Export::new(&self.offered(), options)
+        let found = || self.records().iter().filter_map(|record| Found::read(record.output_json()?)).collect();
+        Export::new(&shown(&self.tools(), self.offered(), found), options)
+    }
+
+    /// The same with the tools that were found in `messages`, for a conversation of several runs.
+    pub fn export_for(&self, messages: &[Value], options: impl Into<ExportOptions>) -> Result<Export, ExportError> {
+        Export::new(&shown(&self.tools(), self.offered(), || Found::in_messages(messages)), options)
     }
 
     /// Changes the tools for the turns to come, and is the only way to give a reopened run more than
     /// it had. Calls of earlier ones can still be rolled back.
     pub fn set_tools(&self, tools: impl Into<ToolSet>) -> Result<(), BuildError> {
-        let current = tools.into().under(&self.0.config.defaults);
+        let current = self.0.config.complete(tools.into());
         let are_first = self.0.config.tools.is_empty() && self.0.known_tools().is_empty();
         let misfits = if are_first { self.0.config.policy.faults(&current.with_used()) } else { Vec::new() };
         self.0.config.check_with(&current, &self.0.environment, &[], misfits)?;

@@ -72,7 +72,7 @@ impl RunBuilder {
     /// Offers these tools in place of the runtime's. Derive them from [`Runtime::tools`](crate::Runtime::tools)
     /// to add, filter or prefix.
     pub fn tools(mut self, tools: impl Into<ToolSet>) -> Self {
-        self.brought.tools = Some(tools.into().under(&self.config.defaults));
+        self.brought.tools = Some(self.config.complete(tools.into()));
         self
     }
 

@@ -43,6 +43,7 @@ struct Entry {
     prefix: Option<String>,
     trust_hints: Option<bool>,
     tools_only: Option<bool>,
+    on_demand: Option<bool>,
     startup_timeout: Option<Span>,
     #[serde(rename = "startup_timeout_sec")]
     startup_seconds: Option<Seconds>,
@@ -109,6 +110,9 @@ pub(super) fn read(
     endpoint.included = entry.include_tools.map(patterns);
     endpoint.excluded = patterns(entry.exclude_tools.into_iter().chain(entry.disabled_tools).flatten().collect());
     endpoint.expected.extend(endpoint.excluded.iter().chain(endpoint.included.iter().flatten()).cloned());
+    if entry.on_demand == Some(true) {
+        endpoint = endpoint.on_demand();
+    }
     if let Some(Seconds(limit)) = entry.tool_seconds {
         endpoint = endpoint.adjust(move |_, tool| tool.timeout(limit));
     }

@@ -18,6 +18,7 @@ pub(super) struct Override {
     idempotent: Option<bool>,
     pub approval: Option<bool>,
     concurrent: Option<bool>,
+    on_demand: Option<bool>,
     cache_for: Option<Span>,
     max_concurrency: Option<usize>,
     max_output: Option<usize>,
@@ -46,6 +47,7 @@ impl Override {
         settings.idempotent = self.idempotent.unwrap_or(settings.idempotent);
         settings.approval = self.approval.unwrap_or(settings.approval);
         settings.concurrent = self.concurrent.unwrap_or(settings.concurrent);
+        settings.on_demand = self.on_demand.unwrap_or(settings.on_demand);
         tool.tags(&self.tags)
     }
 }

@@ -6,11 +6,11 @@ use super::error::ConfigError;
 
 /// The keys of an entry that are read.
 #[rustfmt::skip]
-const READ: [&str; 28] = [
+const READ: [&str; 29] = [
     "type", "command", "args", "env", "envFile", "cwd", "url", "headers", "disabled", "enabled", "inheritEnv", "prefix",
     "trustHints", "startupTimeout", "overrides", "includeTools", "excludeTools", "disabledTools", "toolsOnly",
     "allowedTools", "enabled_tools", "environment", "env_vars", "http_headers", "env_http_headers",
-    "bearer_token_env_var", "startup_timeout_sec", "tool_timeout_sec",
+    "bearer_token_env_var", "startup_timeout_sec", "tool_timeout_sec", "onDemand",
 ];
 
 /// Keys of other programs that only describe, or only loosen that program's own checks.
