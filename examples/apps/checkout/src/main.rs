@@ -6,7 +6,6 @@ mod services;
 mod tools;
 
 use clap::Parser;
-use toolwright::Journal;
 
 #[derive(Parser)]
 enum Command {
@@ -16,17 +15,6 @@ enum Command {
     Order(order::Options),
     /// Kill, race and pause orders, then hold the journal against the effects that were counted.
     Crash(crash::Options),
-}
-
-/// Opens a file, or a PostgreSQL URL.
-async fn connect(journal: &str) -> anyhow::Result<Journal> {
-    if journal.starts_with("postgres://") || journal.starts_with("postgresql://") {
-        #[cfg(feature = "postgres")]
-        return Ok(Journal::postgres(journal).await?);
-        #[cfg(not(feature = "postgres"))]
-        anyhow::bail!("a PostgreSQL journal needs the feature `postgres`");
-    }
-    Ok(Journal::sqlite(journal).await?)
 }
 
 #[tokio::main(flavor = "current_thread")]

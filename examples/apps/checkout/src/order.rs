@@ -1,14 +1,11 @@
 //! One order from the top. The same code places it and resumes it.
 
 use std::net::SocketAddr;
-use std::path::Path;
-use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
-use rustix::process::{Signal, getpid, kill_process};
 use serde_json::json;
-use toolwright::testing::intercept;
-use toolwright::{Call, Journal, Run, RunError, Runtime};
+use toolwright::{Call, Run, RunError, Runtime};
+use toolwright_harness::Signals;
 
 use crate::services::Services;
 use crate::tools;
@@ -28,27 +25,15 @@ pub struct Options {
     /// Undo the order.
     #[arg(long)]
     roll_back: bool,
-    /// How long the run stays busy after this process has died. Also the timeout of a charge.
-    #[arg(long, default_value_t = 30_000)]
-    lease_ms: u64,
-    /// Die by SIGKILL at this journal boundary, counted from 1.
-    #[arg(long)]
-    kill_at: Option<u32>,
-    /// Pause by SIGSTOP at this journal boundary. It can be given several times.
-    #[arg(long)]
-    stop_at: Vec<u32>,
-    /// Read every file in the journal's folder at each boundary, as a tool that searches it would.
-    #[arg(long)]
-    read_the_files: bool,
     /// Pass the mail off as read-only, so that "started" is not stored before it is sent.
     #[arg(long)]
     without_started: bool,
+    #[command(flatten)]
+    signals: Signals,
 }
 
 pub async fn place(options: Options) -> anyhow::Result<()> {
-    let lease = Duration::from_millis(options.lease_ms);
-    let journal = crate::connect(&options.journal).await?.with_lease(lease);
-    let mut tools = tools::all(lease);
+    let mut tools = tools::all(options.signals.lease());
     if options.without_started {
         tools.pop();
         tools.push(tools::mislabelled_mail_tool());
@@ -56,7 +41,7 @@ pub async fn place(options: Options) -> anyhow::Result<()> {
     let runtime = Runtime::builder()
         .tools(tools)
         .state(Services(options.services))
-        .journal(narrated(&journal, &options))
+        .journal(options.signals.connect(&options.journal).await?)
         .settling_time(Duration::from_millis(500))
         .build()?;
 
@@ -92,24 +77,4 @@ async fn check_out(run: &Run, order: &str) -> Result<(), RunError> {
         }
     }
     Ok(())
-}
-
-/// Prints each journal boundary, and sends this process the signal that was asked for there.
-fn narrated(journal: &Journal, options: &Options) -> Journal {
-    let (kill_at, stop_at) = (options.kill_at, options.stop_at.clone());
-    let folder = Path::new(&options.journal).parent().filter(|_| options.read_the_files).map(Path::to_owned);
-    let passed = AtomicU32::new(0);
-    intercept(journal, move |boundary| {
-        let number = passed.fetch_add(1, Ordering::Relaxed) + 1;
-        println!("  #{number} {boundary}");
-        for file in folder.iter().flat_map(std::fs::read_dir).flatten().flatten() {
-            drop(std::fs::read(file.path()));
-        }
-        for (is_due, signal) in [(kill_at == Some(number), Signal::KILL), (stop_at.contains(&number), Signal::STOP)] {
-            if is_due {
-                kill_process(getpid(), signal)?;
-            }
-        }
-        Ok(())
-    })
 }

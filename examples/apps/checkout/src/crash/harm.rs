@@ -7,11 +7,10 @@ use anyhow::{Context, bail, ensure};
 use fastrand::Rng;
 use rustix::process::Signal;
 use tokio::process::Command;
+use toolwright_harness::{Counts, Exit, connect, none_twice};
 
-use super::audit::{Counts, none_twice};
 use super::order::Direction::Forward;
 use super::order::Order;
-use super::process::Exit;
 
 const MARK: &str = "-mark";
 const DATA: [&str; 3] = ["", "-wal", "-shm"];
@@ -98,7 +97,7 @@ impl<'a> Victim<'a> {
         let [copied_at, wronged_at, killed_at] =
             [plan.copied_at, plan.wronged_at, plan.killed_at].map(|it| it.to_string());
         let signals = ["--stop-at", &copied_at, "--stop-at", &wronged_at, "--kill-at", &killed_at, "--read-the-files"];
-        let mut process = self.order.start_doomed(Forward, &signals)?;
+        let mut process = self.order.program(Forward).start_doomed(&signals)?;
         process.halt().await?;
         for suffix in DATA.into_iter().chain([MARK]) {
             fs::copy(self.file("journal", suffix), self.file("older", suffix))?;
@@ -115,10 +114,10 @@ impl<'a> Victim<'a> {
             self.command("journal accept-loss").await?.ok();
         }
 
-        let exit = self.order.start(Forward, &[])?.exit().await?;
-        none_twice(&self.order.effects().await?)?;
+        let exit = self.order.program(Forward).start()?.exit().await?;
+        none_twice(self.order.effects().await?.iter().map(|effect| &effect.action))?;
         match exit {
-            Exit::Finished { .. } => self.order.audit(&crate::connect(&self.order.journal).await?, Forward).await,
+            Exit::Finished { .. } => self.order.audit(&connect(&self.order.journal).await?, Forward).await,
             Exit::Failed(why) if why.contains("journal restore") => self.recover().await.context(why),
             other => bail!("the order was neither finished nor refused with a way out: {other:?}"),
         }

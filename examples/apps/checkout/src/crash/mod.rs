@@ -3,28 +3,23 @@
 mod audit;
 mod harm;
 mod order;
-mod process;
 
 use std::cell::Cell;
 use std::path::PathBuf;
 use std::time::SystemTime;
 
 use anyhow::{Context, ensure};
-use futures_util::{StreamExt, TryStreamExt, stream};
 use toolwright::Journal;
+use toolwright_harness::{Counts, Process, connect, trials};
 
-use self::audit::Counts;
 use self::harm::{Plan, Victim};
 use self::order::Direction::{self, Back, Forward};
-use self::order::{Order, Stalled};
-use self::process::Process;
+use self::order::Order;
 use crate::order::STEPS;
 use crate::services::Services;
 
 /// What is killed, and which way the next process then goes.
 const ROUTES: [(Direction, Direction); 3] = [(Forward, Forward), (Forward, Back), (Back, Back)];
-/// Trials spend most of their time waiting for a lease to expire.
-const AT_ONCE: usize = 12;
 
 #[derive(clap::Args)]
 pub struct Options {
@@ -55,7 +50,7 @@ struct Harness {
 }
 
 pub async fn test(options: Options) -> anyhow::Result<()> {
-    let mut counter = Process::start(&["services".into()])?;
+    let mut counter = Process::start(["services"])?;
     let services = Services(counter.line().await?.context("the services did not start")?.parse()?);
     // Orders are numbered from the time, so that a journal can be used again.
     let last_order = Cell::new(SystemTime::UNIX_EPOCH.elapsed()?.as_micros());
@@ -81,7 +76,7 @@ pub async fn test(options: Options) -> anyhow::Result<()> {
             if killed == Back {
                 order.finish(Forward).await?;
             }
-            order.kill_at(killed, boundary).await?;
+            order.program(killed).kill_at(boundary).await?;
             order.finish(then).await?;
             order.audit(journal, then).await
         });
@@ -100,10 +95,10 @@ pub async fn test(options: Options) -> anyhow::Result<()> {
         if killed == Back {
             order.finish(Forward).await?;
         }
-        let hit = order.kill_after(killed, boundary, delay, boundaries(killed)).await;
+        let hit = order.program(killed).kill_after(boundary, delay, boundaries(killed)).await;
         order.finish(then).await?;
         let counts = order.audit(journal, then).await?;
-        hit.map(|()| counts)
+        hit.map(|_| counts)
     });
     println!("SIGKILL at random moments: {}", counts.await?);
 
@@ -132,7 +127,7 @@ impl Harness {
         for order in &orders {
             order.race().await?;
         }
-        let (journal, mut all_counts) = (crate::connect(&self.options.journal).await?, Vec::new());
+        let (journal, mut all_counts) = (connect(&self.options.journal).await?, Vec::new());
         for order in &orders {
             let records = journal.report(&order.id).await?.records();
             let once = records.iter().filter(|record| record.is_success() && record.attempts() == 1).count();
@@ -149,15 +144,6 @@ impl Harness {
         cases: impl IntoIterator<Item = C>,
         trial: impl AsyncFn(Order<'_>, &C) -> anyhow::Result<Counts>,
     ) -> anyhow::Result<Counts> {
-        let all_counts = stream::iter(cases).map(async |case| {
-            let mut chances = 0..20;
-            loop {
-                match trial(self.order(), &case).await {
-                    Err(error) if error.is::<Stalled>() && chances.next().is_some() => {}
-                    outcome => return outcome.with_context(|| format!("the trial at {case:?} failed")),
-                }
-            }
-        });
-        Ok(all_counts.buffer_unordered(AT_ONCE).try_collect::<Vec<_>>().await?.into_iter().sum())
+        trials(cases, async |case| trial(self.order(), case).await).await
     }
 }

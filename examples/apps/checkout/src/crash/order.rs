@@ -1,34 +1,20 @@
 //! One order under test, and the ways in which it is mistreated.
 
-use std::time::{Duration, Instant};
-
 use anyhow::{Context, bail, ensure};
 use futures_util::future::try_join_all;
 use rustix::process::Signal;
 use serde_json::json;
 use toolwright::Journal;
+use toolwright_harness::{Counts, Exit, Life, Program, Stalled};
 
 use super::Harness;
-use super::audit::{Counts, audit};
-use super::process::{Exit, Process};
+use super::audit::audit;
 use crate::services::Effect;
 
 #[derive(Debug, Clone, Copy, PartialEq)]
 pub enum Direction {
     Forward,
     Back,
-}
-
-/// Short, since the harness must wait it out after each kill.
-const DOOMED_LEASE_MS: &str = "2000";
-
-/// The life of an undisturbed process.
-#[derive(Clone, Copy)]
-pub struct Life {
-    /// How many journal boundaries it passed.
-    pub boundaries: u32,
-    /// The time from the first of them to its end.
-    pub span: Duration,
 }
 
 pub struct Order<'a> {
@@ -38,48 +24,17 @@ pub struct Order<'a> {
 }
 
 impl Order<'_> {
-    pub fn start(&self, direction: Direction, more: &[&str]) -> anyhow::Result<Process> {
+    pub fn program(&self, direction: Direction) -> Program {
         let Harness { options, services, .. } = self.harness;
         let address = services.0.to_string();
         let mut arguments = vec!["order", &self.id, "--journal", &self.journal, "--services", &address];
         arguments.extend((direction == Direction::Back).then_some("--roll-back"));
         arguments.extend(options.without_started.then_some("--without-started"));
-        Process::start(&arguments.iter().chain(more).map(ToString::to_string).collect::<Vec<_>>())
+        Program::new(arguments)
     }
 
-    pub fn start_doomed(&self, direction: Direction, more: &[&str]) -> anyhow::Result<Process> {
-        self.start(direction, &[&["--lease-ms", DOOMED_LEASE_MS], more].concat())
-    }
-
-    /// Runs it undisturbed.
     pub async fn finish(&self, direction: Direction) -> anyhow::Result<Life> {
-        let mut process = self.start(direction, &[])?;
-        process.reach(1).await?;
-        let began = Instant::now();
-        match process.exit().await? {
-            Exit::Finished { boundaries } => Ok(Life { boundaries, span: began.elapsed() }),
-            other => bail!("the order did not finish: {other:?}"),
-        }
-    }
-
-    pub async fn kill_at(&self, direction: Direction, boundary: u32) -> anyhow::Result<()> {
-        self.start_doomed(direction, &["--kill-at", &boundary.to_string()])?.exit().await?.expect_killed()
-    }
-
-    /// Kills it some time after a boundary, wherever it is by then. It stops itself at its `last`
-    /// boundary, so it cannot outrun the signal.
-    pub async fn kill_after(
-        &self,
-        direction: Direction,
-        boundary: u32,
-        delay: Duration,
-        last: u32,
-    ) -> anyhow::Result<()> {
-        let mut process = self.start_doomed(direction, &["--stop-at", &last.to_string()])?;
-        process.reach(boundary).await?;
-        tokio::time::sleep(delay).await;
-        process.signal(Signal::KILL)?;
-        process.exit().await?.expect_killed()
+        self.program(direction).finish().await
     }
 
     /// Starts it in eight processes at once.
@@ -89,9 +44,9 @@ impl Order<'_> {
 
     /// Pauses its owner at a boundary, lets another finish it, and wakes the first.
     pub async fn pause_at(&self, journal: &Journal, boundary: u32) -> anyhow::Result<()> {
-        let paused = self.start_doomed(Direction::Forward, &["--stop-at", &boundary.to_string()])?;
+        let paused = self.program(Direction::Forward).start_doomed(&["--stop-at", &boundary.to_string()])?;
         paused.halt().await?;
-        match self.start(Direction::Forward, &[])?.exit().await? {
+        match self.program(Direction::Forward).start()?.exit().await? {
             Exit::Finished { .. } => {}
             // It was paused while renewing its lease, and holds SQLite's lock.
             Exit::Failed(why) if why.contains("locked") => bail!(Stalled(why)),
@@ -113,26 +68,5 @@ impl Order<'_> {
     pub async fn audit(&self, journal: &Journal, last: Direction) -> anyhow::Result<Counts> {
         let (report, effects) = (journal.report(&self.id).await?, self.effects().await?);
         audit(&report, &effects, last == Direction::Back).with_context(|| format!("order {}", self.id))
-    }
-}
-
-/// The machine held a doomed process up until it renewed or lost its short lease. The trial did not
-/// get to its signal as planned, so it is made again.
-#[derive(Debug)]
-pub struct Stalled(String);
-
-impl std::fmt::Display for Stalled {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "the process keeps stalling: {}", self.0)
-    }
-}
-
-impl Exit {
-    fn expect_killed(self) -> anyhow::Result<()> {
-        match self {
-            Self::Killed => Ok(()),
-            Self::Failed(why) if why.contains("the lease on run") => bail!(Stalled(why)),
-            other => bail!("the process was not killed: {other:?}"),
-        }
     }
 }
