@@ -10,6 +10,8 @@ use serde_json::{Value, json};
 use toolwright::journal::JournalError;
 use toolwright::{Call, Decision, Journal, RunError, Runtime};
 
+use crate::runs;
+
 #[derive(Clone)]
 pub struct Service {
     pub runtime: Runtime,
@@ -48,10 +50,9 @@ async fn request(
     order: Path<String>,
     Json(body): Json<Return>,
 ) -> Result<Json<Value>, Refusal> {
-    let run = service.runtime.run(order.as_str()).request(&body).open().await?;
+    let run = service.runtime.run(order.as_str()).request(&body).resumed_by(runs::RESUMER).open().await?;
     let dispatched = run.dispatch(body.calls(&order)).await;
-    run.close().await?;
-    dispatched.map(drop).map_err(|failure| failure.error().clone())?;
+    runs::leave(run, dispatched).await?;
     show(service, order).await
 }
 
@@ -65,7 +66,7 @@ struct Verdict {
     approve: bool,
 }
 
-/// Only stores the answer. The next replica to sweep goes on with the run.
+/// Only stores the answer. That makes the run due, and some replica goes on with it.
 async fn decide(
     service: State<Service>,
     Path((order, approval)): Path<(String, String)>,

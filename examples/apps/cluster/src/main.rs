@@ -2,8 +2,8 @@
 //! `docs/deployment.md` shows how to run it.
 
 mod api;
+mod runs;
 mod shop;
-mod sweeper;
 
 use std::env;
 use std::time::Duration;
@@ -21,7 +21,8 @@ const USAGE: &str = "usage: refunds serve ADDRESS | refunds work
   DATABASE_URL   the PostgreSQL server of the journal and the shop
   TEMPORAL_URL   if set, `serve` leaves the tools to the processes that run `work`
   SILENCE_MS     how long a silent replica or worker counts as alive (default 10000)
-  SWEEP_MS       how often a replica looks for runs to finish (default 1000)";
+  APPROVAL_MS    how long a large refund waits for approval (default three days)
+  LOOK_MS        how often an idle replica looks for runs that can go on (default 250)";
 
 #[tokio::main]
 async fn main() -> Result<()> {
@@ -36,17 +37,20 @@ async fn main() -> Result<()> {
 async fn serve(address: &str) -> Result<()> {
     let database = required("DATABASE_URL")?;
     let journal = Journal::postgres(&database).await?.with_lease(silence()?);
-    let builder = Runtime::builder().journal(journal.clone());
+    let patience = milliseconds("APPROVAL_MS", 3 * 24 * 3_600_000)?;
+    let builder = Runtime::builder().journal(journal.clone()).approval_expiry(patience);
     let runtime = match env::var("TEMPORAL_URL") {
         Ok(url) => builder.tools(task_queue(url).await?.remote(shop::tools())),
         Err(_) => builder.tools(shop::tools()).state(Shop::open(&database).await?),
     };
     let service = api::Service { runtime: runtime.build()?, journal };
 
-    tokio::spawn(sweeper::sweep_every(milliseconds("SWEEP_MS", 1_000)?, service.clone()));
+    let resumer = runs::resumer(&service.runtime).every(milliseconds("LOOK_MS", 250)?);
+    let resuming = tokio::spawn(resumer.run_until(termination()?));
     let (listener, shutdown) = (TcpListener::bind(address).await?, termination()?);
     println!("listening on http://{}", listener.local_addr()?);
-    Ok(axum::serve(listener, api::routes(service)).with_graceful_shutdown(shutdown).await?)
+    axum::serve(listener, api::routes(service)).with_graceful_shutdown(shutdown).await?;
+    Ok(resuming.await??)
 }
 
 async fn work() -> Result<()> {

@@ -1,6 +1,7 @@
 //! Real processes against real servers. `.ci/cluster` puts PostgreSQL and Temporal on `PATH`.
 
 mod connecting;
+mod expiry;
 mod frontends;
 mod hosting;
 mod messages;

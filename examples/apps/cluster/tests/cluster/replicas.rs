@@ -7,8 +7,8 @@ use crate::support::{Postgres, Replica};
 /// Only the third looks for runs to finish.
 async fn three_replicas(postgres: &Postgres) -> (Replica, Replica, Replica) {
     tokio::join!(
-        Replica::start("first", postgres, &[Replica::NEVER_SWEEPS]),
-        Replica::start("second", postgres, &[Replica::NEVER_SWEEPS]),
+        Replica::start("first", postgres, &[Replica::NEVER_LOOKS]),
+        Replica::start("second", postgres, &[Replica::NEVER_LOOKS]),
         Replica::start("third", postgres, &[]),
     )
 }

@@ -1,8 +1,7 @@
 //! Many runs over three replicas, while replicas are killed and PostgreSQL crashes.
 
-use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde_json::Value;
@@ -11,26 +10,20 @@ use tokio::time::{Instant, sleep};
 use toolwright::journal::{JournalError, Ownership, RunQuery, RunReport, RunStatus, Settlement};
 use toolwright::{Journal, Status};
 
-use crate::support::{Gate, Postgres, Replica, eventually};
+use crate::support::{Fleet, Gate, Postgres, eventually, soak_runs};
 
 const CLIENTS: usize = 12;
 const RUNS_BETWEEN_FAULTS: usize = 10;
 
-/// A shop that takes its time, so that most faults strike in mid-call.
-const SLOW_SHOP: &str = "
-    CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(random() / 5); RETURN NEW; END';
-    CREATE TRIGGER slow BEFORE INSERT ON effects FOR EACH ROW EXECUTE FUNCTION dawdle()";
-
 struct Load {
     runs: usize,
     taken: AtomicUsize,
-    replicas: Mutex<Vec<Replica>>,
+    fleet: Arc<Fleet>,
 }
 
 impl Load {
     /// Every tenth refund needs approval. A request that fails is made again, on any replica.
     async fn serve_customers(self: Arc<Self>) {
-        let mut turn = 0;
         loop {
             let number = self.taken.fetch_add(1, Ordering::Relaxed);
             if number >= self.runs {
@@ -39,9 +32,8 @@ impl Load {
             let (order, cents) = (format!("order-{number}"), if number.is_multiple_of(10) { 25_000 } else { 500 });
             let limit = Instant::now() + Duration::from_secs(120);
             loop {
-                turn += 1;
-                let api = self.replicas.lock().map(|all| all[turn % all.len()].api.clone()).unwrap();
-                // Once the run is stored, finishing it is left to the replicas that sweep.
+                let api = self.fleet.any();
+                // Once the run is stored, finishing it is left to the resumers.
                 if api.request(&order, cents).await.is_some() || api.has_stored(&order).await {
                     break;
                 }
@@ -50,28 +42,17 @@ impl Load {
             }
         }
     }
-
-    async fn replace_replica(&self, position: usize, postgres: &Postgres) {
-        let victim = self.replicas.lock().unwrap().remove(position);
-        victim.process.kill().await;
-        let fresh = Replica::start("heir", postgres, &[]).await;
-        self.replicas.lock().unwrap().push(fresh);
-    }
 }
 
 #[tokio::test(flavor = "multi_thread")]
 async fn every_run_settles_with_no_effect_repeated_or_unreported() {
-    let runs = std::env::var("SOAK_RUNS").map_or(100, |text| text.parse().unwrap());
-    let postgres = Postgres::start().await;
-    let mut replicas = Vec::new();
-    for name in ["first", "second", "third"] {
-        replicas.push(Replica::start(name, &postgres, &[]).await);
-    }
-    postgres.execute(SLOW_SHOP).await;
+    let (runs, postgres) = (soak_runs(), Postgres::start().await);
+    let fleet = Fleet::start(&postgres, &[]).await;
+    postgres.slow_down_the_shop().await;
     let gate = postgres.gate("acknowledge").await;
 
     let began = Instant::now();
-    let load = Arc::new(Load { runs, taken: AtomicUsize::new(0), replicas: Mutex::new(replicas) });
+    let load = Arc::new(Load { runs, taken: AtomicUsize::new(0), fleet });
     let clients: JoinSet<()> = (0..CLIENTS).map(|_| Arc::clone(&load).serve_customers()).collect();
     let (kills, restarts) = break_things(&load, &postgres, gate).await;
     clients.join_all().await;
@@ -79,7 +60,7 @@ async fn every_run_settles_with_no_effect_repeated_or_unreported() {
     let reports = come_to_rest(&journal).await;
     assert_eq!(reports.len(), runs);
 
-    let effects = count_effects(&postgres).await;
+    let effects = postgres.count_effects().await;
     let mut doubts = 0;
     for report in &reports {
         let order = report.summary().id();
@@ -119,9 +100,7 @@ async fn every_run_settles_with_no_effect_repeated_or_unreported() {
 
 /// The first fault is sure to strike a call, which the gate holds. Every fourth is a crash of PostgreSQL.
 async fn break_things(load: &Load, postgres: &Postgres, gate: Gate) -> (usize, usize) {
-    let busy = gate.visitor().await;
-    let position = load.replicas.lock().unwrap().iter().position(|replica| replica.process.name == busy);
-    load.replace_replica(position.unwrap(), postgres).await;
+    load.fleet.replace(load.fleet.position(&gate.visitor().await), postgres).await;
     gate.open().await;
 
     let (mut random, mut kills, mut restarts) = (fastrand::Rng::with_seed(8), 1, 0);
@@ -133,7 +112,7 @@ async fn break_things(load: &Load, postgres: &Postgres, gate: Gate) -> (usize, u
             postgres.crash_and_restart().await;
             restarts += 1;
         } else {
-            load.replace_replica(random.usize(..3), postgres).await;
+            load.fleet.replace(random.usize(..3), postgres).await;
             kills += 1;
         }
     }
@@ -157,9 +136,4 @@ async fn come_to_rest(journal: &Journal) -> Vec<RunReport> {
         is_at_rest.then_some(reports)
     })
     .await
-}
-
-async fn count_effects(postgres: &Postgres) -> HashMap<(String, String), i64> {
-    let rows = postgres.query("SELECT order_id, kind, count(*) FROM effects GROUP BY 1, 2").await;
-    rows.iter().map(|row| ((row.get(0), row.get(1)), row.get(2))).collect()
 }

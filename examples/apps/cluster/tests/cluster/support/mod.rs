@@ -1,3 +1,4 @@
+mod fleet;
 mod frontend;
 mod postgres;
 mod process;
@@ -9,11 +10,17 @@ use std::time::Duration;
 use tokio::net::TcpSocket;
 use tokio::time::{Instant, sleep};
 
+pub use self::fleet::Fleet;
 pub use self::frontend::Frontend;
 pub use self::postgres::{Gate, Postgres};
 pub use self::process::{Process, Replica};
 pub use self::relay::Relay;
 pub use self::temporal::Temporal;
+
+/// How many runs a long test makes.
+pub fn soak_runs() -> usize {
+    std::env::var("SOAK_RUNS").map_or(100, |text| text.parse().unwrap())
+}
 
 /// Looks until there is something to see. The limit is only there to end a test that has failed.
 pub async fn eventually<T>(what: &str, mut look: impl AsyncFnMut() -> Option<T>) -> T {

@@ -1,3 +1,4 @@
+use std::collections::HashMap;
 use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::process::Command;
@@ -97,6 +98,20 @@ impl Postgres {
     pub async fn effects(&self) -> Vec<String> {
         let rows = self.query("SELECT kind || ' by ' || made_by FROM effects ORDER BY number").await;
         rows.iter().map(|row| row.get(0)).collect()
+    }
+
+    /// How often the shop has done each thing, by order and kind.
+    pub async fn count_effects(&self) -> HashMap<(String, String), i64> {
+        let rows = self.query("SELECT order_id, kind, count(*) FROM effects GROUP BY 1, 2").await;
+        rows.iter().map(|row| ((row.get(0), row.get(1)), row.get(2))).collect()
+    }
+
+    /// Makes the shop take its time, so that most faults strike in mid-call.
+    pub async fn slow_down_the_shop(&self) {
+        let statements = "
+            CREATE FUNCTION dawdle() RETURNS trigger LANGUAGE plpgsql AS 'BEGIN PERFORM pg_sleep(random() / 5); RETURN NEW; END';
+            CREATE TRIGGER slow BEFORE INSERT ON effects FOR EACH ROW EXECUTE FUNCTION dawdle()";
+        self.execute(statements).await;
     }
 
     /// Makes the shop hold every request of this kind in mid-call.

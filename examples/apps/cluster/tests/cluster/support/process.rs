@@ -19,7 +19,7 @@ impl Process {
         let mut command = Command::new(env!("CARGO_BIN_EXE_refunds"));
         command.args(arguments).env_clear().stdout(Stdio::piped()).kill_on_drop(true);
         command.env("DATABASE_URL", format!("{}?application_name={name}", postgres.url()));
-        command.env("SWEEP_MS", "300").envs(settings.iter().copied());
+        command.env("LOOK_MS", "300").envs(settings.iter().copied());
         let mut child = command.spawn().unwrap();
         let ready = BufReader::new(child.stdout.take().unwrap()).lines().next_line().await.unwrap();
         (Self { name: name.to_owned(), child }, ready.expect("the process ended before it was ready"))
@@ -41,7 +41,7 @@ pub struct Replica {
 }
 
 impl Replica {
-    pub const NEVER_SWEEPS: (&str, &str) = ("SWEEP_MS", "3600000");
+    pub const NEVER_LOOKS: (&str, &str) = ("LOOK_MS", "3600000");
 
     pub async fn start(name: &str, postgres: &Postgres, settings: &[(&str, &str)]) -> Self {
         let (process, ready) = Process::start(name, &["serve", "127.0.0.1:0"], postgres, settings).await;
