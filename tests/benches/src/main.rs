@@ -32,8 +32,12 @@ fn main() -> anyhow::Result<()> {
         ["guard"] => guard::report(),
         #[cfg(feature = "guard")]
         ["serve", transport, behind] => guard::serve(transport, behind),
+        #[cfg(feature = "durable")]
+        ["waiting"] => durable::waiting::report(),
+        #[cfg(feature = "durable")]
+        ["replay"] => durable::replay::report(),
         _ => anyhow::bail!(
-            "give nothing, --json, linear, scale, builds or spin WORKLOAD CALLS; with the feature `durable`, rate, growth or dbos; with `guard`, guard"
+            "give nothing, --json, linear, scale, builds or spin WORKLOAD CALLS; with the feature `durable`, rate, growth, dbos, waiting or replay; with `guard`, guard"
         ),
     }
 }

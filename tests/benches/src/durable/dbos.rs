@@ -1,28 +1,34 @@
-//! Journaled writes beside the steps of the Python library dbos.
+//! Journaled writes and inner calls beside the steps of the Python library dbos.
 
 use std::path::Path;
 use std::process::Command;
 use std::time::Instant;
 
 use anyhow::ensure;
+use toolwright::Runtime;
 
-use super::{folder_on_disk, runtime, write};
+use super::{begin_saga, folder_on_disk, runtime, write};
 use crate::timing::{least_of, one_thread};
 
 const WRITES: u32 = 300;
 
 pub fn report() -> anyhow::Result<()> {
     let fresh = |sample: fn(&Path) -> anyhow::Result<f64>| sample(&folder_on_disk()?.path().join("bench.db"));
-    let [ours, dbos] = least_of(7, [&|| fresh(journaled_write), &|| fresh(dbos_step)])?.map(f64::recip);
-    println!("{ours:.0} writes a second, against {dbos:.0} dbos steps: {:.1} times", ours / dbos);
+    let writes = || fresh(|path| time(path, async |runtime| write(runtime, "bench".into(), WRITES).await));
+    let inner =
+        || fresh(|path| time(path, async |runtime| begin_saga(runtime, "bench".into(), WRITES).await.map(drop)));
+    let [writes, inner, dbos] = least_of(7, [&writes, &inner, &|| fresh(dbos_step)])?.map(f64::recip);
+    for (name, ours) in [("writes", writes), ("inner calls", inner)] {
+        println!("{ours:.0} {name} a second, against {dbos:.0} dbos steps: {:.1} times", ours / dbos);
+    }
     Ok(())
 }
 
-fn journaled_write(path: &Path) -> anyhow::Result<f64> {
+fn time(path: &Path, work: impl AsyncFnOnce(&Runtime) -> anyhow::Result<()>) -> anyhow::Result<f64> {
     one_thread()?.block_on(async {
         let runtime = runtime(path).await?;
         let began = Instant::now();
-        write(&runtime, "bench".into(), WRITES).await?;
+        work(&runtime).await?;
         Ok(began.elapsed().as_secs_f64() / f64::from(WRITES))
     })
 }

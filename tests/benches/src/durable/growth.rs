@@ -1,13 +1,12 @@
 //! Opening, reopening and listing as the journal grows. It needs 1.5 GB of disk for a while.
 
 use std::path::Path;
-use std::time::{Duration, Instant};
 
 use rusqlite::Connection;
 use toolwright::Journal;
 use toolwright::journal::{RunQuery, RunStatus};
 
-use super::{folder_on_disk, median, runtime, write};
+use super::{compare, folder_on_disk, runtime, write};
 
 const CALLS_PER_RUN: u32 = 10;
 
@@ -16,9 +15,10 @@ async fn fill(path: &Path, runs: u32) -> anyhow::Result<()> {
     write(&runtime(path).await?, "1".into(), CALLS_PER_RUN).await?;
     Ok(Connection::open(path)?.execute_batch(&format!(
         "BEGIN;
-         WITH RECURSIVE copy(n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM copy WHERE n < {runs})
-         INSERT INTO runs SELECT n, scope, CAST(n AS TEXT), status, listed_as, calls, entries, n * entries, epoch,
-             lease_ends_at, created_at, updated_at, lease_length FROM copy, runs WHERE serial = 1;
+         CREATE TEMP TABLE copies AS WITH RECURSIVE copy(n) AS (SELECT 2 UNION ALL SELECT n + 1 FROM copy WHERE n < {runs})
+             SELECT runs.* FROM copy, runs;
+         UPDATE copies SET serial = rowid + 1, id = CAST(rowid + 1 AS TEXT), newest_entry = (rowid + 1) * entries;
+         INSERT INTO runs SELECT * FROM copies;
          INSERT INTO entries SELECT first.serial + shift, previous + shift, copy, number, checksum, json
              FROM (SELECT serial AS copy, newest_entry - entries AS shift FROM runs WHERE serial > 1)
              CROSS JOIN (SELECT * FROM entries) AS first;
@@ -56,18 +56,5 @@ pub async fn report() -> anyhow::Result<()> {
         })
         .await?;
     }
-    Ok(())
-}
-
-/// Times `work` on the small and the large journal by turns.
-async fn compare(name: &str, mut work: impl AsyncFnMut(usize) -> anyhow::Result<()>) -> anyhow::Result<()> {
-    let mut times = [Vec::new(), Vec::new()];
-    for size in [0, 1].repeat(201) {
-        let began = Instant::now();
-        work(size).await?;
-        times[size].push(began.elapsed().div_duration_f64(Duration::from_millis(1)));
-    }
-    let [small, large] = times.map(median);
-    println!("{name:<24} {small:>10.3} ms {large:>13.3} ms {:>6.2}", large / small);
     Ok(())
 }
