@@ -11,8 +11,8 @@ use std::io::{self, Write};
 use std::process::ExitCode;
 
 use tokio::sync::Mutex;
-use toolwright::agent::{Agent, Client};
-use toolwright::{Approval, Context, Decision, Dialect, Runtime, ToolError, tool};
+use toolwright::agent::{Agent, Budget, Client};
+use toolwright::{Approval, Context, Decision, Dialect, Event, Runtime, ToolError, tool};
 
 #[derive(Default)]
 struct List(Mutex<Vec<String>>);
@@ -70,19 +70,23 @@ async fn shop() -> Result<(), Box<dyn Error>> {
     let (Some(dialect), Some(prompt)) = (arguments.next(), arguments.next()) else {
         return Err("usage: agent DIALECT PROMPT".into());
     };
-    let model = Client::builder(dialect.parse::<Dialect>()?).env().on_text(show).build()?;
-    let agent = Agent::new(model).system("You keep a shopping list. Use the tools.").rollback_on_failure(true);
+    let agent = Agent::new(Client::from_env(dialect.parse::<Dialect>()?)?)
+        .system("You keep a shopping list. Use the tools.")
+        .budget(Budget::tokens(50_000))
+        .rollback_on_failure(true);
 
     let tools = [read_list_tool(), add_item_tool(), clear_list_tool()];
     let runtime = Runtime::builder().tools(tools).state(List::default()).approver(ask_the_user).build()?;
-    let run = runtime.run("shopping").open().await?;
-    let outcome = agent.run(&run, prompt).await;
-
-    for record in run.records() {
-        show(&format!("\n{}({}) -> {}", record.name(), record.input(), record.text()));
+    let mut feed = agent.send(runtime.run("shopping"), prompt);
+    while let Some(event) = feed.next().await {
+        match event {
+            Event::Text { text, .. } => show(&text),
+            Event::Ended(record) => show(&format!("\n{}({}) -> {}\n", record.name(), record.input(), record.text())),
+            Event::Finished { usage, .. } => println!("\n[{} tokens]", usage.total_tokens()),
+            _ => {}
+        }
     }
-    println!();
-    Ok(outcome.map(drop)?)
+    Ok(feed.outcome().await.map(drop)?)
 }
 
 #[tokio::main]

@@ -5,12 +5,12 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use serde_json::{Value, json};
-use toolwright::agent::{Agent, Client, ClientBuilder, Model, ModelError, Outcome, Request};
+use toolwright::agent::{Agent, Client, ClientBuilder, Model, ModelError, Outcome, Request, ToolChoice};
 use toolwright::wire::Turn;
 use toolwright::{Dialect, Retry};
 
 use crate::server::{Server, broken, stalled, status, streamed};
-use crate::support::Shop;
+use crate::support::{Shop, heard, of_type};
 
 pub const KEY: &str = "sk-0123456789abcdefghij";
 pub const DIALECTS: [Dialect; 5] =
@@ -278,5 +278,29 @@ async fn settings_come_from_the_usual_variables() {
     for asked in server.asked() {
         assert!(asked.body["model"] == "from-env" || asked.path.contains("from-env"));
         assert!(asked.headers.values().any(|value| value.to_str().unwrap().ends_with(KEY)));
+    }
+}
+
+#[tokio::test]
+async fn a_feed_has_the_text_of_each_dialect_once_and_a_choice_goes_out_in_its_form() {
+    let choices = [
+        ("/tool_choice", json!({"type": "function", "function": {"name": "price"}})),
+        ("/tool_choice", json!({"type": "function", "name": "price"})),
+        ("/tool_choice", json!({"type": "tool", "name": "price"})),
+        ("/toolConfig/functionCallingConfig", json!({"mode": "ANY", "allowedFunctionNames": ["price"]})),
+        ("/tools/0/function/name", json!("price")),
+    ];
+    for (dialect, (place, choice)) in DIALECTS.into_iter().zip(choices) {
+        let server = Server::start([true, false].map(|calls| streamed(&stream(dialect, calls)))).await;
+        let agent = Agent::new(builder(dialect, &server).build().unwrap().boxed()).prepare(|turn| {
+            if turn.number() == 1 {
+                turn.choose(ToolChoice::Tool("price".into()));
+            }
+        });
+        let events = heard(agent.send(Shop::new().runtime.run("1"), "Tea?")).await;
+        assert_eq!(of_type(&events, "text", "text"), ["Hello", "Hello"], "{dialect}");
+        assert_eq!(of_type(&events, "called", "arguments"), [json!({"item": "tea"})], "{dialect}");
+        let [first, second] = [0, 1].map(|at| server.asked()[at].body.pointer(place).cloned());
+        assert!(first == Some(choice) && second != first, "{dialect}: {first:?}");
     }
 }

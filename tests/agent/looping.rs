@@ -147,6 +147,10 @@ async fn a_chat_carries_its_history_from_run_to_run() {
     assert_eq!(model.asked()[2], history[..5]);
     agent.chat(&shop.open().await, &mut history, "Cake?").await.unwrap_err();
     assert_eq!(history.len(), 6);
+
+    let mended = Script::new([says("No cake")]);
+    answer(Agent::new(&mended).resume(&shop.open().await).await.unwrap());
+    assert_eq!(mended.asked()[0][..6], history);
 }
 
 #[tokio::test(start_paused = true)]

@@ -5,7 +5,16 @@ mod bad_days;
 #[cfg(feature = "http")]
 mod client;
 mod conversations;
+mod answers;
+mod budgets;
 mod costs;
+mod feeds;
+mod inputs;
+mod mirror;
+mod preparing;
+mod replays;
+mod sub_agents;
+mod trimming;
 mod format;
 mod looping;
 mod operations;

@@ -15,7 +15,7 @@ fn url() -> String {
 
 #[tokio::test]
 async fn an_expired_entry_is_rebuilt_from_the_journal() {
-    crate::conversations::expired_entry_is_rebuilt(Conversations::redis(url()).unwrap(), Duration::from_secs(6)).await;
+    crate::mirror::expired_entry_is_rebuilt(Conversations::redis(url()).unwrap(), Duration::from_secs(6)).await;
 }
 
 #[tokio::test]

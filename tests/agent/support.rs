@@ -1,10 +1,12 @@
 use std::collections::VecDeque;
 use std::sync::{Arc, Mutex};
 
+use futures_util::StreamExt;
 use serde_json::{Value, json};
-use toolwright::agent::{Model, ModelError, Request};
+use toolwright::agent::{Feed, Model, ModelError, Request};
+use toolwright::testing::Reply;
 use toolwright::wire::Turn;
-use toolwright::{Call, Context, Dialect, Journal, Limits, Output, Run, Runtime, ToolError, tool};
+use toolwright::{Call, Context, Dialect, Journal, Limits, Output, Run, RunBuilder, Runtime, ToolError, tool};
 
 /// A model that gives prepared turns and keeps what it was asked. It fails when they run out.
 #[derive(Default)]
@@ -49,6 +51,20 @@ pub fn calls(calls: &[(&str, &str)]) -> Turn {
     Turn::from_calls(Dialect::OpenAiChat, "", calls)
 }
 
+pub fn call(tool: &str, item: &str) -> Reply {
+    Reply::call(tool, json!({"item": item}))
+}
+
+/// All events of a feed, as JSON.
+pub async fn heard<O>(feed: Feed<O>) -> Vec<Value> {
+    feed.map(|event| json!(event)).collect().await
+}
+
+/// This member of each event of a type.
+pub fn of_type(events: &[Value], kind: &str, member: &str) -> Vec<Value> {
+    events.iter().filter(|event| event["type"] == kind).map(|event| event[member].clone()).collect()
+}
+
 pub fn cut_off() -> Turn {
     let body = json!({"choices": [{"message": {"content": "Well"}, "finish_reason": "length"}]});
     Turn::read(Dialect::OpenAiChat, body.to_string().as_bytes(), &Limits::default()).unwrap()
@@ -79,7 +95,7 @@ impl Till {
 
 /// The price of an item, in cents.
 #[tool(effects(read), verify = is_positive)]
-async fn price(item: &str, #[state] till: &Till) -> Result<u32, ToolError> {
+pub async fn price(item: &str, #[state] till: &Till) -> Result<u32, ToolError> {
     till.ring("price", item).map(|()| if item == "air" { 0 } else { 250 })
 }
 
@@ -89,7 +105,7 @@ async fn is_positive(_: &PriceArgs, cents: &u32, _: &Context) -> Result<(), Tool
 
 /// Order an item.
 #[tool(compensate = cancel, validate = is_stocked, verify = is_logged)]
-async fn order(item: &str, #[state] till: &Till) -> Result<Output, ToolError> {
+pub async fn order(item: &str, #[state] till: &Till) -> Result<Output, ToolError> {
     till.ring("order", item)?;
     Ok(Output::new().json(json!({"ordered": item})).with_details(json!({"receipt": 7})))
 }
@@ -109,7 +125,7 @@ async fn cancel(arguments: &OrderArgs, _: &Output, context: &Context) -> Result<
 
 /// Refund an item.
 #[tool(irreversible, approval, verify = is_refunded)]
-async fn refund(item: &str, #[state] till: &Till) -> Result<(), ToolError> {
+pub async fn refund(item: &str, #[state] till: &Till) -> Result<(), ToolError> {
     till.ring("refund", item)
 }
 
@@ -120,7 +136,7 @@ async fn is_refunded(arguments: &RefundArgs, _: &(), context: &Context) -> Resul
 
 /// Hand over an item, which ends the visit.
 #[tool(ends_run)]
-async fn hand_over(item: &str, #[state] till: &Till) -> Result<(), ToolError> {
+pub async fn hand_over(item: &str, #[state] till: &Till) -> Result<(), ToolError> {
     till.ring("hand over", item)
 }
 
@@ -135,6 +151,11 @@ impl Shop {
         let tools = [price_tool(), order_tool(), refund_tool(), hand_over_tool()];
         let runtime = Runtime::builder().tools(tools).state(till.clone()).journal(Journal::memory()).build().unwrap();
         Self { runtime, till }
+    }
+
+    /// A message of the conversation "chat".
+    pub fn message(&self, id: &str) -> RunBuilder {
+        self.runtime.run(id).conversation_id("chat")
     }
 
     pub async fn open(&self) -> Run {

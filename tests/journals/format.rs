@@ -121,7 +121,7 @@ pub async fn read_and_carry_on(journal: Journal) {
 
     let finished = RunId::new("finished").in_scope("acme");
     let run = runtime.run(finished).request(json!({ "order": 1 })).open().await.unwrap();
-    assert_eq!(run.stored_step::<Value>("plan").unwrap(), Some(json!({ "say": "héllo" })));
+    assert_eq!(run.step("plan", async || anyhow::Ok(Value::Null)).await.unwrap(), json!({ "say": "héllo" }));
     let records = done(run.dispatch(mixed_turn()).await);
     assert_eq!(outcomes(&records), ["success", "success", "invalid", "invalid", "invalid", "success"]);
     assert_eq!((records[0].attempts(), records[1].attempts(), records[3].problems().len()), (2, 2, 1));

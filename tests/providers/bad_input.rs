@@ -6,7 +6,7 @@ use toolwright::wire::{ReadErrorKind, StreamReader, Turn};
 use toolwright::{Dialect, Limits, Status};
 
 use crate::streams::events;
-use crate::support::{MODEL_DIALECTS, body, dispatch, lines, read, read_in_pieces, runtime, sse, try_read};
+use crate::support::{Echo, MODEL_DIALECTS, body, dispatch, lines, read, read_in_pieces, runtime, sse, try_read};
 
 #[test]
 fn a_providers_error_is_quoted() {

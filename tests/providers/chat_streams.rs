@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use toolwright::wire::Turn;
 use toolwright::{Dialect, Status};
 
-use crate::support::{dispatch, read, runtime, sse, summary};
+use crate::support::{Echo, dispatch, read, runtime, sse, summary};
 
 fn turn_of(deltas: impl IntoIterator<Item = Value>) -> Turn {
     let mut events: Vec<_> = deltas.into_iter().map(|delta| json!({"choices": [{"delta": delta}]})).collect();

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 use toolwright::{Dialect, Status};
 
-use crate::support::{MODEL_DIALECTS, body, dispatch, find_all, read, reply_to, runtime};
+use crate::support::{Echo, MODEL_DIALECTS, body, dispatch, find_all, read, reply_to, runtime};
 
 const CALL: [(&str, &str); 1] = [("give", "{\"value\":1}")];
 

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use toolwright::Dialect;
 use toolwright::wire::Turn;
 
-use crate::support::{MODEL_DIALECTS, body, find_all, read, runtime, sse, summary, try_read};
+use crate::support::{Echo, MODEL_DIALECTS, body, find_all, read, runtime, sse, summary, try_read};
 
 fn says(message: Value) -> Turn {
     let body = json!({"choices": [{"message": message, "finish_reason": "stop"}]});

@@ -5,7 +5,7 @@ use toolwright::Dialect;
 use toolwright::wire::ReadErrorKind;
 
 use crate::streams::events;
-use crate::support::{MODEL_DIALECTS, body, lines, read, sse, summary, try_read};
+use crate::support::{Echo, MODEL_DIALECTS, body, lines, read, sse, summary, try_read};
 
 const GIVE: [&str; 1] = ["a give {\"value\":1}"];
 

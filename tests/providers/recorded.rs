@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 use toolwright::wire::{ReadErrorKind, Turn};
 use toolwright::{Call, Dialect, Record};
 
-use crate::support::{dispatch, find_all, read_in_pieces, runtime, try_read};
+use crate::support::{Echo, dispatch, find_all, read_in_pieces, runtime, try_read};
 
 static RECORDINGS: LazyLock<Vec<Recording>> =
     LazyLock::new(|| toolwright_tests::data_lines("responses.jsonl").into_iter().map(Recording::new).collect());

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 use toolwright::wire::Turn;
 use toolwright::{Call, Dialect, ExportOptions, Output, Runtime, Status, Tool};
 
-use crate::support::{MODEL_DIALECTS, body, dispatch, find_all, read, reply_to, runtime};
+use crate::support::{Echo, MODEL_DIALECTS, body, dispatch, find_all, read, reply_to, runtime};
 
 const ID_KEYS: [&str; 5] = ["id", "call_id", "tool_call_id", "tool_use_id", "toolUseId"];
 

@@ -1,10 +1,10 @@
 //! A stream of each dialect, built from its SDK's types.
 
 use serde_json::{Value, json};
-use toolwright::Dialect;
-use toolwright::wire::ReadErrorKind;
+use toolwright::{Dialect, Limits};
+use toolwright::wire::{Delta, ReadErrorKind, StreamReader};
 
-use crate::support::{MODEL_DIALECTS, lines, read, sse, summary, try_read};
+use crate::support::{Echo, MODEL_DIALECTS, lines, read, sse, summary, try_read};
 
 /// A turn that reasons, says "Héllo" and calls `give` with `{"value":1}`. Only its last event ends it.
 pub fn events(dialect: Dialect) -> Vec<Value> {
@@ -213,5 +213,25 @@ fn a_keep_alive_need_not_be_json() {
             assert_eq!(read(dialect, with(event)), read(dialect, sse(&events)));
         }
         assert_eq!(try_read(dialect, with("data: lue\":1}")).unwrap_err().kind(), ReadErrorKind::Malformed);
+    }
+}
+
+#[test]
+fn deltas_come_in_order_wherever_the_pieces_end() {
+    for dialect in MODEL_DIALECTS {
+        let reasoning = if dialect == Dialect::OpenAiResponses { "" } else { "HMM" };
+        let arguments = if matches!(dialect, Dialect::Gemini | Dialect::Ollama) { "" } else { r#"{"value":1}"# };
+        for size in [1, 7, usize::MAX] {
+            let (mut reader, mut shown) = (StreamReader::new(dialect, &Limits::default()), String::new());
+            for piece in sse(&events(dialect)).as_bytes().chunks(size) {
+                let show = |delta: Delta<'_>| match delta {
+                    Delta::Text(text) | Delta::Arguments { position: 0, tool: "give", text } => shown += text,
+                    Delta::Reasoning(text) => shown += &text.to_uppercase(),
+                    other => panic!("{other:?}"),
+                };
+                reader.feed_with(piece, show).unwrap();
+            }
+            assert_eq!(shown, format!("{reasoning}Héllo{arguments}"), "{dialect}");
+        }
     }
 }

@@ -118,3 +118,16 @@ pub fn find_all<'v>(value: &'v Value, keys: &[&str]) -> Vec<&'v Value> {
         _ => Vec::new(),
     }
 }
+
+pub trait Echo {
+    /// The assistant's part of the reply.
+    fn echo(&self) -> Vec<Value>;
+}
+
+impl Echo for Turn {
+    fn echo(&self) -> Vec<Value> {
+        let mut reply = self.reply(&[]);
+        reply.truncate(reply.len() - self.results(&[]).len());
+        reply
+    }
+}

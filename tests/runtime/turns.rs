@@ -95,7 +95,8 @@ async fn a_step_runs_once_and_its_failure_is_not_stored() {
     assert_eq!(failed.unwrap_err().to_string(), "the model is down");
     assert_eq!(run.step("reply", || async { Ok::<_, RunError>(1) }).await.unwrap(), 1);
     assert_eq!(run.step("reply", || async { Ok::<_, RunError>(2) }).await.unwrap(), 1);
-    assert!(run.stored_step::<String>("reply").unwrap_err().to_string().contains("does not fit"));
+    let other = run.step("reply", || async { Ok::<_, RunError>(String::new()) }).await;
+    assert!(other.unwrap_err().to_string().contains("does not fit"));
 }
 
 #[tokio::test(start_paused = true)]

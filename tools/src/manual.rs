@@ -24,6 +24,8 @@ pages! {
     providers: "docs/providers.md",
     #[cfg(feature = "http")]
     agents: "docs/agents.md",
+    conversations: "docs/conversations.md",
+    models: "docs/models.md",
     tools: "docs/tools.md",
     types: "docs/types.md",
     usage: "docs/usage.md",

@@ -2,6 +2,7 @@
 
 pub mod approvals;
 pub mod calls;
+pub mod conversations;
 pub mod doubt;
 pub mod leases;
 pub mod operating;
@@ -40,6 +41,12 @@ macro_rules! contract {
             contract!(@topic calls:
                 calls_are_listed_by_page_tool_state_and_effect_until_their_run_is_pruned,
                 a_call_is_listed_once_from_the_death_of_its_process_to_its_settlement,
+            );
+
+            contract!(@topic conversations:
+                a_conversation_goes_on_in_another_process_and_no_other_scope_sees_it,
+                of_messages_sent_at_once_one_goes_ahead_and_the_rest_are_busy,
+                a_conversation_is_pruned_only_whole,
             );
 
             contract!(@topic doubt:

@@ -43,7 +43,7 @@ pub async fn a_step_stores_its_first_success_only(site: Site, shop: Shop) {
 
     let run = shop.open(site.connect().await).await;
     assert_eq!(run.step("reply", || async { anyhow::Ok(json!("another")) }).await.unwrap(), reply);
-    assert!(matches!(run.stored_step::<u32>("reply"), Err(RunError::Json(_))));
+    assert!(matches!(run.step("reply", async || Ok(0u32)).await, Err(RunError::Json(_))));
 }
 
 pub async fn a_run_id_is_bound_to_its_request(site: Site, shop: Shop) {

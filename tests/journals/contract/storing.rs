@@ -30,7 +30,6 @@ pub async fn a_step_whose_write_failed_keeps_failing(site: Site, shop: Shop) {
         let step = run.step("plan", async || Ok(1)).await;
         assert!(matches!(step, Err(RunError::Journal(_))), "{step:?}");
     }
-    assert!(run.stored_step::<u8>("plan").is_err());
 }
 
 pub async fn a_single_call_reaches_the_sinks_and_says_so_when_the_journal_fails(site: Site, shop: Shop) {

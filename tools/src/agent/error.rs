@@ -3,8 +3,9 @@
 use std::error::Error;
 use std::fmt;
 
-use super::ModelError;
+use super::model::ModelError;
 use crate::error::BoxError;
+use crate::journal::JournalError;
 use crate::wire::Turn;
 use crate::{DispatchError, Record, Rollback, RunError};
 
@@ -36,8 +37,16 @@ pub enum AgentErrorKind {
     Store,
     /// The host cancelled the run.
     Cancelled,
-    /// The run began with other input, or in another dialect.
+    /// The run, or an earlier one of its conversation, is under way or waits. The message was not stored.
+    Busy,
+    /// The message is blank, or has an attachment that the provider would refuse. It was not stored.
+    Input,
+    /// The run began with other input, or in another conversation.
     InputChanged,
+    /// A later message of the conversation has gone ahead, so this run cannot go on.
+    Superseded,
+    /// The [budget](super::Budget) is spent.
+    Budget,
     /// The model was still calling tools at the iteration limit.
     IterationLimit,
     /// The model kept making the same call, or its turns kept being cut off or losing their calls.
@@ -55,6 +64,31 @@ pub enum AgentErrorKind {
     CallFailed,
     /// The report is stored but could not be published.
     Publication,
+}
+
+impl AgentErrorKind {
+    /// The name that the kind has in JSON, such as `input_changed`.
+    pub fn as_str(self) -> &'static str {
+        match self {
+            Self::Model => "model",
+            Self::Run => "run",
+            Self::Store => "store",
+            Self::Cancelled => "cancelled",
+            Self::Busy => "busy",
+            Self::Input => "input",
+            Self::InputChanged => "input_changed",
+            Self::Superseded => "superseded",
+            Self::Budget => "budget",
+            Self::IterationLimit => "iteration_limit",
+            Self::Stuck => "stuck",
+            Self::Refused => "refused",
+            Self::WindowFull => "window_full",
+            Self::Tools => "tools",
+            Self::PlanRefused => "plan_refused",
+            Self::CallFailed => "call_failed",
+            Self::Publication => "publication",
+        }
+    }
 }
 
 impl AgentError {
@@ -153,7 +187,14 @@ impl From<ModelError> for AgentError {
 
 impl From<RunError> for AgentError {
     fn from(error: RunError) -> Self {
-        Self::caused_by(AgentErrorKind::Run, error)
+        let kind = if matches!(error, RunError::Busy(_)) { AgentErrorKind::Busy } else { AgentErrorKind::Run };
+        Self::caused_by(kind, error)
+    }
+}
+
+impl From<JournalError> for AgentError {
+    fn from(error: JournalError) -> Self {
+        RunError::from(error).into()
     }
 }
 

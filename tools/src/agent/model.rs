@@ -7,8 +7,10 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use crate::provider::endpoint::ToolChoice;
+use crate::sync::BoxFuture;
 use crate::wire::error::Outlook;
-use crate::wire::{ReadError, Turn};
+use crate::wire::{Delta, ReadError, Turn};
 use crate::{Dialect, Limits};
 
 /// A model that answers a conversation with one [`Turn`].
@@ -21,6 +23,50 @@ pub trait Model: Send + Sync {
 
     /// Asks for the next turn. Dropping the future abandons the request.
     fn ask(&self, request: Request<'_>) -> impl Future<Output = Result<Turn, ModelError>> + Send;
+
+    /// Hides the model's type, so that it can be chosen at run time.
+    fn boxed(self) -> BoxedModel
+    where
+        Self: Sized + 'static,
+    {
+        BoxedModel(Arc::new(self))
+    }
+}
+
+/// Any [`Model`], from [`Model::boxed`]. Clones share it.
+#[derive(Clone)]
+pub struct BoxedModel(Arc<dyn DynModel>);
+
+/// What the loop takes, so that it is compiled once for all models.
+pub(super) trait DynModel: Send + Sync {
+    fn its_dialect(&self) -> Dialect;
+    fn ask_boxed<'a>(&'a self, request: Request<'a>) -> BoxFuture<'a, Result<Turn, ModelError>>;
+}
+
+impl<M: Model> DynModel for M {
+    fn its_dialect(&self) -> Dialect {
+        self.dialect()
+    }
+
+    fn ask_boxed<'a>(&'a self, request: Request<'a>) -> BoxFuture<'a, Result<Turn, ModelError>> {
+        Box::pin(self.ask(request))
+    }
+}
+
+impl Model for BoxedModel {
+    fn dialect(&self) -> Dialect {
+        (*self.0).its_dialect()
+    }
+
+    async fn ask(&self, request: Request<'_>) -> Result<Turn, ModelError> {
+        (*self.0).ask_boxed(request).await
+    }
+}
+
+impl fmt::Debug for BoxedModel {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_tuple("BoxedModel").field(&self.dialect()).finish()
+    }
 }
 
 impl<M: Model> Model for &M {
@@ -57,24 +103,27 @@ pub struct Request<'a> {
     pub wants_one_call: bool,
     /// The limits to read the response under.
     pub limits: Limits,
+    /// Which tool to call, by its name in `tools`. Tell the provider, if it can be told.
+    pub choice: &'a ToolChoice,
+    pub(super) follower: Option<&'a (dyn Fn(Delta<'_>) + Sync)>,
 }
 
 impl<'a> Request<'a> {
     /// A request with no instructions and no tools.
     pub fn new(messages: &'a [Value]) -> Self {
-        Self { system: None, messages, tools: &[], wants_one_call: false, limits: Limits::default() }
+        let (limits, choice) = (Limits::default(), &ToolChoice::Auto);
+        Self { system: None, messages, tools: &[], wants_one_call: false, limits, choice, follower: None }
     }
 
-    /// Sets the standing instructions.
-    #[must_use]
-    pub fn with_system(self, system: &'a str) -> Self {
-        Self { system: Some(system), ..self }
+    /// Whether anyone reads what is [shown](Self::show), so that a stream is worth asking for.
+    pub fn is_followed(&self) -> bool {
+        self.follower.is_some()
     }
 
-    /// Sets the tool list.
-    #[must_use]
-    pub fn with_tools(self, tools: &'a [Value]) -> Self {
-        Self { tools, ..self }
+    /// Passes on a piece of the response as it arrives, such as one from
+    /// [`StreamReader::feed_with`](crate::wire::StreamReader::feed_with). A model need not: its text then comes whole.
+    pub fn show(&self, delta: Delta<'_>) {
+        self.follower.into_iter().for_each(|follower| follower(delta));
     }
 }
 
@@ -131,6 +180,21 @@ impl ModelError {
     /// Whether the provider only wants to be asked later. An account that is out of credit is not that.
     pub fn is_rate_limit(&self) -> bool {
         self.is_rate_limit
+    }
+
+    /// Whether the request was refused for its length. No provider has a code for that which others share.
+    pub(super) fn is_too_long(&self) -> bool {
+        const WORDS: [&str; 7] = [
+            "context length",
+            "context_length",
+            "context size",
+            "context window",
+            "prompt is too long",
+            "input is too long",
+            "input token count",
+        ];
+        let message = self.message.to_ascii_lowercase();
+        self.status == Some(413) || !self.is_rate_limit && WORDS.iter().any(|words| message.contains(words))
     }
 
     /// How long the provider asked to wait.

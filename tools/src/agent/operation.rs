@@ -8,8 +8,11 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::publish::publish;
-use super::session::{Session, Setup, conclude, refuse_cancelled};
-use super::{AgentError, AgentErrorKind, Conversations, Model, OperationOutcome, Plan, Report};
+use super::opening::Start;
+use super::outcome::conclude;
+use super::session::{Session, Wanted, refuse_cancelled};
+use super::setup::Setup;
+use super::{AgentError, AgentErrorKind, BoxedModel, Conversations, Input, Model, OperationOutcome, Plan, Report};
 use crate::output::join;
 use crate::wire::Turn;
 use crate::{Dispatched, Output, ProviderTool, Record, Run, RunError, Slot};
@@ -26,8 +29,9 @@ type Evidence = Arc<dyn Fn(&Record) -> Value + Send + Sync>;
 /// is stored and published. Running the operation again does only what is left of this.
 #[derive(Clone)]
 #[must_use]
-pub struct Operation<M> {
-    setup: Setup<M>,
+pub struct Operation<M = BoxedModel> {
+    model: M,
+    setup: Setup,
     corrections: u32,
     stops_after_plan: bool,
     evidence: Option<Evidence>,
@@ -50,12 +54,12 @@ struct Objection {
 impl<M: Model> Operation<M> {
     /// An operation with no instructions, whose report is only stored and returned.
     pub fn new(model: M) -> Self {
-        Self { setup: Setup::new(model), corrections: 0, stops_after_plan: false, evidence: None, path: None }
+        Self { model, setup: Setup::default(), corrections: 0, stops_after_plan: false, evidence: None, path: None }
     }
 
     /// Sets the model's standing instructions.
     pub fn system(mut self, instructions: impl Into<String>) -> Self {
-        self.setup.system = Some(instructions.into());
+        self.setup.system = Some(instructions.into().into());
         self
     }
 
@@ -72,9 +76,9 @@ impl<M: Model> Operation<M> {
         self
     }
 
-    /// Sets where the working conversation is kept.
+    /// Mirrors the run's messages in this store.
     pub fn conversations(mut self, conversations: Conversations) -> Self {
-        self.setup.conversations = conversations;
+        self.setup.mirror = Some(conversations);
         self
     }
 
@@ -108,16 +112,18 @@ impl<M: Model> Operation<M> {
     /// # Errors
     ///
     /// See [`AgentErrorKind`]. Whatever the error, nothing has been published.
-    pub async fn run(&self, run: &Run, task: impl AsRef<str>) -> Result<OperationOutcome, AgentError> {
+    pub async fn run(&self, run: &Run, task: impl Into<Input>) -> Result<OperationOutcome, AgentError> {
         check_admitted(run)?;
-        let mut session = self.setup.open(run, &[], task.as_ref()).await?;
+        let start = Start::Given { input: task.into(), history: &[] };
+        let mut session = Session::open(&self.model, &self.setup, run, start).await?;
         let ended = self.drive(run, &mut session).await;
+        session.mirror().await;
         conclude(run, ended, |outcome| matches!(outcome, OperationOutcome::Published(_))).await
     }
 
-    async fn drive(&self, run: &Run, session: &mut Session<'_, M>) -> Result<OperationOutcome, AgentError> {
+    async fn drive(&self, run: &Run, session: &mut Session<'_>) -> Result<OperationOutcome, AgentError> {
         let StoredPlan { plan, turn } = run.step(PLAN_STEP, || self.plan(run, session)).await?;
-        let slot = Slot::new(session.earlier_turns.saturating_add(1), 0);
+        let slot = Slot::new(run.next_iteration(), 0);
         if self.stops_after_plan && run.stored_turns() < slot.iteration() {
             return Ok(OperationOutcome::Checkpoint(plan));
         }
@@ -132,7 +138,7 @@ impl<M: Model> Operation<M> {
                 AgentError::new(AgentErrorKind::CallFailed, format!("`{}` did not succeed: {reason}", plan.name));
             return Err(error.with_record(records.into_iter().next()));
         };
-        session.add(1, &turn, &records).await?;
+        session.add(&turn, &records);
         let report = run.step(REPORT_STEP, || self.report(run, plan, record)).await?;
         if let Some(path) = &self.path {
             publish(&report, path).await?;
@@ -140,11 +146,11 @@ impl<M: Model> Operation<M> {
         Ok(OperationOutcome::Published(report))
     }
 
-    async fn plan(&self, run: &Run, session: &Session<'_, M>) -> Result<StoredPlan, AgentError> {
-        let mut messages = session.messages().to_vec();
+    async fn plan(&self, run: &Run, session: &mut Session<'_>) -> Result<StoredPlan, AgentError> {
+        let mut messages = Vec::new();
         let mut corrections = 0;
         loop {
-            let turn = session.ask(&messages, true).await?;
+            let turn = session.ask(Wanted::OneCall { after: &messages }).await?;
             match judge(run, &turn).await {
                 Ok(plan) => return Ok(StoredPlan { plan, turn }),
                 Err(objection) if corrections < self.corrections => messages.extend(objection.reply),
@@ -230,7 +236,7 @@ impl<M: fmt::Debug> fmt::Debug for Operation<M> {
     fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
         formatter
             .debug_struct("Operation")
-            .field("setup", &self.setup)
+            .field("model", &self.model)
             .field("path", &self.path)
             .finish_non_exhaustive()
     }

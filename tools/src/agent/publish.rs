@@ -7,7 +7,6 @@ use std::path::Path;
 use serde_json::Value;
 
 use super::{AgentError, AgentErrorKind, Report};
-use crate::tool::unique_token;
 
 pub(super) async fn publish(report: &Report, path: &Path) -> Result<(), AgentError> {
     let (report, target) = (report.clone(), path.to_owned());
@@ -23,11 +22,14 @@ fn write_once(report: &Report, path: &Path) -> io::Result<()> {
     let json = serde_json::to_string_pretty(report)? + "\n";
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     fs::create_dir_all(folder)?;
-    let draft = folder.join(format!(".{}.tmp", unique_token(16)));
-    let placed = write_durably(&draft, &json).and_then(|()| place(&draft, path));
-    // A draft that stays behind harms nothing.
-    fs::remove_file(&draft).ok();
-    match placed {
+    let mut builder = tempfile::Builder::new();
+    // As for any new file, the umask decides who may read it.
+    #[cfg(unix)]
+    builder.permissions(std::os::unix::fs::PermissionsExt::from_mode(0o666));
+    let mut draft = builder.tempfile_in(folder)?;
+    draft.write_all(json.as_bytes())?;
+    draft.as_file().sync_all()?;
+    match draft.persist_noclobber(path).map(drop).map_err(|refused| refused.error) {
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists => {
             let found = serde_json::from_slice::<Value>(&fs::read(path)?).ok();
             if found != Some(serde_json::from_str(&json)?) {
@@ -37,18 +39,4 @@ fn write_once(report: &Report, path: &Path) -> io::Result<()> {
         placed => placed?,
     }
     if cfg!(unix) { File::open(folder)?.sync_all() } else { Ok(()) }
-}
-
-fn write_durably(path: &Path, text: &str) -> io::Result<()> {
-    let mut file = File::create_new(path)?;
-    file.write_all(text.as_bytes())?;
-    file.sync_all()
-}
-
-/// A link never replaces a file. Renaming, which would, is for file systems that have no links.
-fn place(draft: &Path, path: &Path) -> io::Result<()> {
-    fs::hard_link(draft, path).or_else(|_| match fs::symlink_metadata(path) {
-        Ok(_) => Err(io::ErrorKind::AlreadyExists.into()),
-        Err(_) => fs::rename(draft, path),
-    })
 }

@@ -79,10 +79,6 @@ impl Redis {
         self.query(&both).await.map(|(length,)| length)
     }
 
-    pub async fn delete(&self, key: &str) -> Result<(), AgentError> {
-        self.query(pipe().cmd("DEL").arg(key).ignore()).await
-    }
-
     /// A kept connection may have died while idle, so a command that fails on it is sent on a new one.
     async fn query<T: FromRedisValue>(&self, command: &Pipeline) -> Result<T, AgentError> {
         let kept = lock(&self.connection).clone();

@@ -124,6 +124,7 @@ fn why_lost(turn: &Turn, count: u32) -> String {
             quote(reason),
             turn.dialect().provider().output_limit()
         ),
+        (None, Ending::Misfit(told)) => format!("{count} answers in a row were not of the type asked for. {told}"),
         (None, _) => format!("{count} turns in a row were cut off. {}", turn.cut_off_reason().unwrap_or_default()),
     }
 }

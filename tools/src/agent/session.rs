@@ -1,181 +1,213 @@
-//! What the loop and operations share: a run's opening, its conversation, and asking the model.
+//! What the loop and operations share: a run's messages, and asking the model.
 
+use std::borrow::Cow;
 use std::pin::pin;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex};
 
 use futures_util::future::{Either, select};
-use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::conversations::Entry;
-use super::{AgentError, AgentErrorKind, Conversations, Model, ModelError, Request};
-use crate::journal::RunOutcome;
-use crate::sync::lock;
-use crate::tool::unique_token;
+use super::messages::{Messages, estimate, estimate_text};
+use super::mirror::Mirror;
+use super::model::DynModel;
+use super::narrator::Narrator;
+use super::offer::Offers;
+use super::opening::{Opened, Start, open};
+use super::place::Place;
+use super::setup::Setup;
+use super::{AgentError, AgentErrorKind, ModelError, NextTurn, Request, ToolChoice};
+use crate::journal::Fact;
+use crate::journal::spending::Spent;
 use crate::wire::ending::Ending;
-use crate::wire::{Turn, quote};
-use crate::{Dialect, Export, ExportOptions, ProviderTool, Record, Run, RunError, ToolSet, json};
+use crate::wire::{Delta, Turn, quote};
+use crate::{Call, Event, Record, Run, Tool};
 
-const OPENING_STEP: &str = "agent/opening";
-
-/// The model and the settings that go with it.
-#[derive(Clone, Debug)]
-pub(super) struct Setup<M> {
-    pub model: M,
-    pub system: Option<String>,
-    pub strict: bool,
-    pub provider_tools: Vec<ProviderTool>,
-    pub conversations: Conversations,
+pub(super) struct Session<'a> {
+    model: &'a dyn DynModel,
+    pub setup: &'a Setup,
+    pub place: Place<'a>,
+    messages: Messages,
+    /// The earlier messages are those of a stored conversation, which would otherwise outgrow every window for good.
+    may_forget: bool,
+    mirror: Option<Mirror<'a>>,
+    offers: Offers<'a>,
+    turns: u32,
+    last_records: Vec<Record>,
+    /// What the instructions and the tools took in the last request.
+    overhead: u64,
+    /// That of a new turn, until its calls are told.
+    narrator: Option<Narrator<'a>>,
 }
 
-/// The first step of a run that a model drives.
-#[derive(Serialize, Deserialize)]
-#[serde(rename_all = "camelCase")]
-pub(super) struct Opening {
-    pub prompt: String,
-    dialect: Dialect,
-    /// The fingerprint of the messages before the prompt, which belong to other runs.
-    history: String,
-    /// How many turns the host had dispatched by itself.
-    earlier_turns: u32,
-    token: String,
+#[derive(Clone, Copy)]
+pub(super) enum Wanted<'a> {
+    AnyTurn,
+    /// With messages that follow the session's own in this request.
+    OneCall { after: &'a [Value] },
 }
 
-pub(super) struct Session<'a, M> {
-    setup: &'a Setup<M>,
-    run: &'a Run,
-    conversation: Entry,
-    offer: Mutex<Option<Arc<Offer>>>,
-    /// Until the server refuses them, which most that are only compatible do.
-    takes_custom_tools: AtomicBool,
-    pub earlier_turns: u32,
+/// What one request came to.
+enum Asked {
+    Turn(Box<Turn>),
+    TooLong(AgentError),
+    WantsFunctions,
 }
 
-/// An export, and the tools that it was made of.
-struct Offer {
-    tools: ToolSet,
-    export: Export,
-    list: Value,
-}
-
-impl<M: Model> Setup<M> {
-    pub fn new(model: M) -> Self {
-        Self { model, system: None, strict: false, provider_tools: Vec::new(), conversations: Conversations::memory() }
+impl<'a> Session<'a> {
+    pub fn new(model: &'a dyn DynModel, setup: &'a Setup, place: Place<'a>, messages: Messages) -> Self {
+        let (ledger, within, budget) = (&place.run.state().ledger, place.within(), setup.budget);
+        // Stored, so that it binds sub-agents however their run is resumed.
+        if ledger.read(|history| history.spending.budget(within)) != budget {
+            ledger.note(Fact::Budgeted { within, budget });
+        }
+        let offers = Offers::new(place, setup, model.its_dialect());
+        let (may_forget, mirror, turns, last_records, overhead, narrator) = Default::default();
+        Self { model, setup, place, messages, may_forget, mirror, offers, turns, last_records, overhead, narrator }
     }
 
     /// Binds the run to its input, and goes back to its first turn so that stored ones replay.
-    pub async fn open<'a>(
-        &'a self,
+    pub async fn open(
+        model: &'a dyn DynModel,
+        setup: &'a Setup,
         run: &'a Run,
-        history: &[Value],
-        prompt: &str,
-    ) -> Result<Session<'a, M>, AgentError> {
+        start: Start<'_>,
+    ) -> Result<Self, AgentError> {
         refuse_cancelled(run)?;
-        let kept = self.conversations.entry(run).await?;
-        let dialect = self.model.dialect();
-        let fingerprint = json::fingerprint(&[&json::canonical(&history.into())]);
-        let opening = run.step(OPENING_STEP, async || {
-            run.note_driven();
-            let (prompt, history) = (prompt.to_owned(), fingerprint.clone());
-            let (earlier_turns, token) = (run.stored_turns(), unique_token(24));
-            Ok::<_, AgentError>(Opening { prompt, dialect, history, earlier_turns, token })
-        });
-        let opening = opening.await?;
-        let changes = [
-            (opening.prompt != prompt, "input"),
-            (opening.history != fingerprint, "history"),
-            (opening.dialect != dialect, "dialect"),
-        ];
-        if let Some((_, what)) = changes.into_iter().find(|(is_changed, _)| *is_changed) {
-            let message = format!("run `{}` began with a different {what}: use a new id", run.id());
-            return Err(AgentError::new(AgentErrorKind::InputChanged, message));
-        }
-        run.note_driven();
-        run.replay_after(opening.earlier_turns);
-        let conversation = match kept.filter(|kept| kept.token == opening.token) {
-            Some(kept) => kept,
-            None => {
-                let messages = history.iter().cloned().chain([dialect.user_message(prompt)]).collect();
-                let mut fresh = Entry::new(opening.token);
-                self.conversations.extend(run, &mut fresh, 0, messages).await?;
-                fresh
-            }
+        let mirror = match &setup.mirror {
+            Some(store) => Some(store.mirror(run).await?),
+            None => None,
         };
-        Ok(Session {
-            setup: self,
-            run,
-            conversation,
-            offer: Mutex::default(),
-            takes_custom_tools: true.into(),
-            earlier_turns: opening.earlier_turns,
-        })
-    }
-}
-
-impl Opening {
-    pub fn of(run: &Run) -> Result<Option<Self>, AgentError> {
-        Ok(run.stored_step(OPENING_STEP)?)
-    }
-}
-
-impl<M: Model> Session<'_, M> {
-    pub fn messages(&self) -> &[Value] {
-        &self.conversation.messages
+        let Opened { messages, is_in_conversation } = open(run, model.its_dialect(), start, setup.while_waiting).await?;
+        let session = Self::new(model, setup, Place { run, body: None }, messages);
+        Ok(Self { mirror, may_forget: is_in_conversation, ..session })
     }
 
     pub fn into_messages(self) -> Vec<Value> {
-        self.conversation.messages
+        self.messages.into_all()
     }
 
-    /// Asks with the tools that the run offers now. Cancelling the run abandons the request.
-    pub async fn ask(&self, messages: &[Value], wants_one_call: bool) -> Result<Turn, AgentError> {
+    pub async fn mirror(&mut self) {
+        if let Some(mirror) = &mut self.mirror {
+            mirror.catch_up(self.messages.all()).await;
+        }
+    }
+
+    /// Adds a turn whose calls have ended, be it new or replayed.
+    pub fn add(&mut self, turn: &Turn, records: &[Record]) {
+        self.turns += 1;
+        let seed = format!("{} {}", self.place.run.id(), self.turns);
+        self.messages.add_turn(turn.carried_to(self.model.its_dialect(), &seed).reply(records));
+        if !self.setup.hooks.is_empty() {
+            self.last_records = records.to_vec();
+        }
+    }
+
+    /// Tells the run's readers of a stored turn's calls, unless it is only replayed.
+    pub fn tell_calls(&mut self, calls: &[Call]) {
+        if let Some(narrator) = self.narrator.take() {
+            narrator.tell_calls(calls);
+        }
+    }
+
+    /// Asks with the tools that are offered now. Cancelling the run abandons the request.
+    pub async fn ask(&mut self, wanted: Wanted<'_>) -> Result<Turn, AgentError> {
+        self.mirror().await;
+        self.check_may_ask()?;
+        let narrator = Narrator::begin(self.place, self.turns + 1, self.setup.answer_type.is_some());
         loop {
-            refuse_cancelled(self.run)?;
-            self.run.check_open()?;
-            let offer = self.offer()?;
-            let request = Request {
-                system: self.setup.system.as_deref(),
-                messages,
-                tools: offer.list.as_array().map_or(&[], Vec::as_slice),
-                wants_one_call,
-                limits: *self.run.limits(),
-            };
-            match select(pin!(self.setup.model.ask(request)), pin!(self.run.cancelled())).await {
-                Either::Left((Err(error), _)) if offer.export.has_custom_tools() && wants_functions(&error) => {
-                    tracing::warn!(%error, "asking the model again, with freeform tools as functions");
-                    self.takes_custom_tools.store(false, Ordering::Relaxed);
-                    *lock(&self.offer) = None;
+            match self.ask_once(wanted, &narrator).await? {
+                Asked::Turn(turn) => {
+                    self.narrator = Some(narrator);
+                    return Ok(*turn);
                 }
-                Either::Left((turn, _)) => return usable(offer.export.resolve(turn?)),
-                Either::Right(_) => return Err(cancelled()),
+                Asked::WantsFunctions => self.offers.do_without_custom_tools(),
+                Asked::TooLong(error) if self.may_forget && self.messages.halve_earlier() => {
+                    tracing::warn!(%error, "asking the model again, without the oldest messages of the conversation");
+                }
+                Asked::TooLong(error) => return Err(error),
             }
+            self.check_may_ask()?;
         }
     }
 
-    fn offer(&self) -> Result<Arc<Offer>, AgentError> {
-        let (tools, mut last) = (self.run.tools(), lock(&self.offer));
-        if let Some(offer) = last.as_ref().filter(|offer| offer.tools.is_same(&tools)) {
-            return Ok(Arc::clone(offer));
-        }
-        let bound = self.setup.provider_tools.iter().filter_map(|own| own.tool.as_deref());
-        for tool in bound.filter(|tool| tools.get(tool).is_none()) {
-            tracing::warn!(tool, "a provider's tool is left out, as it is bound to a tool that the run does not have");
-        }
-        let options = ExportOptions::new(self.setup.model.dialect()).strict(self.setup.strict);
-        let export = self.run.export(options.custom_tools(self.takes_custom_tools.load(Ordering::Relaxed)));
-        let export = export.and_then(|export| export.with(self.setup.provider_tools.iter().cloned()));
-        let export = export.map_err(|error| AgentError::caused_by(AgentErrorKind::Tools, error))?;
-        Ok(Arc::clone(last.insert(Arc::new(Offer { tools, list: export.tools(), export }))))
+    fn check_may_ask(&self) -> Result<(), AgentError> {
+        let run = self.place.run;
+        refuse_cancelled(run)?;
+        run.check_open()?;
+        let exhausted = run.state().ledger.read(|history| history.spending.exhausted(self.place.within()));
+        exhausted.map_or(Ok(()), |why| Err(AgentError::new(AgentErrorKind::Budget, why)))
     }
 
-    /// Adds the model's turn with this number, counted from 1, unless the conversation has it already.
-    pub async fn add(&mut self, number: u32, turn: &Turn, records: &[Record]) -> Result<(), AgentError> {
-        if number <= self.conversation.turns {
-            return Ok(());
+    async fn ask_once(&mut self, wanted: Wanted<'_>, narrator: &Narrator<'_>) -> Result<Asked, AgentError> {
+        let (run, setup) = (self.place.run, self.setup);
+        if let Some(window) = setup.window {
+            if self.overhead == 0 {
+                self.overhead = self.offers.current(None)?.tokens + setup.system.as_deref().map_or(0, estimate_text);
+            }
+            self.messages.trim_to(window.saturating_sub(self.overhead));
         }
-        self.setup.conversations.extend(self.run, &mut self.conversation, number, turn.reply(records)).await
+        let mut next = NextTurn {
+            run,
+            number: self.turns + 1,
+            dialect: self.model.its_dialect(),
+            records: &self.last_records,
+            system: setup.system.as_deref().map(Cow::Borrowed),
+            messages: self.messages.to_send(),
+            choice: ToolChoice::Auto,
+            filters: Vec::new(),
+        };
+        if let Wanted::OneCall { after: after @ [_, ..] } = wanted {
+            next.messages_mut().extend_from_slice(after);
+        }
+        setup.hooks.iter().for_each(|hook| hook(&mut next));
+        let keep = |tool: &Tool| next.filters.iter().all(|keep| keep(tool));
+        let offer = self.offers.current((!next.filters.is_empty()).then_some(&keep))?;
+        self.overhead = offer.tokens + next.system().map_or(0, estimate_text);
+
+        let (choice, follower) = (offer.on_the_wire(&next.choice, setup)?, |delta: Delta<'_>| narrator.pass_on(delta));
+        let request = Request {
+            system: next.system(),
+            messages: next.messages(),
+            tools: &offer.list,
+            wants_one_call: matches!(wanted, Wanted::OneCall { .. }),
+            limits: *run.limits(),
+            choice: &choice,
+            follower: narrator.is_heard().then_some(&follower),
+        };
+        let mut turn = match select(self.model.ask_boxed(request), pin!(run.cancelled())).await {
+            Either::Left((Ok(turn), _)) => offer.export.resolve(turn),
+            Either::Left((Err(error), _)) if offer.export.has_custom_tools() && wants_functions(&error) => {
+                tracing::warn!(%error, "asking the model again, with freeform tools as functions");
+                return Ok(Asked::WantsFunctions);
+            }
+            Either::Left((Err(error), _)) if error.is_too_long() => return Ok(Asked::TooLong(error.into())),
+            Either::Left((Err(error), _)) => return Err(error.into()),
+            Either::Right(_) => return Err(cancelled()),
+        };
+        let spent = spent(self.place, &turn, self.overhead + self.messages.tokens());
+        if !setup.hooks.is_empty() {
+            offer.enforce(&next.choice, &mut turn);
+        }
+        if let Some(answer_type) = &setup.answer_type {
+            turn = answer_type.settle(turn, run.limits());
+        }
+        narrator.finish_text(&turn);
+        let Spent { within, model, usage, .. } = spent.clone();
+        run.state().ledger.note(Fact::Spent(Box::new(spent)));
+        narrator.tell(|| Event::Usage { within, model, usage, total: run.usage() });
+        match usable(turn) {
+            Err(error) if error.kind() == AgentErrorKind::WindowFull => Ok(Asked::TooLong(error)),
+            turn => Ok(Asked::Turn(Box::new(turn?))),
+        }
     }
+}
+
+fn spent(place: Place<'_>, turn: &Turn, estimated_input: u64) -> Spent {
+    let usage = turn.usage().unwrap_or_default();
+    let tokens = match usage.total_tokens() {
+        0 => estimated_input + turn.echo().iter().map(estimate).sum::<u64>(),
+        reported => reported,
+    };
+    Spent { within: place.within(), model: turn.model().map(str::to_owned), usage, tokens }
 }
 
 /// Whether a request may have been refused for a tool that is no function. llama.cpp says so with status 500.
@@ -208,27 +240,6 @@ fn usable(turn: Turn) -> Result<Turn, AgentError> {
         }
     };
     Err(AgentError::new(kind, message).with_turn(&turn))
-}
-
-/// Stores how the work on a run has stopped. A pause is no outcome, nor is a rate limit or a fault of the journal or the store.
-pub(super) async fn conclude<T>(
-    run: &Run,
-    ended: Result<T, AgentError>,
-    is_answer: fn(&T) -> bool,
-) -> Result<T, AgentError> {
-    let outcome = match &ended {
-        Ok(stop) => is_answer(stop).then_some(RunOutcome::Answered),
-        Err(error) => match (error.kind(), error.run_error()) {
-            _ if error.is_rate_limit() => None,
-            (AgentErrorKind::Cancelled, _) => Some(RunOutcome::Cancelled),
-            (_, Some(RunError::Aborted(_) | RunError::RolledBack)) => Some(RunOutcome::Failed(error.to_string())),
-            (AgentErrorKind::Run | AgentErrorKind::Store, _) => None,
-            _ => Some(RunOutcome::Failed(error.to_string())),
-        },
-    };
-    let Some(outcome) = outcome else { return ended };
-    let stored = run.store_outcome(outcome).await;
-    ended.and_then(|stop| Ok(stored.map(|()| stop)?))
 }
 
 pub(super) fn refuse_cancelled(run: &Run) -> Result<(), AgentError> {

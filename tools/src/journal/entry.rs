@@ -6,6 +6,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use serde::{Deserialize, Serialize};
 
 use super::listing::RunOutcome;
+use super::spending::{Budget, Spent};
 use crate::grants::Grants;
 use crate::record::{Ending, Failure, Question, ResolvedCall, Timestamp};
 use crate::{Answer, Call, Effect, Slot, Tool};
@@ -107,6 +108,12 @@ pub(crate) enum Fact {
     Driven {
         outcome: Option<RunOutcome>,
     },
+    /// The budget of the run or, within a call, of that sub-agent. A later one replaces an earlier one.
+    Budgeted {
+        within: Option<Slot>,
+        budget: Budget,
+    },
+    Spent(Box<Spent>),
 }
 
 /// What a run was given beyond its runtime's settings, so that reopening it never grants more.

@@ -31,6 +31,9 @@ pub enum JournalError {
     /// The run's owner died, and may have had more to do, so the run cannot be pruned.
     #[error("run `{0}` lost its owner, which may have had more to do: resume it or roll it back first")]
     Orphaned(RunId),
+    /// The later messages of this conversation are derived from the run, so it cannot be pruned alone.
+    #[error("run `{0}` is part of the conversation {1:?}, which can only be deleted whole")]
+    InConversation(RunId, String),
     /// The run never had an approval or another wait with this id.
     #[error("run `{0}` has no wait {1:?}")]
     NoSuchApproval(RunId, String),

@@ -84,25 +84,48 @@ impl Journal {
     }
 
     /// Deletes a settled run's contents. Its id stays, so that a redelivered request repeats nothing.
+    /// A message of a conversation goes only [with all of that](crate::agent::Conversation::delete).
     pub async fn prune(&self, run: impl Into<RunId>) -> Result<(), JournalError> {
         let run = run.into();
         // Looked at before taking the lease, since taking and releasing it would hide an orphan.
         self.check_prunable(&run).await?;
-        let ledger = self.open_run(&run, false).await?;
-        match ledger.read(History::status) {
-            status if status.is_settled() => ledger.prune().await,
-            status => Err(JournalError::Unsettled(run, status)),
-        }
+        self.open_settled(&run).await?.prune().await
     }
 
     /// A live owner is left for taking the lease to find, which waits for a release that is on its way.
     pub(crate) async fn check_prunable(&self, run: &RunId) -> Result<(), JournalError> {
-        let RunSummary { id, status, ownership, .. } = self.store.read(run).await?.summary;
-        match ownership {
-            _ if !status.is_settled() => Err(JournalError::Unsettled(id, status)),
-            Ownership::Orphaned => Err(JournalError::Orphaned(id)),
-            Ownership::Free | Ownership::Held => Ok(()),
+        let summary = self.store.read(run).await?.summary;
+        match summary.conversation() {
+            Some(conversation) => Err(JournalError::InConversation(run.clone(), conversation.to_owned())),
+            None => check_settled(&summary),
         }
+    }
+
+    async fn open_settled(&self, run: &RunId) -> Result<Arc<Ledger>, JournalError> {
+        let ledger = self.open_run(run, false).await?;
+        match ledger.read(History::status) {
+            status if status.is_settled() => Ok(ledger),
+            status => Err(JournalError::Unsettled(run.clone(), status)),
+        }
+    }
+
+    /// Its runs, in order.
+    pub(crate) async fn conversation(&self, scope: &str, id: &str) -> Result<Vec<RunSummary>, JournalError> {
+        self.store.conversation(scope, id).await
+    }
+
+    /// The oldest first, so that what a crash leaves is still a conversation, and no place is given out twice.
+    pub(crate) async fn prune_conversation(&self, scope: &str, id: &str) -> Result<(), JournalError> {
+        let runs = self.conversation(scope, id).await?;
+        runs.iter().try_for_each(check_settled)?;
+        let mut ledgers = Vec::new();
+        for run in &runs {
+            ledgers.push(self.open_settled(run.id()).await?);
+        }
+        for ledger in ledgers {
+            ledger.prune().await?;
+        }
+        Ok(())
     }
 
     pub(crate) async fn take_due(&self, resumer: &str, limit: u32) -> Result<Vec<Due>, JournalError> {
@@ -117,6 +140,14 @@ impl Journal {
 
     pub(crate) async fn open_run(&self, run: &RunId, create: bool) -> Result<Arc<Ledger>, JournalError> {
         Ledger::open(Arc::clone(&self.store), run, self.lease, create).await
+    }
+}
+
+fn check_settled(RunSummary { id, status, ownership, .. }: &RunSummary) -> Result<(), JournalError> {
+    match ownership {
+        _ if !status.is_settled() => Err(JournalError::Unsettled(id.clone(), *status)),
+        Ownership::Orphaned => Err(JournalError::Orphaned(id.clone())),
+        Ownership::Free | Ownership::Held => Ok(()),
     }
 }
 

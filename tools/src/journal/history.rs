@@ -9,6 +9,7 @@ use std::sync::Arc;
 use super::call_log::{AttemptLog, BodyLog, CallKind, CallLog, FailedAttempt, Standing, WaitLog};
 use super::entry::{Entry, Fact, Given, Phase, Role};
 use super::listing::{RunOutcome, RunStatus};
+use super::spending::Spending;
 use crate::record::{Impact, Question, Reply, Timestamp};
 use crate::{Call, Record, RunId, Slot, Wait, WaitKind};
 
@@ -30,6 +31,7 @@ pub(crate) struct History {
     /// An agent or an operation has taken the run on.
     pub is_driven: bool,
     pub outcome: Option<RunOutcome>,
+    pub spending: Spending,
     /// The endings that the sinks may not have had.
     pub undelivered: BTreeSet<(Slot, Phase)>,
     /// How many waits have been answered.
@@ -70,6 +72,7 @@ impl History {
             rollback_ended_at: None,
             is_driven: false,
             outcome: None,
+            spending: Spending::default(),
             undelivered: BTreeSet::new(),
             answered: 0,
             calls: Vec::new(),
@@ -154,6 +157,8 @@ impl History {
             }
             Fact::RollbackEnded => self.rollback_ended_at = Some(at),
             Fact::Driven { outcome } => (self.is_driven, self.outcome) = (true, outcome),
+            Fact::Budgeted { within, budget } => self.spending.allow(within, budget),
+            Fact::Spent(spent) => self.spending.add(*spent),
         }
         Ok(())
     }

@@ -320,6 +320,12 @@ impl Ledger {
         fault.and(released)
     }
 
+    /// Takes this place in a conversation, unless another run has.
+    pub async fn join(&self, conversation: &str, place: u64) -> Result<(), JournalError> {
+        let Some(Lease { store, claim, .. }) = &self.lease else { return Ok(()) };
+        store.join(claim, conversation, place).await
+    }
+
     pub(super) async fn prune(&self) -> Result<(), JournalError> {
         let Some(Lease { store, claim, .. }) = &self.lease else { return Ok(()) };
         store.prune(claim).await

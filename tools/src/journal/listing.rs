@@ -121,6 +121,8 @@ pub struct RunSummary {
     pub(crate) ownership: Ownership,
     pub(crate) calls: u64,
     pub(crate) failed_tries: u32,
+    /// With its place there, counted from 1.
+    pub(crate) conversation: Option<(String, u64)>,
     pub(crate) created_at: Timestamp,
     pub(crate) updated_at: Timestamp,
 }
@@ -151,6 +153,11 @@ impl RunSummary {
         self.failed_tries
     }
 
+    /// The id of the [conversation](crate::agent::Conversation) that it is a message of.
+    pub fn conversation(&self) -> Option<&str> {
+        self.conversation.as_ref().map(|(id, _)| id.as_str())
+    }
+
     /// When it was first opened.
     pub fn created_at(&self) -> SystemTime {
         self.created_at.to_system_time()
@@ -174,6 +181,9 @@ impl Serialize for RunSummary {
         line.serialize_field("updatedAt", &self.updated_at.to_string())?;
         if self.failed_tries > 0 {
             line.serialize_field("failedTries", &self.failed_tries)?;
+        }
+        if let Some(id) = self.conversation() {
+            line.serialize_field("conversationId", id)?;
         }
         line.end()
     }

@@ -15,6 +15,7 @@ pub(crate) mod migrate;
 mod report;
 mod rfc3339;
 mod settle;
+pub(crate) mod spending;
 mod store;
 
 pub(crate) use self::call_log::{CallLog, PhaseLog, WaitLog};

@@ -5,7 +5,7 @@ use serde_json::{Map, Value, json};
 use super::endpoint::Endpoint;
 use crate::schema::view::target::Target;
 use crate::wire::answer::Answer;
-use crate::wire::attachments::Takes;
+use crate::wire::attachments::{Prompt, Takes};
 use crate::wire::draft::Assemble;
 use crate::wire::meter::Meter;
 use crate::wire::object::Object;
@@ -76,6 +76,11 @@ pub(crate) trait Provider {
 
     fn user(&self, text: &str) -> Value {
         json!({"role": "user", "content": text})
+    }
+
+    /// A user's message with those attachments that the API [takes](Self::takes).
+    fn prompt(&self, prompt: &Prompt<'_>) -> Value {
+        self.user(&prompt.text)
     }
 
     /// Whether the API takes this id in a history.

@@ -32,6 +32,9 @@ pub(crate) trait Endpoint: Sync {
     /// The members of a body that ask for exactly one call.
     fn one_call(&self) -> Value;
 
+    /// The members of a body that say which tool to call. `None` if the API cannot be told.
+    fn choice(&self, choice: &ToolChoice) -> Option<Value>;
+
     /// The object in a body, and its member, that set the size of the context window, where a request can.
     fn window_member(&self) -> Option<(&'static str, &'static str)> {
         None
@@ -46,6 +49,21 @@ pub(crate) trait Endpoint: Sync {
     fn amend(&self, _outgoing: &mut Outgoing<'_>, _words: &str) -> bool {
         false
     }
+}
+
+/// Whether the model is to call a tool in its next turn.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ToolChoice {
+    /// The model decides.
+    #[default]
+    Auto,
+    /// It must call none.
+    None,
+    /// It must call at least one.
+    Required,
+    /// It must call the tool of this name.
+    Tool(String),
 }
 
 /// A request as it is sent.

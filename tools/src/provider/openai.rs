@@ -3,7 +3,7 @@
 use serde_json::{Map, Value, json};
 
 use super::contract::{Definition, Members, Rules};
-use super::endpoint::{Question, Service};
+use super::endpoint::{Question, Service, ToolChoice};
 use crate::Grammar;
 use crate::schema::Problem;
 use crate::schema::keywords::needs_backtracking;
@@ -103,6 +103,16 @@ pub(super) fn chat_body(question: &Question<'_>) -> Value {
 
 pub(super) fn one_call() -> Value {
     json!({"tool_choice": "required", "parallel_tool_calls": false})
+}
+
+pub(super) fn choice(choice: &ToolChoice, named: impl Fn(&str) -> Value) -> Value {
+    let choice = match choice {
+        ToolChoice::Auto => "auto".into(),
+        ToolChoice::None => "none".into(),
+        ToolChoice::Required => "required".into(),
+        ToolChoice::Tool(name) => named(name),
+    };
+    json!({"tool_choice": choice})
 }
 
 pub(super) fn echoed_message(mut message: Map<String, Value>, calls: Vec<Value>) -> Value {

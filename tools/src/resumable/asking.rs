@@ -15,7 +15,7 @@ use super::error::CallError;
 use super::futures::{InnerCall, IntoDuration, WaitFor, decoded};
 use super::stubs::{ask, refused};
 use crate::json::to_text;
-use crate::{Context, ToolError};
+use crate::{Call, Context, Record, Status, ToolError};
 
 /// The struct that `#[tool]` generates for a tool's arguments. `Signature` names the tool's output.
 #[doc(hidden)]
@@ -49,6 +49,18 @@ impl Context {
         self.ask_for_call(tool, to_text(&arguments), None)
     }
 
+    /// Makes a call as a model sent it. A call that fails has a record too.
+    pub(crate) fn dispatch(&self, call: Call) -> impl Future<Output = Result<Record, CallError>> + use<> {
+        let mut hold = ask(self, Ask::Call { call, output: None });
+        async move {
+            match poll_fn(|cx| hold.poll(cx)).await {
+                Given::Output(_, Some(record)) => Ok(record),
+                Given::Error(error) => error.record().cloned().ok_or(error),
+                _ => Err(CallError::new(Status::Failed, "a stub gives no record")),
+            }
+        }
+    }
+
     fn ask_for_call<O>(
         &self,
         tool: &str,
@@ -56,7 +68,7 @@ impl Context {
         output: Option<TypeId>,
     ) -> InnerCall<O> {
         let hold = match arguments {
-            Ok(arguments) => ask(self, Ask::Call { tool: tool.to_owned(), arguments, output }),
+            Ok(arguments) => ask(self, Ask::Call { call: Call::new(tool, arguments), output }),
             Err(error) => refused(format!("the arguments of `{tool}` cannot be written as JSON: {error}")),
         };
         InnerCall(hold, PhantomData)

@@ -12,11 +12,11 @@ use serde_json::Value;
 
 use super::error::CallError;
 use crate::sync::lock;
-use crate::{Record, Status, ToolError};
+use crate::{Call, Record, Status, ToolError};
 
 /// Something that a body asks for.
 pub(crate) enum Ask {
-    Call { tool: String, arguments: String, output: Option<TypeId> },
+    Call { call: Call, output: Option<TypeId> },
     Wait { name: String, schema: Value, expires: Option<Duration> },
     Sleep(Duration),
     Step(String),

@@ -60,11 +60,12 @@ impl Stubs {
         let output = |value: &Value| Given::Output(value.to_string(), None);
         let error = |status, message| Given::Error(CallError::new(status, message));
         match ask {
-            Ask::Call { tool, arguments, .. } => {
-                let Some(stub) = self.tools.get(&tool) else {
+            Ask::Call { call, .. } => {
+                let tool = call.name();
+                let Some(stub) = self.tools.get(tool) else {
                     return refused(format!("`{tool}` has no stub: give one to `Context::builder().stub(..)`"));
                 };
-                let result = stub(serde_json::from_str(&arguments).unwrap_or_default());
+                let result = stub(serde_json::from_str(call.arguments()).unwrap_or_default());
                 Hold::known([result
                     .map_or_else(|why| error(Status::Failed, format!("`{tool}` failed: {why}")), |it| output(&it))])
             }

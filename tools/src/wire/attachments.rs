@@ -2,6 +2,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use imagesize::ImageType;
+use serde_json::Value;
 
 use crate::{Document, Media};
 
@@ -79,6 +80,28 @@ impl Kind {
         let left = self.count.checked_sub(1).zip(room.checked_sub(base64.len()));
         (self.count, *room) = left.ok_or("there is no room for more attachments")?;
         Ok(Attachment { name: String::new(), media_type, base64: base64.to_owned() })
+    }
+}
+
+/// A user's message with attachments.
+pub(crate) struct Prompt<'a> {
+    /// Differs from that of every other message in the conversation.
+    pub id: &'a str,
+    pub text: String,
+    pub images: Vec<Attachment>,
+    pub documents: Vec<Attachment>,
+}
+
+impl Prompt<'_> {
+    /// The pictures, the documents and then the text, unless that is blank, which APIs refuse.
+    pub fn blocks(
+        &self,
+        image: impl Fn(&Attachment) -> Value,
+        document: impl FnMut(&Attachment) -> Value,
+        text: impl Fn(&str) -> Value,
+    ) -> Vec<Value> {
+        let text = (!self.text.trim().is_empty()).then(|| text(&self.text));
+        self.images.iter().map(image).chain(self.documents.iter().map(document)).chain(text).collect()
     }
 }
 

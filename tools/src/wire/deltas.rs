@@ -104,3 +104,8 @@ pub(crate) fn reasoning_of(message: &Map<String, Value>) -> impl Iterator<Item =
     let members = members.into_iter().filter_map(|key| message.get(key));
     members.chain(parts.filter_map(|part| part.get("thinking"))).map(text_of)
 }
+
+/// Some servers send the same reasoning under two names.
+pub(crate) fn first_reasoning(message: &Map<String, Value>) -> Option<String> {
+    reasoning_of(message).find(|reasoning| !reasoning.is_empty())
+}

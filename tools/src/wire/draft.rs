@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::ending::{Ending, Fault};
 use super::error::ReadError;
+use super::following::Following;
 use super::meter::Meter;
 use super::object::Object;
 use super::sent_call::{Form, SentCall};
@@ -34,6 +35,7 @@ pub(crate) struct Draft {
     pub is_stream: bool,
     pub sequence: Sequence,
     pub meter: Meter,
+    pub(super) following: Option<Following>,
     ending: Option<Ending>,
     calls_opened: usize,
     limits: Limits,
@@ -63,16 +65,31 @@ impl Draft {
             is_stream: false,
             sequence: Sequence::default(),
             meter: Meter::new(limits.response_values),
+            following: None,
             ending: None,
             calls_opened: 0,
             limits,
         }
     }
 
-    /// Counts a call as soon as it begins.
-    pub fn open_call(&mut self) -> Result<(), ReadError> {
+    /// Passes on a piece of reasoning, if anyone follows the response.
+    pub fn show_reasoning(&mut self, more: impl FnOnce() -> Option<String>) {
+        if let Some(following) = &mut self.following {
+            following.reasoning(&self.text, &more().unwrap_or_default());
+        }
+    }
+
+    /// Passes on what is new in a call's arguments, once the call has a name.
+    pub fn show_arguments(&mut self, position: usize, tool: Option<&str>, so_far: &str) {
+        if let (Some(following), Some(tool)) = (&mut self.following, tool) {
+            following.arguments(&self.text, position, tool, so_far);
+        }
+    }
+
+    /// Counts a call as soon as it begins, and gives its position.
+    pub fn open_call(&mut self) -> Result<usize, ReadError> {
         self.calls_opened += 1;
-        self.allow_calls(self.calls_opened)
+        self.allow_calls(self.calls_opened).map(|()| self.calls_opened - 1)
     }
 
     pub fn allow_calls(&self, count: usize) -> Result<(), ReadError> {

@@ -28,6 +28,8 @@ pub(crate) enum Ending {
     Faulty(Fault),
     /// The provider checked the model's calls itself, and said this.
     Rejected(String),
+    /// It is an answer, but not of the type that was asked for. The model is told this.
+    Misfit(String),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -88,6 +90,7 @@ impl Ending {
                 format!("No tool was called: {}. Make a proper tool call, or give your answer.", fault.what())
             }
             Self::Rejected(words) => format!("The provider rejected the response: {}", quote(words)),
+            Self::Misfit(told) => told.clone(),
         })
     }
 }

@@ -11,6 +11,7 @@ pub(crate) mod draft;
 pub(crate) mod ending;
 pub(crate) mod error;
 pub(crate) mod failure;
+mod following;
 mod frames;
 pub(crate) mod meter;
 pub(crate) mod object;
@@ -25,6 +26,7 @@ mod written;
 
 pub(crate) use error::quote;
 pub use error::{ReadError, ReadErrorKind};
+pub use following::Delta;
 pub use reader::StreamReader;
 pub use turn::Turn;
 pub use usage::Usage;

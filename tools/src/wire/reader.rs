@@ -3,6 +3,7 @@
 use std::fmt;
 
 use super::error::ReadError;
+use super::following::Delta;
 use super::reading::Reading;
 use super::turn::Turn;
 use crate::{Dialect, Limits};
@@ -46,6 +47,16 @@ impl StreamReader {
             self.failure = self.reading.feed(bytes).err();
         }
         self.failure.clone().map_or(Ok(()), Err)
+    }
+
+    /// As [`feed`](Self::feed), and hands over the text, reasoning and arguments that the piece adds.
+    ///
+    /// # Errors
+    ///
+    /// As [`feed`](Self::feed).
+    pub fn feed_with(&mut self, bytes: &[u8], take: impl FnMut(Delta<'_>)) -> Result<(), ReadError> {
+        self.reading.follow();
+        self.feed(bytes).map(|()| self.reading.hand_over(take))
     }
 
     /// The text the model has written so far, without its reasoning. It only ever grows.

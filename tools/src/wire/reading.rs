@@ -5,6 +5,7 @@ use serde_json::Value;
 use super::draft::{Assemble, Draft};
 use super::error::{ReadError, ReadErrorKind, quote};
 use super::failure;
+use super::following::{Delta, Following};
 use super::frames::Frames;
 use super::object::Object;
 use crate::{Dialect, Limits};
@@ -45,6 +46,17 @@ impl Reading {
 
     pub fn text(&self) -> &str {
         &self.assembly.draft.text
+    }
+
+    pub fn follow(&mut self) {
+        self.assembly.draft.following.get_or_insert_with(Following::default);
+    }
+
+    pub fn hand_over(&mut self, take: impl FnMut(Delta<'_>)) {
+        let Draft { following, text, .. } = &mut self.assembly.draft;
+        if let Some(following) = following {
+ following.hand_over(text, take);
+}
     }
 
     /// What was learnt, and the messages that echo the turn.

@@ -49,6 +49,9 @@ pub(crate) struct SentCall {
     /// The provider reads the result as JSON.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub wants_json: bool,
+    /// Why it must not run, as when its tool was not among those of the request.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub refusal: Option<String>,
 }
 
 #[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -88,6 +91,7 @@ impl SentCall {
             (None, _) => Call::new(&*self.name, &*self.arguments),
         };
         let call = self.tool.iter().fold(call, |call, tool| call.with_name(tool));
+        let call = self.refusal.iter().fold(call, Call::refused);
         self.id.iter().fold(call, |call, id| call.with_id(id))
     }
 

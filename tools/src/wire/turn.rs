@@ -1,5 +1,6 @@
 //! One response of a model, and the reply to it.
 
+use std::borrow::Cow;
 use std::fmt;
 
 use serde::{Deserialize, Serialize};
@@ -14,7 +15,7 @@ use super::reading::Reading;
 use super::sent_call::{Form, SentCall};
 use super::usage::{About, Usage};
 use super::written;
-use crate::{Call, Dialect, Limits, Record, ToolSet};
+use crate::{Call, Dialect, Limits, Record, ToolSet, json};
 
 /// What a model said and asked for in one response.
 ///
@@ -147,6 +148,37 @@ impl Turn {
         self
     }
 
+    /// Sets the name of the model, for a turn that was [built from calls](Self::from_calls).
+    #[must_use]
+    pub fn with_model(mut self, model: impl Into<String>) -> Self {
+        self.about.model = Some(model.into());
+        self
+    }
+
+    /// The turn as it can stand in a conversation in this dialect. `seed` tells its calls from those of other turns.
+    pub(crate) fn carried_to(&self, dialect: Dialect, seed: &str) -> Cow<'_, Self> {
+        if dialect == self.dialect {
+            return Cow::Borrowed(self);
+        }
+        let renamed = |(position, sent): (usize, &SentCall)| {
+            // Every dialect takes an id of nine letters and digits.
+            Call::new(&*sent.name, sent.echoed_object(&mut Meter::new(usize::MAX)).to_string())
+                .with_id(&json::fingerprint(&[seed, &position.to_string()])[..9])
+        };
+        let carried = Self::from_calls(dialect, &self.text, self.own_calls().enumerate().map(renamed));
+        Cow::Owned(Self { ending: self.ending.clone(), ..carried })
+    }
+
+    /// The same response, as one that said only this.
+    pub(crate) fn saying(self, text: &str) -> Self {
+        Self { about: self.about, ..Self::from_calls(self.dialect, text, []) }
+    }
+
+    /// Marks an answer that cannot be taken, with what the model is told.
+    pub(crate) fn misfit(self, told: String) -> Self {
+        Self { ending: Ending::Misfit(told), ..self }
+    }
+
     /// Marks a text that is nothing but a call of one of these tools.
     pub(crate) fn among(mut self, tools: &ToolSet) -> Self {
         let is_answer = self.ending == Ending::Complete && self.calls.is_empty();
@@ -263,19 +295,17 @@ impl Turn {
         self.ending == Ending::Paused
     }
 
-    /// The messages to append to the conversation: the [echo](Self::echo), then the
-    /// [results](Self::results).
+    /// The messages to append to the conversation: the assistant's turn, then the [results](Self::results).
+    ///
+    /// The turn differs from what was sent only where the API would refuse that: arguments that are no JSON
+    /// object, or are past `argument_bytes`, become `{}`, a missing id is made up, and empty or half-made blocks are left out.
     pub fn reply(&self, records: &[Record]) -> Vec<Value> {
         let mut messages = self.echo.clone();
         messages.extend(self.results(records));
         messages
     }
 
-    /// The assistant's turn, as it must stand in the history.
-    ///
-    /// It differs from what was sent only where the API would refuse that: arguments that are no JSON
-    /// object, or are past `argument_bytes`, become `{}`, a missing id is made up, and empty or half-made blocks are left out.
-    pub fn echo(&self) -> &[Value] {
+    pub(crate) fn echo(&self) -> &[Value] {
         &self.echo
     }
 

@@ -1,4 +1,4 @@
-//! The command, run against the model `OLLAMA_MODEL` at the URL `OLLAMA_HOST`.
+//! The command and a conversation, run against the model `OLLAMA_MODEL` at the URL `OLLAMA_HOST`.
 //!
 //! With `TOOLWRIGHT_RECORD` set, each accepted reply is saved for the scenario suite to replay.
 
@@ -13,7 +13,8 @@ use clap::ValueEnum;
 use reqwest::Method;
 use serde_json::{Value, json};
 use tokio::process::Command;
-use toolwright::Context;
+use toolwright::agent::{Agent, Client, Conversation};
+use toolwright::{Context, Dialect, Event, Finish, Journal, Runtime};
 use toolwright_operations::Example;
 use toolwright_operations::services::Server;
 use toolwright_operations::support::Api;
@@ -90,4 +91,35 @@ async fn the_loop_answers_from_a_tools_result() {
     println!("the loop took {} turns and answered {}", replies.len(), printed["answer"]);
     assert!(printed["calls"].as_array().unwrap().iter().any(|call| call["status"] == "success"));
     assert!(printed["answer"].as_str().unwrap().contains("7.2"));
+}
+
+#[tokio::test]
+async fn a_conversation_of_two_messages_remembers_the_first_and_stores_its_usage() {
+    let folder = tempfile::tempdir().unwrap();
+    let restarted = async || {
+        let journal = Journal::sqlite(folder.path().join("runs.journal")).await.unwrap();
+        Runtime::builder().journal(journal).build().unwrap()
+    };
+    let model = Client::builder(Dialect::Ollama).env().stream(false).parameter("options", json!({"temperature": 0}));
+    let agent = Agent::new(model.build().unwrap()).system("Answer in one short sentence.");
+
+    let mut told = Vec::new();
+    for (id, message) in [("1", "My name is Marigold. Please greet me."), ("2", "What is my name?")] {
+        let (mut feed, mut said) = (agent.send(restarted().await.run(id).conversation_id("chat"), message), String::new());
+        while let Some(event) = feed.next().await {
+            match event {
+                Event::Text { text, .. } => said += &text,
+                Event::Finished { finish, usage, .. } => {
+                    println!("{message} -> {finish:?}, {usage:?}");
+                    assert_eq!(finish, Finish::Answered { text: said.clone() });
+                    assert!(usage.input_tokens > 0 && usage.output_tokens > 0);
+                    told.push((said.clone(), usage));
+                }
+                _ => {}
+            }
+        }
+    }
+    assert!(told[1].0.contains("Marigold"));
+    let chat = Conversation::load(&restarted().await, "", "chat").await.unwrap();
+    assert_eq!((chat.exchanges().len(), chat.usage()), (2, told[0].1 + told[1].1));
 }

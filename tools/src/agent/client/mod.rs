@@ -19,8 +19,8 @@ use self::failure::Failure;
 use self::request::Template;
 use self::secrets::Secrets;
 use super::{Model, ModelError, Request};
-use crate::wire::{StreamReader, Turn};
-use crate::{Dialect, Limits, Retry};
+use crate::wire::{Delta, StreamReader, Turn};
+use crate::{Dialect, Retry};
 
 type TextSink = Arc<dyn Fn(&str) + Send + Sync>;
 
@@ -79,28 +79,35 @@ impl Client {
         &self,
         headers: HeaderMap,
         body: Bytes,
-        limits: &Limits,
-        shown: &mut usize,
+        asked: &Request<'_>,
+        has_shown: &mut bool,
     ) -> Result<Turn, Failure> {
         let request = self.http.post(self.endpoint.clone()).header(CONTENT_TYPE, "application/json");
         let mut response = request.headers(headers).body(body).send().await?;
         if !response.status().is_success() {
             return Err(Failure::of(self.dialect, response).await);
         }
-        let mut reader = StreamReader::new(self.dialect, limits);
+        let mut reader = StreamReader::new(self.dialect, &asked.limits);
+        let mut show = |delta: Delta<'_>| *has_shown |= self.show(asked, delta);
         while let Some(piece) = response.chunk().await? {
-            reader.feed(&piece)?;
-            self.show(reader.text(), shown);
+            reader.feed_with(&piece, &mut show)?;
         }
+        let shown = reader.text().len();
         let turn = reader.finish()?;
-        self.show(turn.text(), shown);
+        turn.text().get(shown..).filter(|rest| !rest.is_empty()).map(Delta::Text).into_iter().for_each(show);
         Ok(turn)
     }
 
-    fn show(&self, text: &str, shown: &mut usize) {
-        if let (Some(on_text), Some(new)) = (&self.on_text, text.get(*shown..).filter(|new| !new.is_empty())) {
-            on_text(new);
-            *shown = text.len();
+    /// Says whether anyone now has something that another attempt would repeat. Reasoning may come twice.
+    fn show(&self, request: &Request<'_>, delta: Delta<'_>) -> bool {
+        request.show(delta);
+        match (delta, &self.on_text) {
+            (Delta::Text(text), Some(on_text)) => {
+                on_text(text);
+                true
+            }
+            (Delta::Reasoning(_), _) => false,
+            _ => request.is_followed(),
         }
     }
 
@@ -131,10 +138,10 @@ impl Model for Client {
 
     async fn ask(&self, request: Request<'_>) -> Result<Turn, ModelError> {
         let mut outgoing = self.template.fill(&request);
-        let (mut attempts, mut shown) = (1, 0);
+        let (mut attempts, mut has_shown) = (1, false);
         loop {
             let (headers, body) = (self.headers_with(&outgoing.headers), outgoing.body.to_string().into());
-            let attempt = self.attempt(headers, body, &request.limits, &mut shown);
+            let attempt = self.attempt(headers, body, &request, &mut has_shown);
             let failure = match tokio::time::timeout(self.timeout, attempt).await {
                 Ok(Ok(turn)) => return Ok(turn),
                 Ok(Err(failure)) => failure,
@@ -145,7 +152,7 @@ impl Model for Client {
             }
             let status = failure.status.map(|status| status.as_u16());
             if failure.is_refusal()
-                && shown == 0
+                && !has_shown
                 && let Some(changed) = self.template.amend(&mut outgoing, &failure.cause, status == Some(413))
             {
                 tracing::warn!(
@@ -156,7 +163,7 @@ impl Model for Client {
                 continue;
             }
             let wait = failure.wait.unwrap_or_else(|| self.retry.delay_after(attempts));
-            if !failure.may_pass || shown > 0 || attempts >= self.retry.max_attempts || wait > self.retry.max_delay {
+            if !failure.may_pass || has_shown || attempts >= self.retry.max_attempts || wait > self.retry.max_delay {
                 return Err(self.error(&failure, attempts));
             }
             tracing::warn!(attempts, status, ?wait, "asking the model again");

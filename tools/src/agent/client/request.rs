@@ -6,7 +6,7 @@ use serde_json::{Map, Value, json};
 use url::Url;
 
 use crate::agent::Request;
-use crate::provider::endpoint::{Base, Endpoint, Outgoing, Question};
+use crate::provider::endpoint::{Base, Endpoint, Outgoing, Question, ToolChoice};
 
 /// What the client asks for unbidden, and does without where a server or a model refuses it.
 const DISPENSABLE: [&str; 3] = ["tool_choice", "parallel_tool_calls", "stream_options"];
@@ -39,17 +39,27 @@ impl Template {
 
     /// The user's `parameters` have the last word, and a null one removes its member.
     pub fn fill(&self, request: &Request<'_>) -> Outgoing<'_> {
-        let Request { system, messages, tools, .. } = *request;
+        let Request { system, messages, mut tools, choice, .. } = *request;
+        let steering = match choice {
+            ToolChoice::Auto => request.wants_one_call.then(|| self.api.one_call()),
+            choice => self.api.choice(choice),
+        };
+        // An API that cannot be told is shown only what it may call.
+        match choice {
+            ToolChoice::None if steering.is_none() => tools = &[],
+            ToolChoice::Tool(name) if steering.is_none() => {
+                let chosen = tools.iter().find(|tool| tool["function"]["name"] == **name);
+                tools = chosen.map_or(tools, std::slice::from_ref);
+            }
+            _ => {}
+        }
         let tools = (!tools.is_empty()).then_some(tools);
         // A stream's options are refused where a parameter has turned the stream off.
         let stream = self.parameters.get("stream").map_or(self.stream, |stream| stream == true);
         let mut body = self.api.body(&Question { model: &self.model, stream, system, messages, tools });
         if let Value::Object(members) = &mut body {
-            if request.wants_one_call
-                && tools.is_some()
-                && let Value::Object(one_call) = self.api.one_call()
-            {
-                members.extend(one_call);
+            if let Some(Value::Object(steering)) = steering.filter(|_| tools.is_some()) {
+                members.extend(steering);
             }
             members.extend(self.parameters.clone());
             if let Some((tokens, (object, member))) = self.window.zip(self.api.window_member()) {

@@ -81,7 +81,7 @@ impl Prune {
         let now = SystemTime::now();
         let is_due = |run: &&RunSummary| {
             let is_old = now.duration_since(run.updated_at()).unwrap_or_default() >= age;
-            is_old && run.status().is_settled() && run.ownership() == Ownership::Free
+            is_old && run.status().is_settled() && run.ownership() == Ownership::Free && run.conversation().is_none()
         };
         let mut query = RunQuery { scope: self.scope.clone(), ..RunQuery::new() }.limit(PAGE);
         let mut due = Vec::new();

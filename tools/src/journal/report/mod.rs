@@ -22,6 +22,7 @@ use super::listing::{RunOutcome, RunStatus, RunSummary};
 use super::settle::is_in_question;
 use super::store::Stored;
 use crate::record::Timestamp;
+use crate::wire::Usage;
 use crate::{Approval, Record, Slot, Wait};
 
 /// A run as the journal had it at one moment.
@@ -63,6 +64,20 @@ impl RunReport {
     /// How the agent or operation that drives the run has stopped, if there is one and it has.
     pub fn outcome(&self) -> Option<&RunOutcome> {
         self.history.outcome.as_ref()
+    }
+
+    /// The tokens that the run's models have used, those of sub-agents included.
+    pub fn usage(&self) -> Usage {
+        self.history.spending.total
+    }
+
+    /// The same by the name of the model, which is empty where a response has none.
+    pub fn usage_by_model(&self) -> &BTreeMap<String, Usage> {
+        &self.history.spending.by_model
+    }
+
+    pub(crate) fn history(&self) -> &History {
+        &self.history
     }
 
     /// The record of each call that has ended, inner ones too, in the order of their slots.

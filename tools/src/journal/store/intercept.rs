@@ -118,6 +118,14 @@ impl Store for Intercepted {
         self.write("pruned", || self.inner.prune(claim))
     }
 
+    fn join(&self, claim: &Claim, conversation: &str, place: u64) -> Reply<()> {
+self.write("conversation joined", || self.inner.join(claim, conversation, place))
+    }
+
+    fn conversation(&self, scope: &str, id: &str) -> Reply<Vec<RunSummary>> {
+self.inner.conversation(scope, id)
+    }
+
     fn read(&self, run: &RunId) -> Reply<Stored> {
         self.inner.read(run)
     }

@@ -1,6 +1,6 @@
 //! A journal that lasts as long as its handles, on tokio's clock.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::Mutex;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
@@ -20,6 +20,8 @@ use crate::sync::lock;
 pub(crate) struct MemoryStore {
     runs: Mutex<HashMap<RunId, Row>>,
     calls: Mutex<Calls>,
+    /// The runs of each conversation by their place. It is locked after `runs`.
+    conversations: Mutex<HashMap<(String, String), BTreeMap<u64, RunId>>>,
     clock: Mutex<Clock>,
 }
 
@@ -38,6 +40,7 @@ struct Row {
     resumer: Option<String>,
     due_at: Option<Timestamp>,
     tries: u32,
+    conversation: Option<(String, u64)>,
 }
 
 struct Listed {
@@ -76,6 +79,7 @@ impl Row {
             resumer,
             due_at,
             tries,
+            conversation: None,
         }
     }
 
@@ -83,7 +87,7 @@ impl Row {
         let Self { serial, calls, lease_ends_at, tries, created_at, updated_at, .. } = *self;
         let (id, status) = (self.id.clone(), self.status.as_str());
         let row =
-            RunRow { id, serial, status, calls, lease_ends_at, lease_length: None, tries, created_at, updated_at };
+            RunRow { id, serial, status, calls, lease_ends_at, lease_length: None, tries, conversation: self.conversation.clone(), created_at, updated_at };
         row.summary(now).map_err(JournalError::Unreadable)
     }
 
@@ -121,7 +125,7 @@ impl Row {
 
 impl MemoryStore {
     pub fn new() -> Self {
-        Self { runs: Mutex::default(), calls: Mutex::default(), clock: Mutex::new(Clock::local()) }
+        Self { runs: Mutex::default(), conversations: Mutex::default(), calls: Mutex::default(), clock: Mutex::new(Clock::local()) }
     }
 
     /// Moves the journal's time forward, and nobody else's.
@@ -200,8 +204,28 @@ impl Store for MemoryStore {
         self.with_claim(claim, |row, _| {
             (row.entries, row.waits, row.answers, row.lease_ends_at, row.due_at) = Default::default();
             row.status = RunStatus::Pruned;
+            if let Some((id, place)) = row.conversation.take() {
+                lock(&self.conversations).entry((row.id.scope().to_owned(), id)).or_default().remove(&place);
+            }
             lock(&self.calls).prune(&row.id);
         })
+    }
+
+    fn join(&self, claim: &Claim, conversation: &str, place: u64) -> Reply<()> {
+self.with_claim(claim, |row, _| {
+    let mut conversations = lock(&self.conversations);
+    let places = conversations.entry((row.id.scope().to_owned(), conversation.to_owned())).or_default();
+    if row.conversation.is_none() && !places.contains_key(&place) {
+        places.insert(place, row.id.clone());
+        row.conversation = Some((conversation.to_owned(), place));
+    }
+})
+    }
+
+    fn conversation(&self, scope: &str, id: &str) -> Reply<Vec<RunSummary>> {
+let (runs, conversations, now) = (lock(&self.runs), lock(&self.conversations), self.now());
+let members = conversations.get(&(scope.to_owned(), id.to_owned())).into_iter().flat_map(BTreeMap::values);
+Box::pin(std::future::ready(members.filter_map(|run| runs.get(run)).map(|row| row.summary(now)).collect()))
     }
 
     fn read(&self, run: &RunId) -> Reply<Stored> {

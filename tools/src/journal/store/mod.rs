@@ -56,6 +56,13 @@ pub(crate) trait Store: Send + Sync + 'static {
     /// Deletes the entries, waits, answers and listed calls, marks the run `Pruned` and releases it.
     fn prune(&self, claim: &Claim) -> Reply<()>;
 
+    /// Gives the run this place in a conversation of its scope, unless it has one or another run has this one.
+    /// Of two that try at once, the loser may also get an error. Pruning takes the place away.
+    fn join(&self, claim: &Claim, conversation: &str, place: u64) -> Reply<()>;
+
+    /// The runs of a conversation, by their place.
+    fn conversation(&self, scope: &str, id: &str) -> Reply<Vec<RunSummary>>;
+
     /// Reads the run without a lease. Fails with `NotFound` or `Pruned`.
     fn read(&self, run: &RunId) -> Reply<Stored>;
 

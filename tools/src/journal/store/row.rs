@@ -18,6 +18,7 @@ pub(super) struct RunRow<'a> {
     pub lease_length: Option<Duration>,
     /// How often its resumer has been handed it since it last came to rest.
     pub tries: u32,
+    pub conversation: Option<(String, u64)>,
     pub created_at: Timestamp,
     pub updated_at: Timestamp,
 }
@@ -25,13 +26,13 @@ pub(super) struct RunRow<'a> {
 impl RunRow<'_> {
     /// Fails, with the reason, on a row that no version has written.
     pub fn summary(self, now: Timestamp) -> Result<RunSummary, String> {
-        let Self { id, serial, status, calls, lease_ends_at, lease_length, tries, created_at, updated_at } = self;
+        let Self { id, serial, status, calls, lease_ends_at, lease_length, tries, created_at, updated_at, .. } = self;
         let Some(&status) = RunStatus::ALL.iter().find(|known| known.as_str() == status) else {
             return Err(format!("run `{id}` has the unknown status {status:?}"));
         };
         let ownership = ownership(lease_ends_at, lease_length, now);
         let failed_tries = tries.saturating_sub(u32::from(ownership == Ownership::Held));
-        Ok(RunSummary { id, serial, status, ownership, calls, failed_tries, created_at, updated_at })
+        Ok(RunSummary { id, serial, status, ownership, calls, failed_tries, conversation: self.conversation, created_at, updated_at })
     }
 }
 

@@ -9,9 +9,9 @@ use serde_json::{Map, Value, json};
 
 use self::read::{Assembler, echoed_call};
 use super::contract::{Deferral, Definition, Provider, Rules, Runner, is_plain_id};
-use super::endpoint::{Base, Endpoint, Outgoing, Question, Route, Service, version_unless_in};
+use super::endpoint::{Base, Endpoint, Outgoing, Question, Route, Service, version_unless_in, ToolChoice};
 use crate::wire::answer::Answer;
-use crate::wire::attachments::{Attachment, Kind, MIB, PDF, Takes};
+use crate::wire::attachments::{Prompt, Attachment, Kind, MIB, PDF, Takes};
 use crate::wire::draft::Assemble;
 use crate::wire::meter::Meter;
 use crate::wire::object::Object;
@@ -104,7 +104,7 @@ impl Provider for Anthropic {
 
     fn results(&self, answers: &[Answer<'_>], _model: Option<&str>) -> Vec<Value> {
         let results = answers.iter().map(|answer| {
-            let attachments = answer.attachments(|image| json!({"type": "image", "source": encoded(image)}), document);
+            let attachments = answer.attachments(image, document);
             let content = answer.content(|text| json!({"type": "text", "text": text}), attachments);
             json!({
                 "type": "tool_result",
@@ -116,6 +116,10 @@ impl Provider for Anthropic {
         vec![json!({"role": "user", "content": results.collect::<Vec<_>>()})]
     }
 
+    fn prompt(&self, prompt: &Prompt<'_>) -> Value {
+json!({"role": "user", "content": prompt.blocks(image, document, |text| json!({"type": "text", "text": text}))})
+    }
+
     fn accepts_id(&self, id: &str) -> bool {
         is_plain_id(id, usize::MAX, "_-")
     }
@@ -123,6 +127,10 @@ impl Provider for Anthropic {
 
 fn encoded(attachment: &Attachment) -> Value {
     json!({"type": "base64", "media_type": attachment.media_type, "data": attachment.base64})
+}
+
+fn image(image: &Attachment) -> Value {
+    json!({"type": "image", "source": encoded(image)})
 }
 
 fn document(document: &Attachment) -> Value {
@@ -173,6 +181,16 @@ impl Endpoint for Anthropic {
 
     fn amend(&self, outgoing: &mut Outgoing<'_>, words: &str) -> bool {
         amend::unbind_thinking(outgoing, words) || amend::lower_max_tokens(outgoing, words)
+    }
+
+    fn choice(&self, choice: &ToolChoice) -> Option<Value> {
+let choice = match choice {
+ToolChoice::Auto => json!({"type": "auto"}),
+ToolChoice::None => json!({"type": "none"}),
+ToolChoice::Required => json!({"type": "any"}),
+ToolChoice::Tool(name) => json!({"type": "tool", "name": name}),
+};
+Some(json!({"tool_choice": choice}))
     }
 
     /// Recent Claude models refuse to be forced.

@@ -25,6 +25,8 @@ struct Block {
     /// A call's `input` as the block began with it. In a stream that is `{}`, until pieces replace it.
     input: String,
     input_pieces: String,
+    /// Among the calls, if it is one.
+    position: Option<usize>,
 }
 
 impl Assemble for Assembler {
@@ -119,8 +121,8 @@ fn note_stop_reason(holder: &Object<'_>, draft: &mut Draft) -> Result<(), ReadEr
 impl Block {
     fn read(block: &Object<'_>, draft: &mut Draft) -> Result<Self, ReadError> {
         let kind = block.string("type")?.unwrap_or_default();
+        let position = (kind == "tool_use").then(|| draft.open_call()).transpose()?;
         let (id, members, input) = if kind == "tool_use" {
-            draft.open_call()?;
             (block.id("id")?, block.without(&["input"], &mut draft.meter)?, block.arguments("input")?)
         } else {
             (None, block.without(&[], &mut draft.meter)?, String::new())
@@ -128,7 +130,8 @@ impl Block {
         if kind == "text" {
             draft.text.extend(block.string("text")?);
         }
-        Ok(Self { kind, id, members, input, input_pieces: String::new() })
+        draft.show_reasoning(|| block.label("thinking"));
+        Ok(Self { kind, id, members, input, input_pieces: String::new(), position })
     }
 
     fn extend(&mut self, delta: &Object<'_>, draft: &mut Draft) -> Result<(), ReadError> {
@@ -137,7 +140,13 @@ impl Block {
         draft.meter.refund(1 + 2 * pieces.keys().filter(is_joined).count());
         for (key, piece) in pieces {
             match (key.as_str(), piece) {
-                ("partial_json", Value::String(piece)) => self.input_pieces.push_str(&piece),
+                ("partial_json", Value::String(piece)) => {
+                    self.input_pieces.push_str(&piece);
+                    if let Some(position) = self.position {
+                        let name = self.members.get("name").and_then(Value::as_str);
+                        draft.show_arguments(position, name, &self.input_pieces);
+                    }
+                }
                 ("citation", citation) => match self.members.get_mut("citations") {
                     Some(Value::Array(citations)) => citations.push(citation),
                     _ => drop(self.members.insert("citations".to_owned(), json!([citation]))),
@@ -146,6 +155,7 @@ impl Block {
                     if key == "text" {
                         draft.text.push_str(&piece);
                     }
+                    draft.show_reasoning(|| (key == "thinking").then(|| piece.clone()));
                     append(&mut self.members, &key, &piece);
                 }
                 _ => {}

@@ -9,7 +9,7 @@ use super::anthropic;
 use super::contract::{Definition, Provider, Rules, is_plain_id};
 use crate::json::fingerprint;
 use crate::wire::answer::Answer;
-use crate::wire::attachments::{Kind, MIB, PDF, Takes};
+use crate::wire::attachments::{Attachment, Prompt, Kind, MIB, PDF, Takes};
 use crate::wire::draft::Assemble;
 use crate::wire::meter::Meter;
 use crate::wire::object::Object;
@@ -105,18 +105,8 @@ impl Provider for Bedrock {
         let results = answers.iter().map(|answer| {
             // A `json` block is refused for some values, and a `text` block when it is blank.
             let text = if answer.text.trim().is_empty() { "(no output)" } else { &answer.text };
-            let images = answer.images.iter().map(|image| {
-                let format = image.media_type.trim_start_matches("image/");
-                json!({"image": {"format": format, "source": {"bytes": image.base64}}})
-            });
-            let documents = answer.documents.iter().enumerate().map(|(position, document)| {
-                let format =
-                    DOCUMENT_TYPES.iter().zip(DOCUMENT_FORMATS).find(|(known, _)| **known == document.media_type);
-                // A name has few legal characters, and must be the only one of its kind in the conversation.
-                let tag = fingerprint(&[answer.call.reply_id().unwrap_or_default(), &position.to_string()]);
-                let (name, source) = (format!("document-{tag:.12}"), json!({"bytes": document.base64}));
-                json!({"document": {"format": format.map(|(_, format)| format), "name": name, "source": source}})
-            });
+            let (id, images) = (answer.call.reply_id().unwrap_or_default(), answer.images.iter().map(image));
+            let documents = answer.documents.iter().map(documents_of(id));
             let content: Vec<_> = [json!({"text": text})].into_iter().chain(images).chain(documents).collect();
             let mut result = json!({"toolUseId": answer.call.reply_id(), "content": content});
             // Only some models take a status, so success goes without.
@@ -132,7 +122,30 @@ impl Provider for Bedrock {
         json!({"role": "user", "content": [{"text": text}]})
     }
 
+    fn prompt(&self, prompt: &Prompt<'_>) -> Value {
+// A document is refused without a text beside it.
+let mut content = prompt.blocks(image, documents_of(prompt.id), |text| json!({"text": text}));
+content.extend(prompt.text.trim().is_empty().then(|| json!({"text": "(attached)"})));
+json!({"role": "user", "content": content})
+    }
+
     fn accepts_id(&self, id: &str) -> bool {
         is_plain_id(id, 64, "_.:-")
+    }
+}
+
+fn image(image: &Attachment) -> Value {
+    let format = image.media_type.trim_start_matches("image/");
+    json!({"image": {"format": format, "source": {"bytes": image.base64}}})
+}
+
+/// A name has few legal characters, and must be the only one of its kind in the conversation.
+fn documents_of(message: &str) -> impl FnMut(&Attachment) -> Value {
+    let mut positions = 0..;
+    move |document| {
+        let format = DOCUMENT_TYPES.iter().zip(DOCUMENT_FORMATS).find(|(known, _)| **known == document.media_type);
+        let tag = fingerprint(&[message, &positions.next().unwrap_or(0).to_string()]);
+        let (name, source) = (format!("document-{tag:.12}"), json!({"bytes": document.base64}));
+        json!({"document": {"format": format.map(|(_, format)| format), "name": name, "source": source}})
     }
 }

@@ -26,6 +26,8 @@ enum Block {
         id: Option<String>,
         members: Map<String, Value>,
         input: String,
+        /// Among the calls, unless Bedrock runs it.
+        position: Option<usize>,
     },
     Reasoning(Map<String, Value>),
     Redacted(Vec<u8>),
@@ -98,11 +100,9 @@ impl Block {
     fn read(block: &Object<'_>, draft: &mut Draft) -> Result<Self, ReadError> {
         if let Some(call) = block.object("toolUse")? {
             let members = call.without(&["input"], &mut draft.meter)?;
-            if !is_run_by_bedrock(&members) {
-                draft.open_call()?;
-            }
+            let position = (!is_run_by_bedrock(&members)).then(|| draft.open_call()).transpose()?;
             let (id, input) = (call.id("toolUseId")?, call.arguments("input")?);
-            Ok(Self::ToolUse { id, members, input })
+            Ok(Self::ToolUse { id, members, input, position })
         } else if let Some(text) = block.get::<String>("text")? {
             draft.meter.spend(3)?;
             draft.text.push_str(&text);
@@ -126,9 +126,15 @@ impl Block {
 
     fn extend(&mut self, delta: &Object<'_>, draft: &mut Draft) -> Result<(), ReadError> {
         match (self, delta.object("toolUse")?, delta.object("reasoningContent")?) {
-            (Self::ToolUse { input, .. }, Some(call), _) => input.push_str(&call.arguments("input")?),
+            (Self::ToolUse { input, members, position, .. }, Some(call), _) => {
+                input.push_str(&call.arguments("input")?);
+                if let Some(position) = position {
+                    draft.show_arguments(*position, members.get("name").and_then(Value::as_str), input);
+                }
+            }
             (_, Some(_), _) => return Err(delta.fault("arguments for a call that never began")),
             (Self::Reasoning(members), _, Some(reasoning)) => {
+                draft.show_reasoning(|| reasoning.label("text"));
                 for key in ["text", "signature"] {
                     if let Some(piece) = reasoning.string(key)? {
                         append(members, key, &piece);
@@ -170,7 +176,7 @@ impl Block {
                 members.insert("input".to_owned(), draft.meter.value_or_empty(&input));
                 json!({"toolUse": members})
             }
-            Self::ToolUse { id, members, input } => {
+            Self::ToolUse { id, members, input, .. } => {
                 let name = members.get("name").and_then(Value::as_str).map(str::to_owned);
                 echoed_call(members, &draft.add_paired_call(SentCall::new(id, name, input)), &mut draft.meter)
             }

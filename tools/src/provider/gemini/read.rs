@@ -130,6 +130,7 @@ impl Assembler {
         let text = part.string("text")?;
         if part.is_true("thought") {
             draft.signs.has_reasoning = true;
+            draft.show_reasoning(|| text.clone());
         } else {
             draft.text.push_str(text.as_deref().unwrap_or_default());
         }

@@ -8,10 +8,11 @@ use serde_json::{Map, Value, json};
 
 use self::read::{Assembler, echoed_call};
 use super::contract::{Definition, Provider, Rules};
-use super::endpoint::{Base, Endpoint, Question, Route, Service};
+use super::endpoint::{Base, Endpoint, Question, Route, Service, ToolChoice};
 use super::openai;
 use crate::schema::view::target::{Target, TypeLists, is_basic};
 use crate::wire::answer::Answer;
+use crate::wire::attachments::Prompt;
 use crate::wire::draft::Assemble;
 use crate::wire::meter::Meter;
 use crate::wire::object::Object;
@@ -63,6 +64,11 @@ impl Provider for Ollama {
         let message = Map::from_iter([("content".to_owned(), text.into())]);
         let calls = calls.iter().map(|call| echoed_call(Map::new(), Map::new(), call, meter));
         vec![openai::echoed_message(message, calls.collect())]
+    }
+
+    fn prompt(&self, prompt: &Prompt<'_>) -> Value {
+let images: Vec<_> = prompt.images.iter().map(|image| &image.base64).collect();
+json!({"role": "user", "content": prompt.text, "images": images})
     }
 
     fn results(&self, answers: &[Answer<'_>], _model: Option<&str>) -> Vec<Value> {
@@ -119,6 +125,10 @@ impl Endpoint for Ollama {
 
     fn window_member(&self) -> Option<(&'static str, &'static str)> {
         Some(("options", "num_ctx"))
+    }
+
+    fn choice(&self, _choice: &ToolChoice) -> Option<Value> {
+None
     }
 
     fn one_call(&self) -> Value {

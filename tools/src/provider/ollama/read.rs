@@ -35,6 +35,7 @@ impl Assemble for Assembler {
                     (call.without(&["id", "function"], meter)?, function.without(&["arguments"], meter)?);
                 self.calls.push(echoed_call(rest, function, &sent, meter));
             }
+            draft.show_reasoning(|| message.label("thinking"));
             draft.text.extend(content);
             draft.signs.has_other_content |= message.lists("images");
             merge(&mut self.message, message.without(&["tool_calls"], &mut draft.meter)?, &mut draft.meter);

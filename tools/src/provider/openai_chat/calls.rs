@@ -40,17 +40,19 @@ impl Calls {
 
     pub fn add_fragment(&mut self, sent: &Object<'_>, draft: &mut Draft) -> Result<(), ReadError> {
         let mut fragment = PartialCall::read(sent, true, &mut draft.meter)?;
-        match self.0.iter_mut().rev().find(|call| call.is_addressed_by(&fragment)) {
-            Some(call) if !call.is_followed_by(&fragment) => {
+        match self.0.iter_mut().enumerate().rev().find(|(_, call)| call.is_addressed_by(&fragment)) {
+            Some((position, call)) if !call.is_followed_by(&fragment) => {
                 call.extend(fragment, &mut draft.meter);
+                draft.show_arguments(position, call.name.as_deref(), call.arguments.as_sent());
                 return Ok(());
             }
-            Some(call) if fragment.name.is_none() => fragment.name.clone_from(&call.name),
+            Some((_, call)) if fragment.name.is_none() => fragment.name.clone_from(&call.name),
             None if fragment.id.is_none() && fragment.is_blank() => return Ok(()),
             _ => {}
         }
         draft.allow_calls(self.0.len() + 1)?;
         draft.sequence.call(sent)?;
+        draft.show_arguments(self.0.len(), fragment.name.as_deref(), fragment.arguments.as_sent());
         self.0.push(fragment);
         Ok(())
     }

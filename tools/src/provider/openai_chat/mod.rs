@@ -8,11 +8,11 @@ use serde_json::{Map, Value, json};
 
 use self::read::{Assembler, echoed_call};
 use super::contract::{Definition, Members, Provider, Rules};
-use super::endpoint::{Base, Endpoint, Question, Route, Service};
+use super::endpoint::{Base, Endpoint, Question, Route, Service, ToolChoice};
 use super::openai;
 use crate::Grammar;
 use crate::wire::answer::Answer;
-use crate::wire::attachments::{Kind, MIB, PDF, Takes};
+use crate::wire::attachments::{Attachment, Prompt, Kind, MIB, PDF, Takes};
 use crate::wire::draft::Assemble;
 use crate::wire::meter::Meter;
 use crate::wire::object::Object;
@@ -79,10 +79,7 @@ impl Provider for OpenAiChat {
         for answer in answers {
             let id = answer.call.reply_id();
             messages.push(json!({"role": "tool", "tool_call_id": id, "content": answer.text}));
-            let attachments = answer.attachments(
-                |image| json!({"type": "image_url", "image_url": {"url": image.data_url()}}),
-                |file| json!({"type": "file", "file": {"filename": file.name, "file_data": file.data_url()}}),
-            );
+            let attachments = answer.attachments(image, file);
             if !attachments.is_empty() {
                 attached.push(json!({"type": "text", "text": answer.caption()}));
                 attached.extend(attachments);
@@ -95,10 +92,22 @@ impl Provider for OpenAiChat {
         messages
     }
 
+    fn prompt(&self, prompt: &Prompt<'_>) -> Value {
+json!({"role": "user", "content": prompt.blocks(image, file, |text| json!({"type": "text", "text": text}))})
+    }
+
     /// Mistral takes only nine letters and digits, and nothing says which server this is.
     fn accepts_id(&self, id: &str) -> bool {
         id.len() == 9 && id.chars().all(|c| c.is_ascii_alphanumeric())
     }
+}
+
+fn image(image: &Attachment) -> Value {
+    json!({"type": "image_url", "image_url": {"url": image.data_url()}})
+}
+
+fn file(file: &Attachment) -> Value {
+    json!({"type": "file", "file": {"filename": file.name, "file_data": file.data_url()}})
 }
 
 impl Endpoint for OpenAiChat {
@@ -120,6 +129,10 @@ impl Endpoint for OpenAiChat {
 
     fn text_in_place_of(&self, block: &Value) -> Option<&'static str> {
         matches!(block["type"].as_str(), Some("image_url" | "file")).then_some("text")
+    }
+
+    fn choice(&self, choice: &ToolChoice) -> Option<Value> {
+Some(openai::choice(choice, |name| json!({"type": "function", "function": {"name": name}})))
     }
 
     fn one_call(&self) -> Value {

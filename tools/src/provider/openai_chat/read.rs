@@ -4,7 +4,7 @@ use serde_json::{Map, Value};
 
 use super::calls::Calls;
 use crate::provider::openai::echoed_message;
-use crate::wire::deltas::{merge, reasoning_of, text_of};
+use crate::wire::deltas::{first_reasoning, merge, reasoning_of, text_of};
 use crate::wire::draft::{Assemble, Draft};
 use crate::wire::ending::Ending;
 use crate::wire::error::ReadError;
@@ -104,6 +104,7 @@ impl Assembler {
             self.refuse_legacy_call(&delta)?;
             // These describe the chunk, and a message that has them is refused.
             let members = delta.without(&["tool_calls", "channel", "index", "token_id"], &mut draft.meter)?;
+            draft.show_reasoning(|| first_reasoning(&members));
             draft.text.extend(members.get("content").map(text_of));
             merge(&mut self.message, members, &mut draft.meter);
         } else if let Some(message) = choice.object("message")? {
@@ -117,6 +118,7 @@ impl Assembler {
             }
             self.refuse_legacy_call(&message)?;
             let members = message.without(&["tool_calls"], &mut draft.meter)?;
+            draft.show_reasoning(|| first_reasoning(&members).filter(|_| self.message.is_empty()));
             let repeated = members.keys().filter(|key| self.message.contains_key(*key));
             draft.meter.refund(1 + 2 * repeated.count());
             for (key, member) in members {

@@ -5,6 +5,7 @@ use serde_json::{Map, Value, json};
 use crate::Status;
 use crate::provider::contract::Members;
 use crate::wire::answer::Answer;
+use crate::wire::attachments::Attachment;
 use crate::wire::error::ReadError;
 use crate::wire::meter::Meter;
 use crate::wire::object::Object;
@@ -91,13 +92,18 @@ pub(super) fn echoed_call(mut item: Map<String, Value>, call: &SentCall, meter: 
     item.into()
 }
 
+pub(super) fn image(image: &Attachment) -> Value {
+    json!({"type": "input_image", "image_url": image.data_url(), "detail": "auto"})
+}
+
+pub(super) fn file(file: &Attachment) -> Value {
+    json!({"type": "input_file", "filename": file.name, "file_data": file.data_url()})
+}
+
 pub(super) fn result(answer: &Answer<'_>) -> Value {
     let (call, kind) = (answer.call, kind_of(answer.call));
     let head = Members::default().and("type", format!("{}_output", kind.item)).and("call_id", call.reply_id());
-    let attachments = answer.attachments(
-        |image| json!({"type": "input_image", "image_url": image.data_url(), "detail": "auto"}),
-        |file| json!({"type": "input_file", "filename": file.name, "file_data": file.data_url()}),
-    );
+    let attachments = answer.attachments(image, file);
     let result = match call.form {
         Form::Item(_) if kind.item == SHELL.item => head.and("output", shell_output(answer)),
         Form::Item(_) => {

@@ -9,11 +9,11 @@ use serde_json::{Map, Value, json};
 use self::items::{echoed_call, result};
 use self::read::Assembler;
 use super::contract::{Deferral, Definition, Members, Provider, Rules, Runner, is_plain_id};
-use super::endpoint::{Base, Endpoint, Question, Route, Service};
+use super::endpoint::{Base, Endpoint, Question, Route, Service, ToolChoice};
 use super::openai;
 use crate::Grammar;
 use crate::wire::answer::Answer;
-use crate::wire::attachments::{Kind, MIB, PDF, Takes};
+use crate::wire::attachments::{Prompt, Kind, MIB, PDF, Takes};
 use crate::wire::draft::Assemble;
 use crate::wire::meter::Meter;
 use crate::wire::object::Object;
@@ -102,6 +102,11 @@ impl Provider for OpenAiResponses {
         answers.iter().map(result).collect()
     }
 
+    fn prompt(&self, prompt: &Prompt<'_>) -> Value {
+let content = prompt.blocks(items::image, items::file, |text| json!({"type": "input_text", "text": text}));
+json!({"role": "user", "content": content})
+    }
+
     fn accepts_id(&self, id: &str) -> bool {
         is_plain_id(id, 64, "_-")
     }
@@ -127,6 +132,10 @@ impl Endpoint for OpenAiResponses {
 
     fn text_in_place_of(&self, block: &Value) -> Option<&'static str> {
         matches!(block["type"].as_str(), Some("input_image" | "input_file")).then_some("input_text")
+    }
+
+    fn choice(&self, choice: &ToolChoice) -> Option<Value> {
+Some(openai::choice(choice, |name| json!({"type": "function", "name": name})))
     }
 
     fn one_call(&self) -> Value {

@@ -30,6 +30,8 @@ pub(super) struct Assembler {
 struct Item {
     members: Map<String, Value>,
     call: Option<SentCall>,
+    /// How many calls come before it.
+    position: usize,
     is_done: bool,
 }
 
@@ -47,14 +49,17 @@ impl Assemble for Assembler {
             "output_item.done" => self.item(event, true, draft)?,
             "output_text.delta" | "refusal.delta" => {
                 let is_commentary = self.item_of(event).is_some_and(|item| item.is_commentary());
+                draft.show_reasoning(|| event.label("delta").filter(|_| is_commentary));
                 let said = if is_commentary { &mut draft.commentary } else { &mut draft.text };
                 said.extend(event.string("delta")?);
             }
             "function_call_arguments.delta" | "custom_tool_call_input.delta" => {
-                if let Some(call) = self.call_of(event) {
+                if let Some(Item { call: Some(call), position, .. }) = self.item_of(event) {
                     call.arguments.extend(event.string("delta")?);
+                    draft.show_arguments(*position, Some(&call.name), &call.arguments);
                 }
             }
+            "reasoning_summary_text.delta" | "reasoning_text.delta" => draft.show_reasoning(|| event.label("delta")),
             "function_call_arguments.done" | "custom_tool_call_input.done" => {
                 if let Some(call) = self.call_of(event).filter(|call| event.has(kind_of(call).member)) {
                     call.arguments = event.arguments(kind_of(call).member)?;
@@ -185,8 +190,9 @@ impl Assembler {
     }
 
     fn add(&mut self, item: Item, draft: &Draft) -> Result<(), ReadError> {
+        let position = self.calls;
         self.calls += usize::from(item.call.is_some());
-        self.items.push(item);
+        self.items.push(Item { position, ..item });
         draft.allow_calls(self.calls)
     }
 
@@ -205,7 +211,7 @@ impl Item {
     fn read(item: &Object<'_>, is_done: bool, meter: &mut Meter) -> Result<Self, ReadError> {
         let call = read_call(item, meter)?;
         let arguments = call.as_ref().map(|call| kind_of(call).member);
-        Ok(Self { members: item.without(arguments.as_slice(), meter)?, call, is_done })
+        Ok(Self { members: item.without(arguments.as_slice(), meter)?, call, position: 0, is_done })
     }
 
     fn is_commentary(&self) -> bool {

@@ -8,7 +8,7 @@ use crate::tool::DEFAULT_TIMEOUT;
 use crate::{Record, Tool};
 
 /// Each hook sees what those before it left. If one panics or takes too long, the model sees nothing.
-pub(super) async fn review(site: &Site, record: &mut Record, own_timeout: Option<Duration>) {
+pub(crate) async fn review(site: &Site, record: &mut Record, own_timeout: Option<Duration>) {
     let limit =
         own_timeout.or_else(|| site.tools.get(record.name()).and_then(Tool::timeout)).unwrap_or(DEFAULT_TIMEOUT);
     for hook in &site.config.after_call {

@@ -1,17 +1,19 @@
-//! What happens in a run, for whoever follows it.
+//! Takes a run's events to whoever follows it.
 
 use std::collections::VecDeque;
+use std::pin::Pin;
+use std::task::{self, Poll};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
 use std::time::Duration;
 
-use futures_util::FutureExt;
+use futures_util::task::AtomicWaker;
+use futures_util::{FutureExt, Stream, StreamExt};
 use futures_util::future::join_all;
-use serde_json::Value;
 use tokio::sync::Notify;
 
+pub use super::event::Event;
 use crate::sync::{BoxFuture, lock};
 use crate::tool::PIECE_BYTES;
-use crate::{Approval, Record, Slot, Wait};
 
 /// How many progress updates a reader may leave unread before it misses the oldest.
 const PROGRESS_BACKLOG: usize = 1024;
@@ -22,75 +24,15 @@ const EVENT_BYTES: usize = 128;
 /// A reader that cannot halve a full backlog in this time does not keep up.
 const PATIENCE: Duration = Duration::from_secs(1);
 
-/// Something that happened in a run. Secrets are masked.
-#[derive(Debug, Clone)]
-#[non_exhaustive]
-pub enum Event {
-    /// An attempt began.
-    #[non_exhaustive]
-    Started {
-        /// The call.
-        slot: Slot,
-        /// The tool's name.
-        tool: String,
-        /// The attempt, counted from 1.
-        attempt: u32,
-    },
-    /// The tool reported [progress](crate::Context::progress).
-    #[non_exhaustive]
-    Progress {
-        /// The call.
-        slot: Slot,
-        /// What the tool reported.
-        update: Value,
-    },
-    /// The tool [wrote](crate::Context::write) this. Chunks may be joined or parted.
-    #[non_exhaustive]
-    Output {
-        /// The call.
-        slot: Slot,
-        /// What follows the call's earlier output.
-        text: String,
-    },
-    /// The reader fell behind, and some of a call's output is missing here.
-    #[non_exhaustive]
-    MissedOutput {
-        /// The call.
-        slot: Slot,
-        /// How much is missing.
-        bytes: u64,
-    },
-    /// An attempt failed, and another will follow.
-    #[non_exhaustive]
-    Retrying {
-        /// The call.
-        slot: Slot,
-        /// The attempt that failed.
-        attempt: u32,
-        /// Why it failed.
-        error: String,
-        /// How long until the next.
-        wait: Duration,
-    },
-    /// A call waits for a yes.
-    AwaitingApproval(Box<Approval>),
-    /// A call waits for a result, or a body for a value or a timer.
-    Waiting(Box<Wait>),
-    /// A call ended.
-    Ended(Box<Record>),
-    /// The reader fell behind and missed this many progress updates.
-    Missed(u64),
-}
-
 /// A run's events from the moment of [`Run::events`](crate::Run::events). A slow reader may miss
-/// progress updates and output, and is told so. It misses nothing else.
+/// progress updates and output, and is told so. It misses nothing else. This is a [`Stream`].
 #[derive(Debug)]
 pub struct Events(Arc<Inbox>);
 
 #[derive(Debug, Default)]
 struct Inbox {
     unread: Mutex<Unread>,
-    changed: Notify,
+    reader: AtomicWaker,
     drained: Notify,
 }
 
@@ -182,6 +124,11 @@ fn weight(event: &Event) -> usize {
 }
 
 impl Inbox {
+    fn tell(&self, tell: impl FnOnce(&mut Unread)) {
+        tell(&mut lock(&self.unread));
+        self.reader.wake();
+    }
+
     async fn wait_for_room(&self) {
         let drained = async {
             loop {
@@ -208,19 +155,47 @@ impl Drop for Events {
 impl Events {
     /// The next event, or `None` once the run has been dropped and its calls have ended.
     pub async fn next(&mut self) -> Option<Event> {
-        loop {
-            {
-                let mut unread = lock(&self.0.unread);
-                let event = unread.pop();
-                if let Some(Event::Output { .. }) = event {
-                    self.0.drained.notify_waiters();
-                }
-                if event.is_some() || unread.has_ended {
-                    return event;
-                }
-            }
-            self.0.changed.notified().await;
+        StreamExt::next(self).await
+    }
+
+    /// For a reader that is there before its run is open.
+    pub(crate) fn with_inlet() -> (Self, Inlet) {
+        let inbox = Arc::default();
+        let inlet = Inlet(Arc::downgrade(&inbox));
+        (Self(inbox), inlet)
+    }
+}
+
+impl Stream for Events {
+    type Item = Event;
+
+    fn poll_next(self: Pin<&mut Self>, cx: &mut task::Context<'_>) -> Poll<Option<Event>> {
+        self.0.reader.register(cx.waker());
+        let mut unread = lock(&self.0.unread);
+        let event = unread.pop();
+        if let Some(Event::Output { .. }) = event {
+            self.0.drained.notify_waiters();
         }
+        if event.is_some() || unread.has_ended { Poll::Ready(event) } else { Poll::Pending }
+    }
+}
+
+/// Tells one reader of more than its run's events. Dropping it ends them.
+pub(crate) struct Inlet(Weak<Inbox>);
+
+impl Inlet {
+    pub fn tell(&self, event: Event) {
+        if let Some(inbox) = self.0.upgrade() {
+inbox.tell(|unread| unread.push(event));
+}
+    }
+}
+
+impl Drop for Inlet {
+    fn drop(&mut self) {
+        if let Some(inbox) = self.0.upgrade() {
+inbox.tell(|unread| unread.has_ended = true);
+}
     }
 }
 
@@ -231,10 +206,26 @@ pub(crate) struct Announcer(OnceLock<Mutex<Vec<Weak<Inbox>>>>);
 impl Announcer {
     pub fn subscribe(&self) -> Events {
         let inbox = Arc::default();
+        self.add(Arc::downgrade(&inbox));
+        Events(inbox)
+    }
+
+    pub fn connect(&self, inlet: &Inlet) {
+        self.add(Weak::clone(&inlet.0));
+    }
+
+    pub fn disconnect(&self, inlet: &Inlet) {
+        lock(self.0.get_or_init(Mutex::default)).retain(|inbox| !inbox.ptr_eq(&inlet.0));
+    }
+
+    fn add(&self, inbox: Weak<Inbox>) {
         let mut inboxes = lock(self.0.get_or_init(Mutex::default));
         inboxes.retain(|inbox| inbox.strong_count() > 0);
-        inboxes.push(Arc::downgrade(&inbox));
-        Events(inbox)
+        inboxes.push(inbox);
+    }
+
+    pub fn has_readers(&self) -> bool {
+        self.0.get().is_some_and(|inboxes| lock(inboxes).iter().any(|inbox| inbox.strong_count() > 0))
     }
 
     #[inline]
@@ -257,8 +248,7 @@ impl Announcer {
     fn tell_each(&self, tell: impl Fn(&mut Unread)) {
         let Some(inboxes) = self.0.get() else { return };
         for inbox in lock(inboxes).iter().filter_map(Weak::upgrade) {
-            tell(&mut lock(&inbox.unread));
-            inbox.changed.notify_one();
+            inbox.tell(&tell);
         }
     }
 }

@@ -8,7 +8,7 @@ use crate::tool::Environment;
 use crate::{Tool, ToolSet};
 
 const AGENT_ID: &str = "agent_id";
-const CONVERSATION_ID: &str = "conversation_id";
+pub(super) const CONVERSATION_ID: &str = "conversation_id";
 
 /// What the host has brought to this opening, beyond the runtime's settings.
 #[derive(Default)]

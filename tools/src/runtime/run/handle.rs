@@ -9,18 +9,20 @@ use tracing::Span;
 use super::events::Events;
 use super::preview::Preview;
 use super::report::Rollback;
-use super::state::{Cursor, RunState, Tools};
+use super::state::{BodyOf, Cursor, RunState, Tools};
 use super::turn::Dispatched;
 use super::{given, rollback, step, turn};
 use crate::journal::{Fact, History, Phase, RunOutcome, RunStatus};
 use crate::runtime::call::ahead;
 use crate::runtime::call::request::{Aim, Request};
+use crate::runtime::call::review::review;
 use crate::runtime::call::site::{Purpose, Site};
 use crate::runtime::call::verify::verify;
 use crate::runtime::error::{DispatchError, RunError};
 use crate::search::{Found, shown};
 use crate::sync::lock;
-use crate::{BuildError, Call, Export, ExportError, ExportOptions, Limits, Record, RunId, Slot, ToolSet};
+use crate::wire::Usage;
+use crate::{BuildError, Call, Context, Export, ExportError, ExportOptions, Limits, Record, RunId, Slot, ToolSet};
 
 /// One task, or one user message: turns of calls that can be resumed and rolled back together.
 ///
@@ -136,6 +138,11 @@ impl Run {
         self.0.ledger.read(|history| history.records(Phase::Call))
     }
 
+    /// The tokens that the run's models have used, those of sub-agents and of earlier owners included.
+    pub fn usage(&self) -> Usage {
+        self.0.ledger.read(|history| history.spending.total)
+    }
+
     /// Follows what happens from now on.
     pub fn events(&self) -> Events {
         self.0.events.subscribe()
@@ -174,7 +181,7 @@ impl Run {
     }
 
     /// The result stored under `key`, if there is one.
-    pub fn stored_step<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>, RunError> {
+    pub(crate) fn stored_step<T: DeserializeOwned>(&self, key: &str) -> Result<Option<T>, RunError> {
         step::stored(&self.0.ledger, key)
     }
 
@@ -184,6 +191,36 @@ impl Run {
     pub async fn close(self) -> Result<(), RunError> {
         let _turn = self.0.turn.lock().await;
         Ok(self.0.ledger.close().await?)
+    }
+
+    /// The run and the call whose body has this context.
+    pub(crate) fn around(context: &Context) -> Option<(Self, Slot)> {
+        let BodyOf { run, slot } = context.environment().state.get()?;
+        Some((Self(run.upgrade()?), *slot))
+    }
+
+    pub(crate) fn state(&self) -> &RunState {
+        &self.0
+    }
+
+    /// The number under which the next turn of calls is stored or replayed.
+    pub(crate) fn next_iteration(&self) -> u32 {
+        lock(&self.0.cursor).delivered.saturating_add(1)
+    }
+
+    /// A stored record, also of another run, as the host's `after_call` lets a model see it.
+    pub(crate) async fn reviewed(&self, mut record: Record) -> Record {
+        if !self.0.config.after_call.is_empty() {
+            review(&Site::in_run(&self.0, self.tools(), Purpose::Preview, None), &mut record, None).await;
+        }
+        record
+    }
+
+    /// Ends all calls and waits that are open, and runs no tool or hook for it. A write that had started is left in doubt.
+    pub(crate) async fn give_up(&self, why: &'static str) -> Result<(), RunError> {
+        let turn = Arc::clone(&self.0.turn).lock_owned().await;
+        rollback::wind_up_all(&self.0, &Site::in_run(&self.0, ToolSet::new(), Purpose::Calls, Some(turn)), why).await;
+        self.store_outcome(RunOutcome::Cancelled).await
     }
 
     pub(crate) fn stored_turns(&self) -> u32 {

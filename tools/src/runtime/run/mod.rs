@@ -1,6 +1,7 @@
 //! A run: turns of calls that are stored, resumed and rolled back together.
 
-pub(super) mod events;
+pub(super) mod event;
+pub(crate) mod events;
 mod given;
 pub(super) mod handle;
 pub(super) mod open;

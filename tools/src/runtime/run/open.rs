@@ -5,7 +5,7 @@ use std::sync::{Arc, Mutex};
 use serde::Serialize;
 use serde_json::Value;
 
-use super::given::{Brought, Granted, Stage};
+use super::given::{Brought, CONVERSATION_ID, Granted, Stage};
 use super::handle::Run;
 use super::rollback::{looking_back, revisit_doubts};
 use super::state::{InQueue, RunState};
@@ -16,7 +16,7 @@ use crate::runtime::call::site::Purpose;
 use crate::runtime::config::{self, Approver, Config};
 use crate::runtime::error::RunError;
 use crate::tool::{Environment, StateKey, unique_serial};
-use crate::{Approval, BuildError, Call, Decision, RunId, ToolError, ToolSet};
+use crate::{Approval, BuildError, Call, Decision, Journal, RunId, ToolError, ToolSet};
 
 const LONGEST_ID_BYTES: usize = 512;
 
@@ -234,6 +234,14 @@ impl RunBuilder {
 
     fn tools_given(&self) -> &ToolSet {
         self.brought.tools.as_ref().unwrap_or(&self.runtime_tools)
+    }
+
+    pub(crate) fn journal(&self) -> Option<&Journal> {
+        self.config.journal.as_ref()
+    }
+
+    pub(crate) fn conversation(&self) -> Option<&str> {
+        self.brought.labels.get(CONVERSATION_ID).map(String::as_str)
     }
 
     /// For a run that nobody will resume: a call that needs approval and has no approver is denied.

@@ -31,6 +31,17 @@ pub(super) async fn revisit_doubts(run: &RunState, site: &Arc<Site>) {
     }
 }
 
+/// Ends all that has not ended, and starts nothing.
+pub(super) async fn wind_up_all(run: &RunState, site: &Arc<Site>, why: &'static str) {
+    let ledger = &run.ledger;
+    wind_up(site, &ledger.read(|history| owned(history.unended().filter(|log| !log.slot.is_inner()))), why).await;
+    // What is left is inside calls that are held up by doubt.
+    let held_up: BTreeSet<_> = ledger.read(|history| history.unended().filter_map(|log| log.slot.parent()).collect());
+    for slot in held_up {
+        wind_up_inside(site, slot, why, process_boxed).await.ok();
+    }
+}
+
 pub(super) async fn rollback(run: &Arc<RunState>) -> Result<Rollback, RunError> {
     let (site, ledger) = (looking_back(run, Purpose::Rollback).await, &run.ledger);
     ledger.health()?;
@@ -40,13 +51,7 @@ pub(super) async fn rollback(run: &Arc<RunState>) -> Result<Rollback, RunError> 
     ledger.flush().await?;
 
     revisit_doubts(run, &site).await;
-    let why = "the run was rolled back";
-    wind_up(&site, &ledger.read(|history| owned(history.unended().filter(|log| !log.slot.is_inner()))), why).await;
-    // What is left is inside calls that are held up by doubt.
-    let held_up: BTreeSet<_> = ledger.read(|history| history.unended().filter_map(|log| log.slot.parent()).collect());
-    for slot in held_up {
-        wind_up_inside(&site, slot, why, process_boxed).await.ok();
-    }
+    wind_up_all(run, &site, "the run was rolled back").await;
 
     // A call whose body could not be wound up would be left with effects that nobody undoes.
     ledger.health()?;

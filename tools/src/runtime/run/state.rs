@@ -1,6 +1,6 @@
 //! What an open run's handles and calls share.
 
-use std::sync::{Arc, Mutex};
+use std::sync::{Arc, Mutex, Weak};
 
 use super::events::Announcer;
 use crate::journal::{Given, Ledger};
@@ -28,6 +28,12 @@ pub(crate) struct RunState {
     pub place: Option<Box<dyn InQueue>>,
     /// Held for a turn, and by each of its writes that runs on.
     pub turn: Arc<tokio::sync::Mutex<()>>,
+}
+
+/// In the state of a body's context, for a sub-agent. Weak, so that a context which is kept does not keep the run open.
+pub(crate) struct BodyOf {
+    pub run: Weak<RunState>,
+    pub slot: Slot,
 }
 
 /// A run's place among others that take turns. It is given up while a person is asked.

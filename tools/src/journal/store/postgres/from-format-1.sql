@@ -1,7 +1,9 @@
 -- Every write of format 1 names `leased_until`, so this also stops processes that are still running.
 ALTER TABLE {schema}.runs RENAME COLUMN leased_until TO lease_ends_at;
 ALTER TABLE {schema}.runs ADD COLUMN lease_length double precision, ADD COLUMN resumer text,
-    ADD COLUMN due_at timestamptz, ADD COLUMN marks bigint NOT NULL DEFAULT 0, ADD COLUMN tries integer NOT NULL DEFAULT 0;
+    ADD COLUMN due_at timestamptz, ADD COLUMN marks bigint NOT NULL DEFAULT 0, ADD COLUMN tries integer NOT NULL DEFAULT 0,
+    ADD COLUMN conversation text, ADD COLUMN place bigint;
+CREATE UNIQUE INDEX runs_by_conversation ON {schema}.runs (scope, conversation, place) WHERE conversation IS NOT NULL;
 CREATE INDEX due_runs ON {schema}.runs (resumer, due_at) WHERE due_at IS NOT NULL;
 
 -- Each wait, so that it is found and answered without reading its run.

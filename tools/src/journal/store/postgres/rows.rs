@@ -61,6 +61,8 @@ pub(super) fn summary(row: &Row) -> Result<RunSummary, JournalError> {
         lease_ends_at: column::<Option<SystemTime>>(row, "lease_ends_at")?.map(Timestamp::from),
         lease_length: column::<Option<f64>>(row, "lease_length")?.and_then(|it| Duration::try_from_secs_f64(it).ok()),
         tries: column::<i32>(row, "tries")?.cast_unsigned(),
+        conversation: column::<Option<String>>(row, "conversation")?
+            .zip(column::<Option<i64>>(row, "place")?.map(i64::cast_unsigned)),
         created_at: time("created_at")?,
         updated_at: time("updated_at")?,
     };

@@ -5,7 +5,7 @@
 macro_rules! summary {
     () => {
         "serial, scope, id, status, calls, length, created_at, updated_at, lease_ends_at, lease_length, marks, tries,
-         clock_timestamp() AS now"
+         conversation, place, clock_timestamp() AS now"
     };
 }
 
@@ -111,7 +111,8 @@ pub(super) const RELEASE: &str = concat!(
 
 pub(super) const PRUNE: &str = "
     WITH pruned AS (
-        UPDATE {schema}.runs SET status = 'pruned', length = 0, lease_ends_at = NULL, due_at = NULL
+        UPDATE {schema}.runs SET status = 'pruned', length = 0, lease_ends_at = NULL, due_at = NULL,
+            conversation = NULL, place = NULL
         WHERE scope = $1 AND id = $2 AND epoch = $3 AND (lease_ends_at IS NOT NULL OR status = 'pruned')
         RETURNING serial
     ),
@@ -120,6 +121,19 @@ pub(super) const PRUNE: &str = "
     no_calls AS (DELETE FROM {schema}.calls USING pruned WHERE run = pruned.serial),
     no_answers AS (DELETE FROM {schema}.answers USING pruned WHERE run = serial)
     SELECT serial FROM pruned";
+
+/// `$5` is the conversation and `$6` the place. The index refuses the second of two that find it free at once.
+pub(super) const JOIN: &str = concat!(
+    "UPDATE {schema}.runs SET conversation = $5, place = $6, ",
+    extend_lease!(),
+    " WHERE conversation IS NULL
+        AND NOT EXISTS (SELECT FROM {schema}.runs WHERE scope = $1 AND conversation = $5 AND place = $6) AND ",
+    claimed!()
+);
+
+/// `$2` is the conversation.
+pub(super) const CONVERSATION: &str =
+    concat!("SELECT ", summary!(), " FROM {schema}.runs WHERE scope = $1 AND conversation = $2 ORDER BY place");
 
 pub(super) const FIND: &str = concat!("SELECT ", summary!(), " FROM {schema}.runs WHERE scope = $1 AND id = $2");
 

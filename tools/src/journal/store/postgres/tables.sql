@@ -21,11 +21,15 @@ CREATE TABLE {schema}.runs (
     due_at       timestamptz,
     marks        bigint NOT NULL DEFAULT 0,
     tries        integer NOT NULL DEFAULT 0,
+    -- The conversation that it is a message of, and its place there.
+    conversation text,
+    place        bigint,
     UNIQUE (scope, id)
 );
 CREATE INDEX runs_by_scope ON {schema}.runs (scope, serial);
 CREATE INDEX runs_by_status ON {schema}.runs (status, serial);
 CREATE INDEX runs_with_a_lease ON {schema}.runs (serial) WHERE lease_ends_at IS NOT NULL;
+CREATE UNIQUE INDEX runs_by_conversation ON {schema}.runs (scope, conversation, place) WHERE conversation IS NOT NULL;
 CREATE INDEX due_runs ON {schema}.runs (resumer, due_at) WHERE due_at IS NOT NULL;
 
 -- Entries are text: jsonb would reorder keys, rewrite numbers and refuse \u0000.

@@ -78,6 +78,16 @@ impl Store for SqliteStore {
         Box::pin(async { pruned.await.and(erased.await) })
     }
 
+    fn join(&self, claim: &Claim, conversation: &str, place: u64) -> Reply<()> {
+let (claim, conversation) = (claim.clone(), conversation.to_owned());
+self.0.write(move |tables| tables.join(&claim, &conversation, place))
+    }
+
+    fn conversation(&self, scope: &str, id: &str) -> Reply<Vec<RunSummary>> {
+let (scope, id) = (scope.to_owned(), id.to_owned());
+self.0.read(move |tables| tables.conversation(&scope, &id))
+    }
+
     fn read(&self, run: &RunId) -> Reply<Stored> {
         let run = run.clone();
         self.0.read(move |tables| tables.read(&run))

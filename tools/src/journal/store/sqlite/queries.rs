@@ -14,7 +14,7 @@ use crate::journal::store::{Answers, Batch, Claim, ListedCall, Parting, Stored};
 use crate::journal::{JournalError, Ownership, RunQuery, RunStatus, RunSummary};
 use crate::record::Timestamp;
 
-pub(super) const RUN_COLUMNS: &str = "serial, scope, id, status, calls, entries, epoch, lease_ends_at, created_at, updated_at, lease_length, marks, tries";
+pub(super) const RUN_COLUMNS: &str = "serial, scope, id, status, calls, entries, epoch, lease_ends_at, created_at, updated_at, lease_length, marks, tries, conversation, place";
 
 /// Selects the entries of run `?1`. Serials fall along the chain, so a damaged one cannot loop.
 const OF_RUN: &str = "run = ?1 AND serial IN (
@@ -131,10 +131,22 @@ impl Tables<'_> {
         self.execute("DELETE FROM answers WHERE run = ?1", [run])?;
         self.execute(
             "UPDATE runs SET status = 'pruned', listed_as = 'pruned', entries = 0, newest_entry = NULL, lease_ends_at = NULL,
-                 due_at = NULL
+                 due_at = NULL, conversation = NULL, place = NULL
              WHERE serial = ?1",
             [run],
         )
+    }
+
+    pub fn join(self, claim: &Claim, conversation: &str, place: u64) -> Result<(), Fault> {
+        self.execute(
+            "UPDATE OR IGNORE runs SET conversation = ?2, place = ?3 WHERE serial = ?1 AND conversation IS NULL",
+            params![self.held(claim)?.run, conversation, place.cast_signed()],
+        )
+    }
+
+    pub fn conversation(self, scope: &str, id: &str) -> Result<Vec<RunSummary>, Fault> {
+        let sql = format!("SELECT {RUN_COLUMNS} FROM runs WHERE scope = ?1 AND conversation = ?2 ORDER BY place");
+        self.db.prepare_cached(&sql)?.query_and_then([scope, id], |row| Ok(self.found(row)?.summary))?.collect()
     }
 
     pub fn read(self, run: &RunId) -> Result<Stored, Fault> {
@@ -239,6 +251,7 @@ impl Tables<'_> {
             lease_ends_at: row.get(7)?,
             lease_length: row.get::<_, Option<i64>>(10)?.map(|millis| Duration::from_millis(millis.cast_unsigned())),
             tries: row.get(12)?,
+            conversation: row.get::<_, Option<String>>(13)?.zip(row.get::<_, Option<i64>>(14)?.map(i64::cast_unsigned)),
             created_at: row.get(8)?,
             updated_at: row.get(9)?,
         };

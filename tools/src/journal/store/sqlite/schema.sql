@@ -21,10 +21,14 @@ CREATE TABLE runs (
     due_at       INTEGER,
     marks        INTEGER NOT NULL DEFAULT 0,
     tries        INTEGER NOT NULL DEFAULT 0,
+    -- The conversation that it is a message of, and its place there.
+    conversation TEXT,
+    place        INTEGER,
     UNIQUE (scope, id)
 ) STRICT;
 CREATE INDEX runs_by_listing ON runs (listed_as);
 CREATE INDEX runs_by_scope ON runs (scope, listed_as);
+CREATE UNIQUE INDEX runs_by_conversation ON runs (scope, conversation, place) WHERE conversation IS NOT NULL;
 CREATE INDEX due_runs ON runs (resumer, due_at) WHERE due_at IS NOT NULL;
 
 -- A run's entries are a chain, from its `newest_entry` through each `previous`. With an index in

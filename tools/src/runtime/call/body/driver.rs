@@ -16,6 +16,7 @@ use crate::runtime::call::job::Job;
 use crate::runtime::call::progress::{Pause, Process};
 use crate::runtime::guard::{Work, caught};
 use crate::runtime::halt::Halt;
+use crate::runtime::run::state::BodyOf;
 use crate::sync::unless;
 use crate::tool::{Environment, FunctionError};
 use crate::{Context, Status, ToolError};
@@ -105,6 +106,8 @@ pub(super) async fn drive(
 fn context(job: &Job, attempt: u32, orders: &Orders<'_>) -> Context {
     let mut environment = Environment::clone(&job.site.environment);
     environment.state.insert(Arc::clone(&orders.channel));
+    let run = job.site.run.as_ref().map(Arc::downgrade).unwrap_or_default();
+    environment.state.insert(BodyOf { run, slot: job.draft.slot });
     let learnt = Arc::clone(&orders.learnt);
     let follower = following(&job.site, job.draft.slot, Some(move || learnt.secrets()));
     let deadline = job.timeout.and_then(|limit| Instant::now().checked_add(limit));

@@ -42,15 +42,15 @@ pub(super) enum State {
 pub(super) type Rank = (Timestamp, u64);
 
 impl Order {
-    pub fn new(job: &Job, learnt: &Arc<Learnt>, slot: Slot, mut ask: Ask) -> Self {
-        let (role, call, site) = match &mut ask {
-            Ask::Call { tool, arguments, output } => {
+    pub fn new(job: &Job, learnt: &Arc<Learnt>, slot: Slot, ask: Ask) -> Self {
+        let (role, call, site) = match &ask {
+            Ask::Call { call, output } => {
                 // A struct of arguments knows the tool by the name that it had before any prefix.
-                let uses = job.tool().uses();
+                let (tool, uses) = (call.name(), job.tool().uses());
                 let renamed = || uses.iter().find(|used| used.names().any(|name| name == tool));
-                let name = uses.get(tool).or_else(renamed).map_or(&**tool, |used| used.name());
+                let name = uses.get(tool).or_else(renamed).map_or(tool, |used| used.name());
                 let site = job.site.inside(job.tool(), name, Some(Arc::clone(learnt)));
-                let call = Call::new(name, std::mem::take(arguments)).within(&site.config.limits);
+                let call = if name == tool { call.clone() } else { call.clone().with_name(name) }.within(&site.config.limits);
                 let returns = site.tools.get(name).and_then(|tool| tool.settings().output_type);
                 let is_misread = output.zip(returns).is_some_and(|(expected, returns)| expected != returns);
                 let why = "the tool of this name returns another type than its arguments say: use `call_as`";

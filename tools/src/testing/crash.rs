@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use futures_util::FutureExt;
 
-pub use crate::journal::intercept::Boundary;
+use crate::journal::intercept::Boundary;
 use crate::journal::intercept::Interruption;
 use crate::journal::{Journal, JournalError, MemoryStore};
 use crate::sync::{Signal, unless};
