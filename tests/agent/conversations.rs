@@ -26,7 +26,8 @@ fn last_asked(model: &ScriptedModel) -> Vec<String> {
 
 #[tokio::test]
 async fn calls_that_ended_stay_after_an_error_and_the_failed_run_cannot_go_on() {
-    let (shop, model) = (Shop::new(), ScriptedModel::new([call("price", "tea"), Reply::error("down"), Reply::text("Yes")]));
+    let (shop, model) =
+        (Shop::new(), ScriptedModel::new([call("price", "tea"), Reply::error("down"), Reply::text("Yes")]));
     let agent = Agent::new(model.clone());
     assert_eq!(kind(agent.send(shop.message("1"), "Tea?").outcome().await), AgentErrorKind::Model);
     answer(agent.send(shop.message("2"), "Hello?").outcome().await.unwrap());

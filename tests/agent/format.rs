@@ -79,7 +79,8 @@ async fn a_run_is_resumed_in_mid_turn_by_its_id_and_one_with_a_history_by_chat()
     assert_eq!(shop.till.log(), ["order tea"]);
 
     let run = shop.runtime.run("later").open().await.unwrap();
-    let opening = json!({ "prompt": "More", "dialect": "openai-chat", "history": "0a", "earlierTurns": 0, "token": "t" });
+    let opening =
+        json!({ "prompt": "More", "dialect": "openai-chat", "history": "0a", "earlierTurns": 0, "token": "t" });
     store(&run, "agent/opening", opening).await;
     let error = Agent::new(Script::default()).resume(&run).await.unwrap_err();
     assert!(error.to_string().contains("`chat`"), "{error}");

@@ -29,7 +29,8 @@ async fn changes_hold_for_one_turn() {
 #[tokio::test]
 async fn a_call_that_was_ruled_out_is_refused_however_it_is_spelt() {
     let shop = Shop::new();
-    let model = ScriptedModel::new([call("Order", "tea"), call("order", "cake"), call("price", "jam"), Reply::text("No")]);
+    let model =
+        ScriptedModel::new([call("Order", "tea"), call("order", "cake"), call("price", "jam"), Reply::text("No")]);
     let agent = Agent::new(&model).prepare(|turn| match turn.number() {
         1 => turn.keep_tools(|tool| tool.name() != "order"),
         2 => turn.choose(ToolChoice::Tool("price".into())),

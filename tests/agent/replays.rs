@@ -48,7 +48,8 @@ async fn a_changed_result_a_lost_tool_and_a_lost_approval_are_each_named() {
 #[tokio::test]
 async fn a_new_approval_is_cancelled_and_named() {
     let (shop, asking): (_, Tool) = (Shop::new(), price_tool().to_builder().approval().build());
-    let found = replay(&stored().await, &shop.runtime.run("today").tools([asking]).open().await.unwrap()).await.unwrap();
+    let found =
+        replay(&stored().await, &shop.runtime.run("today").tools([asking]).open().await.unwrap()).await.unwrap();
     assert_eq!(found[0].to_string(), "call 1.0 of `price`: approval was false, and is true");
     assert!(shop.till.log().is_empty());
 }

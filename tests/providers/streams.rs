@@ -1,8 +1,8 @@
 //! A stream of each dialect, built from its SDK's types.
 
 use serde_json::{Value, json};
-use toolwright::{Dialect, Limits};
 use toolwright::wire::{Delta, ReadErrorKind, StreamReader};
+use toolwright::{Dialect, Limits};
 
 use crate::support::{Echo, MODEL_DIALECTS, lines, read, sse, summary, try_read};
 

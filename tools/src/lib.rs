@@ -89,8 +89,8 @@ pub use record::{Answer, Approval, Call, Decision, ParseSlotError, Record, RunId
 pub use resumable::{CallError, Expected, InnerCall, IntoDuration, WaitFor};
 pub use runtime::builder::RuntimeBuilder;
 pub use runtime::{
-    DispatchError, Dispatched, Event, Events, Finish, Preview, Ready, Resumer, Rollback, Run, RunBuilder, RunError, Runtime,
-    Undo,
+    DispatchError, Dispatched, Event, Events, Finish, Preview, Ready, Resumer, Rollback, Run, RunBuilder, RunError,
+    Runtime, Undo,
 };
 pub use tool::{
     Backoff, BuildError, Context, ContextBuilder, Freeform, Grammar, Icon, IntoTools, Next, Reconciled, Retry,

@@ -51,7 +51,8 @@ pub async fn of_messages_sent_at_once_one_goes_ahead_and_the_rest_are_busy(site:
     let gate = Arc::new(Semaphore::new(0));
     let agent = Agent::new(Held(Arc::clone(&gate)));
     for round in 1..=3 {
-        let send = |(runtime, n): (&Runtime, _)| agent.send(runtime.run(format!("{round}.{n}")).conversation_id("c"), "Hi");
+        let send =
+            |(runtime, n): (&Runtime, _)| agent.send(runtime.run(format!("{round}.{n}")).conversation_id("c"), "Hi");
         let mut feeds: Vec<_> = runtimes.iter().zip(0..).map(send).collect();
         join_all(feeds.iter_mut().map(|feed| feed.next())).await;
         gate.add_permits(1);

@@ -77,9 +77,7 @@ impl Exchange {
         let finish = match self.report.outcome() {
             Some(RunOutcome::Answered) => Some(self.answer()),
             Some(RunOutcome::Cancelled) => Some(Finish::Cancelled),
-            Some(RunOutcome::Failed(error)) => {
-                Some(Finish::Failed { kind: "unknown".into(), error: error.clone() })
-            }
+            Some(RunOutcome::Failed(error)) => Some(Finish::Failed { kind: "unknown".into(), error: error.clone() }),
             None => (!waits.is_empty()).then_some(Finish::Waiting { waits }),
         };
         events.extend(finish.map(|finish| Event::Finished { finish, usage: self.report.usage() }));

@@ -34,7 +34,8 @@ impl Messages {
         let mut starts: Vec<_> = [0].into_iter().chain(later_starts).chain([earlier.len()]).collect();
         starts.dedup();
         let (all, turns, starts_left_out, turns_left_out) = Default::default();
-        let mut messages = Self { dialect, all, tokens_before: vec![0], starts, turns, starts_left_out, turns_left_out };
+        let mut messages =
+            Self { dialect, all, tokens_before: vec![0], starts, turns, starts_left_out, turns_left_out };
         messages.extend(earlier.into_iter().chain([input]));
         messages
     }

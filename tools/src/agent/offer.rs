@@ -43,9 +43,8 @@ impl<'a> Offers<'a> {
         let last = self.last.take().filter(|last| last.all.is_same(&all));
         let allowed = last.as_ref().map_or_else(|| run.config.offered(&all, &run.environment), |it| it.allowed.clone());
         let kept = keep.map_or_else(|| allowed.clone(), |keep| allowed.filter(keep));
-        let is_alike = |last: &Offer| {
-            last.kept.is_same(&kept) || last.kept.iter().map(Tool::name).eq(kept.iter().map(Tool::name))
-        };
+        let is_alike =
+            |last: &Offer| last.kept.is_same(&kept) || last.kept.iter().map(Tool::name).eq(kept.iter().map(Tool::name));
         let offer = match last.filter(is_alike) {
             Some(last) => last,
             None => self.export(all, allowed, kept)?,

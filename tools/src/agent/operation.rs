@@ -7,9 +7,9 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::publish::publish;
 use super::opening::Start;
 use super::outcome::conclude;
+use super::publish::publish;
 use super::session::{Session, Wanted, refuse_cancelled};
 use super::setup::Setup;
 use super::{AgentError, AgentErrorKind, BoxedModel, Conversations, Input, Model, OperationOutcome, Plan, Report};

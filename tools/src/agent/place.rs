@@ -98,5 +98,9 @@ fn for_the_parent(error: AgentError) -> ToolError {
         return ToolError::failed(error);
     }
     tracing::warn!(target: "toolwright", %error, "a sub-agent's model gave no turn");
-    if error.is_rate_limit() { ToolError::transient("its model is busy") } else { ToolError::failed("its model failed") }
+    if error.is_rate_limit() {
+        ToolError::transient("its model is busy")
+    } else {
+        ToolError::failed("its model failed")
+    }
 }

@@ -42,7 +42,9 @@ pub(super) struct Session<'a> {
 pub(super) enum Wanted<'a> {
     AnyTurn,
     /// With messages that follow the session's own in this request.
-    OneCall { after: &'a [Value] },
+    OneCall {
+        after: &'a [Value],
+    },
 }
 
 /// What one request came to.
@@ -76,7 +78,8 @@ impl<'a> Session<'a> {
             Some(store) => Some(store.mirror(run).await?),
             None => None,
         };
-        let Opened { messages, is_in_conversation } = open(run, model.its_dialect(), start, setup.while_waiting).await?;
+        let Opened { messages, is_in_conversation } =
+            open(run, model.its_dialect(), start, setup.while_waiting).await?;
         let session = Self::new(model, setup, Place { run, body: None }, messages);
         Ok(Self { mirror, may_forget: is_in_conversation, ..session })
     }

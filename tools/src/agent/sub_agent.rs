@@ -7,13 +7,13 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::Value;
 
+use super::Outcome;
 use super::looping::drive;
 use super::messages::Messages;
 use super::model::DynModel;
 use super::place::{Body, Place};
 use super::session::Session;
 use super::setup::Setup;
-use super::Outcome;
 use crate::{Context, Run, Tool, ToolError, ToolSet};
 
 #[derive(Deserialize, JsonSchema)]

@@ -66,7 +66,8 @@ impl ScriptedModel {
     /// Gives these replies in order, and fails when they have run out.
     pub fn new(replies: impl IntoIterator<Item = Reply>) -> Self {
         let replies = Mutex::new(VecDeque::from_iter(replies));
-        let next = move |_: &Asked| lock(&replies).pop_front().unwrap_or_else(|| Reply::error("the script has run out"));
+        let next =
+            move |_: &Asked| lock(&replies).pop_front().unwrap_or_else(|| Reply::error("the script has run out"));
         Self { script: Arc::new(next), requests: Some(Arc::default()) }
     }
 
@@ -155,7 +156,8 @@ impl Asked {
     fn of(request: &Request<'_>) -> Self {
         let messages = request.messages;
         // What tools attach follows their results in the user's name.
-        let is_prompt = |at: &usize| messages[*at]["role"] == "user" && (*at == 0 || messages[at - 1]["role"] != "tool");
+        let is_prompt =
+            |at: &usize| messages[*at]["role"] == "user" && (*at == 0 || messages[at - 1]["role"] != "tool");
         let prompt = (0..messages.len()).rev().find(is_prompt);
         let since = &messages[prompt.unwrap_or(0)..];
         let name = |named: &Value| {

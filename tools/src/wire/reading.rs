@@ -55,8 +55,8 @@ impl Reading {
     pub fn hand_over(&mut self, take: impl FnMut(Delta<'_>)) {
         let Draft { following, text, .. } = &mut self.assembly.draft;
         if let Some(following) = following {
- following.hand_over(text, take);
-}
+            following.hand_over(text, take);
+        }
     }
 
     /// What was learnt, and the messages that echo the turn.

@@ -105,7 +105,8 @@ async fn a_conversation_of_two_messages_remembers_the_first_and_stores_its_usage
 
     let mut told = Vec::new();
     for (id, message) in [("1", "My name is Marigold. Please greet me."), ("2", "What is my name?")] {
-        let (mut feed, mut said) = (agent.send(restarted().await.run(id).conversation_id("chat"), message), String::new());
+        let (mut feed, mut said) =
+            (agent.send(restarted().await.run(id).conversation_id("chat"), message), String::new());
         while let Some(event) = feed.next().await {
             match event {
                 Event::Text { text, .. } => said += &text,

@@ -119,11 +119,11 @@ impl Store for Intercepted {
     }
 
     fn join(&self, claim: &Claim, conversation: &str, place: u64) -> Reply<()> {
-self.write("conversation joined", || self.inner.join(claim, conversation, place))
+        self.write("conversation joined", || self.inner.join(claim, conversation, place))
     }
 
     fn conversation(&self, scope: &str, id: &str) -> Reply<Vec<RunSummary>> {
-self.inner.conversation(scope, id)
+        self.inner.conversation(scope, id)
     }
 
     fn read(&self, run: &RunId) -> Reply<Stored> {

@@ -86,8 +86,18 @@ impl Row {
     fn summary(&self, now: Timestamp) -> Result<RunSummary, JournalError> {
         let Self { serial, calls, lease_ends_at, tries, created_at, updated_at, .. } = *self;
         let (id, status) = (self.id.clone(), self.status.as_str());
-        let row =
-            RunRow { id, serial, status, calls, lease_ends_at, lease_length: None, tries, conversation: self.conversation.clone(), created_at, updated_at };
+        let row = RunRow {
+            id,
+            serial,
+            status,
+            calls,
+            lease_ends_at,
+            lease_length: None,
+            tries,
+            conversation: self.conversation.clone(),
+            created_at,
+            updated_at,
+        };
         row.summary(now).map_err(JournalError::Unreadable)
     }
 
@@ -125,7 +135,12 @@ impl Row {
 
 impl MemoryStore {
     pub fn new() -> Self {
-        Self { runs: Mutex::default(), conversations: Mutex::default(), calls: Mutex::default(), clock: Mutex::new(Clock::local()) }
+        Self {
+            runs: Mutex::default(),
+            conversations: Mutex::default(),
+            calls: Mutex::default(),
+            clock: Mutex::new(Clock::local()),
+        }
     }
 
     /// Moves the journal's time forward, and nobody else's.
@@ -212,20 +227,20 @@ impl Store for MemoryStore {
     }
 
     fn join(&self, claim: &Claim, conversation: &str, place: u64) -> Reply<()> {
-self.with_claim(claim, |row, _| {
-    let mut conversations = lock(&self.conversations);
-    let places = conversations.entry((row.id.scope().to_owned(), conversation.to_owned())).or_default();
-    if row.conversation.is_none() && !places.contains_key(&place) {
-        places.insert(place, row.id.clone());
-        row.conversation = Some((conversation.to_owned(), place));
-    }
-})
+        self.with_claim(claim, |row, _| {
+            let mut conversations = lock(&self.conversations);
+            let places = conversations.entry((row.id.scope().to_owned(), conversation.to_owned())).or_default();
+            if row.conversation.is_none() && !places.contains_key(&place) {
+                places.insert(place, row.id.clone());
+                row.conversation = Some((conversation.to_owned(), place));
+            }
+        })
     }
 
     fn conversation(&self, scope: &str, id: &str) -> Reply<Vec<RunSummary>> {
-let (runs, conversations, now) = (lock(&self.runs), lock(&self.conversations), self.now());
-let members = conversations.get(&(scope.to_owned(), id.to_owned())).into_iter().flat_map(BTreeMap::values);
-Box::pin(std::future::ready(members.filter_map(|run| runs.get(run)).map(|row| row.summary(now)).collect()))
+        let (runs, conversations, now) = (lock(&self.runs), lock(&self.conversations), self.now());
+        let members = conversations.get(&(scope.to_owned(), id.to_owned())).into_iter().flat_map(BTreeMap::values);
+        Box::pin(std::future::ready(members.filter_map(|run| runs.get(run)).map(|row| row.summary(now)).collect()))
     }
 
     fn read(&self, run: &RunId) -> Reply<Stored> {

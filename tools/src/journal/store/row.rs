@@ -32,7 +32,17 @@ impl RunRow<'_> {
         };
         let ownership = ownership(lease_ends_at, lease_length, now);
         let failed_tries = tries.saturating_sub(u32::from(ownership == Ownership::Held));
-        Ok(RunSummary { id, serial, status, ownership, calls, failed_tries, conversation: self.conversation, created_at, updated_at })
+        Ok(RunSummary {
+            id,
+            serial,
+            status,
+            ownership,
+            calls,
+            failed_tries,
+            conversation: self.conversation,
+            created_at,
+            updated_at,
+        })
     }
 }
 

@@ -9,9 +9,9 @@ use serde_json::{Map, Value, json};
 
 use self::read::{Assembler, echoed_call};
 use super::contract::{Deferral, Definition, Provider, Rules, Runner, is_plain_id};
-use super::endpoint::{Base, Endpoint, Outgoing, Question, Route, Service, version_unless_in, ToolChoice};
+use super::endpoint::{Base, Endpoint, Outgoing, Question, Route, Service, ToolChoice, version_unless_in};
 use crate::wire::answer::Answer;
-use crate::wire::attachments::{Prompt, Attachment, Kind, MIB, PDF, Takes};
+use crate::wire::attachments::{Attachment, Kind, MIB, PDF, Prompt, Takes};
 use crate::wire::draft::Assemble;
 use crate::wire::meter::Meter;
 use crate::wire::object::Object;
@@ -117,7 +117,7 @@ impl Provider for Anthropic {
     }
 
     fn prompt(&self, prompt: &Prompt<'_>) -> Value {
-json!({"role": "user", "content": prompt.blocks(image, document, |text| json!({"type": "text", "text": text}))})
+        json!({"role": "user", "content": prompt.blocks(image, document, |text| json!({"type": "text", "text": text}))})
     }
 
     fn accepts_id(&self, id: &str) -> bool {
@@ -184,13 +184,13 @@ impl Endpoint for Anthropic {
     }
 
     fn choice(&self, choice: &ToolChoice) -> Option<Value> {
-let choice = match choice {
-ToolChoice::Auto => json!({"type": "auto"}),
-ToolChoice::None => json!({"type": "none"}),
-ToolChoice::Required => json!({"type": "any"}),
-ToolChoice::Tool(name) => json!({"type": "tool", "name": name}),
-};
-Some(json!({"tool_choice": choice}))
+        let choice = match choice {
+            ToolChoice::Auto => json!({"type": "auto"}),
+            ToolChoice::None => json!({"type": "none"}),
+            ToolChoice::Required => json!({"type": "any"}),
+            ToolChoice::Tool(name) => json!({"type": "tool", "name": name}),
+        };
+        Some(json!({"tool_choice": choice}))
     }
 
     /// Recent Claude models refuse to be forced.

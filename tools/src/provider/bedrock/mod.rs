@@ -9,7 +9,7 @@ use super::anthropic;
 use super::contract::{Definition, Provider, Rules, is_plain_id};
 use crate::json::fingerprint;
 use crate::wire::answer::Answer;
-use crate::wire::attachments::{Attachment, Prompt, Kind, MIB, PDF, Takes};
+use crate::wire::attachments::{Attachment, Kind, MIB, PDF, Prompt, Takes};
 use crate::wire::draft::Assemble;
 use crate::wire::meter::Meter;
 use crate::wire::object::Object;
@@ -123,10 +123,10 @@ impl Provider for Bedrock {
     }
 
     fn prompt(&self, prompt: &Prompt<'_>) -> Value {
-// A document is refused without a text beside it.
-let mut content = prompt.blocks(image, documents_of(prompt.id), |text| json!({"text": text}));
-content.extend(prompt.text.trim().is_empty().then(|| json!({"text": "(attached)"})));
-json!({"role": "user", "content": content})
+        // A document is refused without a text beside it.
+        let mut content = prompt.blocks(image, documents_of(prompt.id), |text| json!({"text": text}));
+        content.extend(prompt.text.trim().is_empty().then(|| json!({"text": "(attached)"})));
+        json!({"role": "user", "content": content})
     }
 
     fn accepts_id(&self, id: &str) -> bool {

@@ -10,7 +10,7 @@ use self::read::{Assembler, echoed_call};
 use super::contract::{Definition, Provider, Rules};
 use super::endpoint::{Base, Endpoint, Question, Route, Service, ToolChoice};
 use crate::wire::answer::Answer;
-use crate::wire::attachments::{Prompt, Attachment, Kind, MIB, PDF, Takes};
+use crate::wire::attachments::{Attachment, Kind, MIB, PDF, Prompt, Takes};
 use crate::wire::draft::Assemble;
 use crate::wire::meter::Meter;
 use crate::wire::object::Object;
@@ -111,7 +111,7 @@ impl Provider for Gemini {
     }
 
     fn prompt(&self, prompt: &Prompt<'_>) -> Value {
-json!({"role": "user", "parts": prompt.blocks(inline_data, inline_data, |text| json!({"text": text}))})
+        json!({"role": "user", "parts": prompt.blocks(inline_data, inline_data, |text| json!({"text": text}))})
     }
 
     fn user(&self, text: &str) -> Value {
@@ -179,13 +179,13 @@ impl Endpoint for Gemini {
     }
 
     fn choice(&self, choice: &ToolChoice) -> Option<Value> {
-let config = match choice {
-ToolChoice::Auto => json!({"mode": "AUTO"}),
-ToolChoice::None => json!({"mode": "NONE"}),
-ToolChoice::Required => json!({"mode": "ANY"}),
-ToolChoice::Tool(name) => json!({"mode": "ANY", "allowedFunctionNames": [name]}),
-};
-Some(json!({"toolConfig": {"functionCallingConfig": config}}))
+        let config = match choice {
+            ToolChoice::Auto => json!({"mode": "AUTO"}),
+            ToolChoice::None => json!({"mode": "NONE"}),
+            ToolChoice::Required => json!({"mode": "ANY"}),
+            ToolChoice::Tool(name) => json!({"mode": "ANY", "allowedFunctionNames": [name]}),
+        };
+        Some(json!({"toolConfig": {"functionCallingConfig": config}}))
     }
 
     fn one_call(&self) -> Value {

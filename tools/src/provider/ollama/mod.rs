@@ -67,8 +67,8 @@ impl Provider for Ollama {
     }
 
     fn prompt(&self, prompt: &Prompt<'_>) -> Value {
-let images: Vec<_> = prompt.images.iter().map(|image| &image.base64).collect();
-json!({"role": "user", "content": prompt.text, "images": images})
+        let images: Vec<_> = prompt.images.iter().map(|image| &image.base64).collect();
+        json!({"role": "user", "content": prompt.text, "images": images})
     }
 
     fn results(&self, answers: &[Answer<'_>], _model: Option<&str>) -> Vec<Value> {
@@ -128,7 +128,7 @@ impl Endpoint for Ollama {
     }
 
     fn choice(&self, _choice: &ToolChoice) -> Option<Value> {
-None
+        None
     }
 
     fn one_call(&self) -> Value {

@@ -12,7 +12,7 @@ use super::endpoint::{Base, Endpoint, Question, Route, Service, ToolChoice};
 use super::openai;
 use crate::Grammar;
 use crate::wire::answer::Answer;
-use crate::wire::attachments::{Attachment, Prompt, Kind, MIB, PDF, Takes};
+use crate::wire::attachments::{Attachment, Kind, MIB, PDF, Prompt, Takes};
 use crate::wire::draft::Assemble;
 use crate::wire::meter::Meter;
 use crate::wire::object::Object;
@@ -93,7 +93,7 @@ impl Provider for OpenAiChat {
     }
 
     fn prompt(&self, prompt: &Prompt<'_>) -> Value {
-json!({"role": "user", "content": prompt.blocks(image, file, |text| json!({"type": "text", "text": text}))})
+        json!({"role": "user", "content": prompt.blocks(image, file, |text| json!({"type": "text", "text": text}))})
     }
 
     /// Mistral takes only nine letters and digits, and nothing says which server this is.
@@ -132,7 +132,7 @@ impl Endpoint for OpenAiChat {
     }
 
     fn choice(&self, choice: &ToolChoice) -> Option<Value> {
-Some(openai::choice(choice, |name| json!({"type": "function", "function": {"name": name}})))
+        Some(openai::choice(choice, |name| json!({"type": "function", "function": {"name": name}})))
     }
 
     fn one_call(&self) -> Value {

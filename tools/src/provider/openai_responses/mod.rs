@@ -13,7 +13,7 @@ use super::endpoint::{Base, Endpoint, Question, Route, Service, ToolChoice};
 use super::openai;
 use crate::Grammar;
 use crate::wire::answer::Answer;
-use crate::wire::attachments::{Prompt, Kind, MIB, PDF, Takes};
+use crate::wire::attachments::{Kind, MIB, PDF, Prompt, Takes};
 use crate::wire::draft::Assemble;
 use crate::wire::meter::Meter;
 use crate::wire::object::Object;
@@ -103,8 +103,8 @@ impl Provider for OpenAiResponses {
     }
 
     fn prompt(&self, prompt: &Prompt<'_>) -> Value {
-let content = prompt.blocks(items::image, items::file, |text| json!({"type": "input_text", "text": text}));
-json!({"role": "user", "content": content})
+        let content = prompt.blocks(items::image, items::file, |text| json!({"type": "input_text", "text": text}));
+        json!({"role": "user", "content": content})
     }
 
     fn accepts_id(&self, id: &str) -> bool {
@@ -135,7 +135,7 @@ impl Endpoint for OpenAiResponses {
     }
 
     fn choice(&self, choice: &ToolChoice) -> Option<Value> {
-Some(openai::choice(choice, |name| json!({"type": "function", "name": name})))
+        Some(openai::choice(choice, |name| json!({"type": "function", "name": name})))
     }
 
     fn one_call(&self) -> Value {

@@ -2,13 +2,13 @@
 
 use std::collections::VecDeque;
 use std::pin::Pin;
-use std::task::{self, Poll};
 use std::sync::{Arc, Mutex, OnceLock, Weak};
+use std::task::{self, Poll};
 use std::time::Duration;
 
+use futures_util::future::join_all;
 use futures_util::task::AtomicWaker;
 use futures_util::{FutureExt, Stream, StreamExt};
-use futures_util::future::join_all;
 use tokio::sync::Notify;
 
 pub use super::event::Event;
@@ -186,16 +186,16 @@ pub(crate) struct Inlet(Weak<Inbox>);
 impl Inlet {
     pub fn tell(&self, event: Event) {
         if let Some(inbox) = self.0.upgrade() {
-inbox.tell(|unread| unread.push(event));
-}
+            inbox.tell(|unread| unread.push(event));
+        }
     }
 }
 
 impl Drop for Inlet {
     fn drop(&mut self) {
         if let Some(inbox) = self.0.upgrade() {
-inbox.tell(|unread| unread.has_ended = true);
-}
+            inbox.tell(|unread| unread.has_ended = true);
+        }
     }
 }
 

@@ -169,19 +169,19 @@ impl Store for PostgresStore {
     }
 
     fn join(&self, claim: &Claim, conversation: &str, place: u64) -> Reply<()> {
-let (store, claim, conversation) = (self.clone(), claim.clone(), searchable(conversation));
-Box::pin(async move {
-let more: [Parameter; _] = [(&conversation, Type::TEXT), (&place.cast_signed(), Type::INT8)];
-store.query_claimed(&claim, statements::JOIN, &more).await.map(drop)
-})
+        let (store, claim, conversation) = (self.clone(), claim.clone(), searchable(conversation));
+        Box::pin(async move {
+            let more: [Parameter; _] = [(&conversation, Type::TEXT), (&place.cast_signed(), Type::INT8)];
+            store.query_claimed(&claim, statements::JOIN, &more).await.map(drop)
+        })
     }
 
     fn conversation(&self, scope: &str, id: &str) -> Reply<Vec<RunSummary>> {
-let (store, scope, id) = (self.clone(), searchable(scope), searchable(id));
-Box::pin(async move {
-let parameters: [Parameter; _] = [(&scope, Type::TEXT), (&id, Type::TEXT)];
-store.database.query(PATIENCE, statements::CONVERSATION, &parameters).await?.iter().map(summary).collect()
-})
+        let (store, scope, id) = (self.clone(), searchable(scope), searchable(id));
+        Box::pin(async move {
+            let parameters: [Parameter; _] = [(&scope, Type::TEXT), (&id, Type::TEXT)];
+            store.database.query(PATIENCE, statements::CONVERSATION, &parameters).await?.iter().map(summary).collect()
+        })
     }
 
     fn read(&self, run: &RunId) -> Reply<Stored> {

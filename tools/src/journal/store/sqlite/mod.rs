@@ -79,13 +79,13 @@ impl Store for SqliteStore {
     }
 
     fn join(&self, claim: &Claim, conversation: &str, place: u64) -> Reply<()> {
-let (claim, conversation) = (claim.clone(), conversation.to_owned());
-self.0.write(move |tables| tables.join(&claim, &conversation, place))
+        let (claim, conversation) = (claim.clone(), conversation.to_owned());
+        self.0.write(move |tables| tables.join(&claim, &conversation, place))
     }
 
     fn conversation(&self, scope: &str, id: &str) -> Reply<Vec<RunSummary>> {
-let (scope, id) = (scope.to_owned(), id.to_owned());
-self.0.read(move |tables| tables.conversation(&scope, &id))
+        let (scope, id) = (scope.to_owned(), id.to_owned());
+        self.0.read(move |tables| tables.conversation(&scope, &id))
     }
 
     fn read(&self, run: &RunId) -> Reply<Stored> {

@@ -50,7 +50,8 @@ impl Order {
                 let renamed = || uses.iter().find(|used| used.names().any(|name| name == tool));
                 let name = uses.get(tool).or_else(renamed).map_or(tool, |used| used.name());
                 let site = job.site.inside(job.tool(), name, Some(Arc::clone(learnt)));
-                let call = if name == tool { call.clone() } else { call.clone().with_name(name) }.within(&site.config.limits);
+                let call =
+                    if name == tool { call.clone() } else { call.clone().with_name(name) }.within(&site.config.limits);
                 let returns = site.tools.get(name).and_then(|tool| tool.settings().output_type);
                 let is_misread = output.zip(returns).is_some_and(|(expected, returns)| expected != returns);
                 let why = "the tool of this name returns another type than its arguments say: use `call_as`";
