@@ -1,4 +1,4 @@
-//! The `#[tool]` attribute. Use it through the `toolwright` crate, which documents it.
+//! The `#[tool]` attribute. The `toolwright` crate re-exports it, and lists its keys.
 //!
 //! An item passes three stages: `parse` reads each attribute and parameter by itself, `validate`
 //! checks them against each other, and `expand` writes the argument struct and the constructor.
@@ -7,6 +7,7 @@
 
 mod errors;
 mod expand;
+mod manual;
 mod parse;
 mod validate;
 mod words;
@@ -16,7 +17,7 @@ use parse::Item;
 use proc_macro::TokenStream;
 use quote::quote;
 
-/// Turns a function, or the marked methods of an `impl` block, into tools that a model can call.
+/// Use this attribute through the `toolwright` crate, which its expansion calls.
 #[proc_macro_attribute]
 pub fn tool(keys: TokenStream, item: TokenStream) -> TokenStream {
     let errors = &mut Errors::default();
@@ -27,4 +28,12 @@ pub fn tool(keys: TokenStream, item: TokenStream) -> TokenStream {
         None => item,
     };
     quote!(#errors #expansion).into()
+}
+
+/// A page of the manual as a string, for `toolwright`'s own documentation.
+#[doc(hidden)]
+#[proc_macro]
+pub fn manual_page(path: TokenStream) -> TokenStream {
+    let page = syn::parse(path).and_then(|path| manual::page(&path));
+    page.map_or_else(syn::Error::into_compile_error, |text| quote!(#text)).into()
 }

@@ -1,21 +1,10 @@
 //! Tools for LLM agents: checked, limited in time, retried when that is safe, recorded and undone.
 //!
-//! ```
-//! use toolwright::{Runtime, tool};
+//! This page is the first of the [guide](manual::guide), which takes about half an hour. The [`manual`] has the rest.
 //!
-//! /// Add two numbers.
-//! #[tool(effects(read))]
-//! async fn add(a: i64, b: i64) -> i64 {
-//!     a + b
-//! }
+#![cfg_attr(all(doc, not(doctest)), doc = toolwright_macros::manual_page!("guide/1-first-tool.md"))]
 //!
-//! # #[tokio::main(flavor = "current_thread")]
-//! # async fn main() -> Result<(), Box<dyn std::error::Error>> {
-//! let runtime = Runtime::builder().tools([add_tool()]).build()?;
-//! assert_eq!(runtime.call("add", r#"{"a":2,"b":3}"#).await.text(), "5");
-//! # Ok(())
-//! # }
-//! ```
+//! # Finding your way
 //!
 //! | To | Start at |
 //! |---|---|
@@ -23,6 +12,7 @@
 //! | run a model's calls | [`Runtime`], [`Run`], [`Record`] |
 //! | talk to a provider | [`Runtime::export`], [`Runtime::read`], [`wire`] |
 //! | say what may run | [`policy`], [`Approval`] |
+//! | wait for a person or a webhook | [`Wait`], [`Answer`], [`Resumer`] |
 //! | survive a crash | [`Journal`], [`testing`] |
 //! | let a model drive | [`agent`] |
 //!
@@ -49,8 +39,8 @@ mod grants;
 pub mod journal;
 mod json;
 mod limits;
-#[cfg(doctest)]
-mod manual;
+#[cfg(doc)]
+pub mod manual;
 #[cfg(feature = "mcp")]
 pub mod mcp;
 mod output;
@@ -96,7 +86,7 @@ pub use tool::{
     Backoff, BuildError, Context, ContextBuilder, Freeform, Grammar, Icon, IntoTools, Next, Reconciled, Retry,
     Returned, Tool, ToolBuilder, ToolSet,
 };
-/// # Example
+/// Turns a function, or the marked methods of an `impl` block, into tools that a model can call.
 ///
 /// ```
 /// use toolwright::{Context, serde_json::json, tool};
@@ -114,6 +104,8 @@ pub use tool::{
 /// ```
 ///
 /// The function stays callable. Beside it come `fn repeat_tool() -> Tool` and `RepeatArgs`, the
-/// struct of its arguments. The manual's pages *Writing tools* and *Attributes* list every key.
+/// struct of its arguments. [Writing tools](manual::tools) covers parameters, results, hooks and methods.
+///
+#[cfg_attr(all(doc, not(doctest)), doc = toolwright_macros::manual_page!("attributes.md"))]
 pub use toolwright_macros::tool;
 pub use {schemars, serde, serde_json};

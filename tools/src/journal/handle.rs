@@ -18,6 +18,27 @@ use crate::{RunId, Slot};
 ///
 /// Give it to [`RuntimeBuilder::journal`](crate::RuntimeBuilder::journal). The methods here need
 /// no tools, so any process can use them.
+///
+/// ```
+/// use toolwright::{Call, Journal, Runtime, tool};
+///
+/// /// Charge the card.
+/// #[tool(effects(write))]
+/// async fn charge() {}
+///
+/// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let journal = Journal::memory(); // or `Journal::sqlite(path)`, or `Journal::postgres(url)`
+/// let runtime = Runtime::builder().tools([charge_tool()]).journal(journal.clone()).build()?;
+///
+/// // A job that is delivered twice makes its call once.
+/// for _delivery in 0..2 {
+///     let run = runtime.run("order-1042").open().await?;
+///     run.dispatch([Call::new("charge", "{}")]).await?.into_records()?;
+///     run.close().await?;
+/// }
+/// assert_eq!(journal.report("order-1042").await?.records().len(), 1);
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct Journal {
     pub(super) store: Arc<dyn Store>,

@@ -46,6 +46,24 @@ const ALREADY_MADE: &str = "The call did take effect, so do not simply repeat it
 /// It serialises as `id`, `name`, `input`, `output`, `error` (absent on success), `durationMs`,
 /// `startedAt`, `endedAt`, `status`, `inDoubt`, `attempts`, `repairs`, `cacheHit`, `toolVersion`
 /// and, only where they apply, `askedInput` and `unstored`.
+///
+/// ```
+/// use toolwright::{Runtime, Status};
+///
+/// # /// Price an article, in cents.
+/// # #[toolwright::tool(effects(read))]
+/// # async fn price(quantity: u32) -> u32 { 2500 * quantity }
+/// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let runtime = Runtime::builder().tools([price_tool()]).build()?;
+///
+/// let record = runtime.call("price", r#"{"quantity": "2"}"#).await;
+/// assert_eq!((record.output_as::<u32>()?, record.repairs().len()), (5000, 1));
+///
+/// let record = runtime.call("price", "{}").await;
+/// assert_eq!((record.status(), record.problems()[0].pointer()), (Status::Invalid, "/quantity"));
+/// println!("the model is told: {}", record.text());
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct Record(Box<RecordDraft>);
 

@@ -43,6 +43,26 @@ const LANES: usize = 16;
 /// Runs tools for a model. Clones are cheap and share everything.
 ///
 /// [`call`](Self::call) makes a single call; [`run`](Self::run) starts a task of several turns.
+/// Build one at start-up, with what all tasks share: the tools, their state, the policy and the journal.
+///
+/// ```
+/// use toolwright::policy::{Policy, Rule};
+/// use toolwright::{Effect, Runtime, tool};
+///
+/// struct Stock(u32);
+///
+/// /// Count the kettles in stock.
+/// #[tool(effects(read))]
+/// async fn count(#[state] stock: &Stock) -> u32 {
+///     stock.0
+/// }
+///
+/// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let read_only = Policy::new().rule(Rule::deny().effect(Effect::Write));
+/// let runtime = Runtime::builder().tools([count_tool()]).state(Stock(12)).policy(read_only).build()?;
+/// assert_eq!(runtime.call("count", "{}").await.text(), "12");
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct Runtime {
     pub(crate) config: Arc<Config>,

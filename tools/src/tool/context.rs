@@ -17,6 +17,24 @@ use crate::sync::Signal;
 use crate::{ToolError, ToolFailure};
 
 /// What a tool knows about the attempt that it is serving. Clones are cheap and share it.
+///
+/// A tool asks for it with `#[context]`, and every hook gets it. A unit test [builds one](Self::builder).
+///
+/// ```
+/// use toolwright::{Context, tool};
+///
+/// /// Order a kettle.
+/// #[tool(effects(write), idempotent)]
+/// async fn order(#[context] context: &Context) -> String {
+///     context.progress("asking the supplier");
+///     format!("ordered for {} under the key {}", context.scope(), context.idempotency_key())
+/// }
+///
+/// # #[tokio::main(flavor = "current_thread")] async fn main() {
+/// let context = Context::builder().scope("acme").idempotency_key("k1").build();
+/// assert_eq!(order(&context).await, "ordered for acme under the key k1");
+/// # }
+/// ```
 #[derive(Clone)]
 pub struct Context(Arc<Shared>);
 

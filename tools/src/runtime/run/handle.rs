@@ -28,6 +28,30 @@ use crate::{BuildError, Call, Context, Export, ExportError, ExportOptions, Limit
 ///
 /// Clones are handles to the same run. When the last is dropped and every started write has
 /// ended, the run's lease is given up.
+///
+/// ```
+/// use toolwright::{Call, Context, Runtime, ToolError, tool};
+///
+/// /// Hold an article.
+/// #[tool(compensate = release)]
+/// async fn reserve(article: &str) {}
+///
+/// async fn release(_: &ReserveArgs, _: &(), _: &Context) -> Result<(), ToolError> {
+///     Ok(())
+/// }
+///
+/// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// let runtime = Runtime::builder().tools([reserve_tool()]).build()?;
+/// let run = runtime.run("order-1042").scope("acme").open().await?;
+///
+/// let records = run.dispatch([Call::new("reserve", r#"{"article": "kettle"}"#)]).await?.into_records()?;
+/// assert!(records[0].is_success());
+///
+/// // The customer thinks again.
+/// assert_eq!(run.rollback().await?.to_string(), "compensated reserve (call 1.0)");
+/// run.close().await?;
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct Run(pub(super) Arc<RunState>);
 
