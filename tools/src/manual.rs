@@ -22,6 +22,7 @@ pub mod guide {
         _4_crashes: "guide/4-crashes.md",
         _5_approvals: "guide/5-approvals.md",
         _6_sagas: "guide/6-sagas.md",
+        _7_web_service: "guide/7-web-service.md",
         _8_mcp: "guide/8-mcp.md",
     }
 }
