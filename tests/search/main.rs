@@ -1,5 +1,6 @@
 //! Tools on demand: what a request shows, what a search finds, and how providers are told.
 
+mod agents;
 mod deferring;
 #[cfg(feature = "data")]
 mod recorded;

@@ -52,6 +52,11 @@ impl<M: Model, O> Agent<M, O> {
         self.with(|setup| setup.strict = strict)
     }
 
+    /// Whether tools that a search has found are [deferred](crate::Export::defer), where the provider can. On by default.
+    pub fn defer_tools(self, defers: bool) -> Self {
+        self.with(|setup| setup.defers_tools = defers)
+    }
+
     /// Offers a tool that the provider defines, beside the run's own.
     pub fn provider_tool(self, tool: ProviderTool) -> Self {
         self.with(|setup| setup.provider_tools.push(tool))

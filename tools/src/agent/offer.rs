@@ -6,6 +6,7 @@ use super::messages::estimate;
 use super::place::Place;
 use super::setup::Setup;
 use super::{AgentError, AgentErrorKind, ToolChoice};
+use crate::search::{Found, shown};
 use crate::wire::Turn;
 use crate::{Dialect, Export, ExportOptions, Tool, ToolSet};
 
@@ -15,6 +16,8 @@ pub(super) struct Offer {
     allowed: ToolSet,
     /// Those that the host has kept for this turn.
     pub kept: ToolSet,
+    /// Those again, with the search tool in place of any that are on demand and not found.
+    shown: ToolSet,
     pub export: Export,
     pub list: Vec<Value>,
     pub tokens: u64,
@@ -37,32 +40,38 @@ impl<'a> Offers<'a> {
         (self.options, self.last) = (self.options.custom_tools(false), None);
     }
 
-    /// The tools that are allowed now, and that pass `keep` if there is one.
-    pub fn current(&mut self, keep: Option<&dyn Fn(&Tool) -> bool>) -> Result<&Offer, AgentError> {
+    /// The tools that are allowed now, and that pass `keep` if there is one. Without `found`, none is hidden.
+    pub fn current(
+        &mut self,
+        keep: Option<&dyn Fn(&Tool) -> bool>,
+        found: Option<&dyn Fn() -> Vec<Found>>,
+    ) -> Result<&Offer, AgentError> {
         let (all, run) = (self.place.tools(), self.place.run.state());
         let last = self.last.take().filter(|last| last.all.is_same(&all));
         let allowed = last.as_ref().map_or_else(|| run.config.offered(&all, &run.environment), |it| it.allowed.clone());
         let kept = keep.map_or_else(|| allowed.clone(), |keep| allowed.filter(keep));
-        let is_alike =
-            |last: &Offer| last.kept.is_same(&kept) || last.kept.iter().map(Tool::name).eq(kept.iter().map(Tool::name));
+        let shown = found.map_or_else(|| kept.clone(), |found| shown(&all, kept.clone(), found));
+        let is_alike = |last: &Offer| {
+            last.shown.is_same(&shown) || last.shown.iter().map(Tool::name).eq(shown.iter().map(Tool::name))
+        };
         let offer = match last.filter(is_alike) {
-            Some(last) => last,
-            None => self.export(all, allowed, kept)?,
+            Some(last) => Offer { kept, ..last },
+            None => self.export(all, allowed, kept, shown)?,
         };
         Ok(self.last.insert(offer))
     }
 
-    fn export(&self, all: ToolSet, allowed: ToolSet, kept: ToolSet) -> Result<Offer, AgentError> {
+    fn export(&self, all: ToolSet, allowed: ToolSet, kept: ToolSet, shown: ToolSet) -> Result<Offer, AgentError> {
         let Setup { provider_tools, answer_type, .. } = self.setup;
         for tool in provider_tools.iter().filter_map(|own| own.tool.as_deref()).filter(|tool| all.get(tool).is_none()) {
             tracing::warn!(tool, "a provider's tool is left out, as it is bound to a tool that the run does not have");
         }
-        let shown = answer_type.as_ref().map_or_else(|| kept.clone(), |answer| kept.with([answer.tool.clone()]));
-        let export = Export::new(&shown, self.options).and_then(|export| export.with(provider_tools.iter().cloned()));
+        let listed = answer_type.as_ref().map_or_else(|| shown.clone(), |answer| shown.with([answer.tool.clone()]));
+        let export = Export::new(&listed, self.options).and_then(|export| export.with(provider_tools.iter().cloned()));
         let export = export.map_err(|error| AgentError::caused_by(AgentErrorKind::Tools, error))?;
         let list = export.tools();
         let (tokens, list) = (estimate(&list), if let Value::Array(list) = list { list } else { Vec::new() });
-        Ok(Offer { all, allowed, kept, export, list, tokens })
+        Ok(Offer { all, allowed, kept, shown, export, list, tokens })
     }
 }
 
@@ -74,8 +83,8 @@ impl Offer {
         }
         let ToolChoice::Tool(name) = choice else { return Ok(choice.clone()) };
         let message = || format!("`prepare` chose the tool `{}`, which is not offered", name.escape_debug());
-        let tool = self.kept.get(name).ok_or_else(|| AgentError::new(AgentErrorKind::Tools, message()))?;
-        Ok(ToolChoice::Tool(self.kept.wire_name(tool).to_owned()))
+        let tool = self.shown.get(name).ok_or_else(|| AgentError::new(AgentErrorKind::Tools, message()))?;
+        Ok(ToolChoice::Tool(self.shown.wire_name(tool).to_owned()))
     }
 
     /// Marks the calls that the host has ruled out for this turn. The marks are stored with it.

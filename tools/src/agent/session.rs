@@ -17,6 +17,7 @@ use super::setup::Setup;
 use super::{AgentError, AgentErrorKind, ModelError, NextTurn, Request, ToolChoice};
 use crate::journal::Fact;
 use crate::journal::spending::Spent;
+use crate::search::Found;
 use crate::wire::ending::Ending;
 use crate::wire::{Delta, Turn, quote};
 use crate::{Call, Event, Record, Run, Tool};
@@ -30,6 +31,8 @@ pub(super) struct Session<'a> {
     may_forget: bool,
     mirror: Option<Mirror<'a>>,
     offers: Offers<'a>,
+    /// Until the server refuses that, as it does for older models.
+    defers_tools: bool,
     turns: u32,
     last_records: Vec<Record>,
     /// What the instructions and the tools took in the last request.
@@ -52,6 +55,7 @@ enum Asked {
     Turn(Box<Turn>),
     TooLong(AgentError),
     WantsFunctions,
+    WantsPlainList,
 }
 
 impl<'a> Session<'a> {
@@ -63,7 +67,21 @@ impl<'a> Session<'a> {
         }
         let offers = Offers::new(place, setup, model.its_dialect());
         let (may_forget, mirror, turns, last_records, overhead, narrator) = Default::default();
-        Self { model, setup, place, messages, may_forget, mirror, offers, turns, last_records, overhead, narrator }
+        let defers_tools = setup.defers_tools;
+        Self {
+            model,
+            setup,
+            place,
+            messages,
+            may_forget,
+            mirror,
+            offers,
+            defers_tools,
+            turns,
+            last_records,
+            overhead,
+            narrator,
+        }
     }
 
     /// Binds the run to its input, and goes back to its first turn so that stored ones replay.
@@ -123,6 +141,7 @@ impl<'a> Session<'a> {
                     return Ok(*turn);
                 }
                 Asked::WantsFunctions => self.offers.do_without_custom_tools(),
+                Asked::WantsPlainList => self.defers_tools = false,
                 Asked::TooLong(error) if self.may_forget && self.messages.halve_earlier() => {
                     tracing::warn!(%error, "asking the model again, without the oldest messages of the conversation");
                 }
@@ -144,7 +163,8 @@ impl<'a> Session<'a> {
         let (run, setup) = (self.place.run, self.setup);
         if let Some(window) = setup.window {
             if self.overhead == 0 {
-                self.overhead = self.offers.current(None)?.tokens + setup.system.as_deref().map_or(0, estimate_text);
+                self.overhead = self.offers.current(None, Some(&Vec::new))?.tokens
+                    + setup.system.as_deref().map_or(0, estimate_text);
             }
             self.messages.trim_to(window.saturating_sub(self.overhead));
         }
@@ -163,14 +183,19 @@ impl<'a> Session<'a> {
         }
         setup.hooks.iter().for_each(|hook| hook(&mut next));
         let keep = |tool: &Tool| next.filters.iter().all(|keep| keep(tool));
-        let offer = self.offers.current((!next.filters.is_empty()).then_some(&keep))?;
+        let chosen = if let ToolChoice::Tool(name) = &next.choice { Some(name) } else { None };
+        let found = || Vec::from_iter(Found::in_messages(next.messages()).into_iter().chain([Found::new(chosen)]));
+        // The one call of an operation cannot be a search.
+        let may_search = matches!(wanted, Wanted::AnyTurn);
+        let offer = self.offers.current((!next.filters.is_empty()).then_some(&keep), may_search.then_some(&found))?;
+        let deferred = self.defers_tools.then(|| offer.export.defer(next.messages())).flatten();
         self.overhead = offer.tokens + next.system().map_or(0, estimate_text);
 
         let (choice, follower) = (offer.on_the_wire(&next.choice, setup)?, |delta: Delta<'_>| narrator.pass_on(delta));
         let request = Request {
             system: next.system(),
-            messages: next.messages(),
-            tools: &offer.list,
+            messages: deferred.as_ref().map_or(next.messages(), |it| &it.messages),
+            tools: deferred.as_ref().map_or(&offer.list, |it| &it.tools),
             wants_one_call: matches!(wanted, Wanted::OneCall { .. }),
             limits: *run.limits(),
             choice: &choice,
@@ -183,6 +208,10 @@ impl<'a> Session<'a> {
                 return Ok(Asked::WantsFunctions);
             }
             Either::Left((Err(error), _)) if error.is_too_long() => return Ok(Asked::TooLong(error.into())),
+            Either::Left((Err(error), _)) if deferred.is_some() && matches!(error.status(), Some(400 | 422 | 500)) => {
+                tracing::warn!(%error, "asking the model again, with the tools that were found in a plain list");
+                return Ok(Asked::WantsPlainList);
+            }
             Either::Left((Err(error), _)) => return Err(error.into()),
             Either::Right(_) => return Err(cancelled()),
         };

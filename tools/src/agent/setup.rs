@@ -11,6 +11,7 @@ use crate::ProviderTool;
 pub(super) struct Setup {
     pub system: Option<Arc<str>>,
     pub strict: bool,
+    pub defers_tools: bool,
     pub provider_tools: Vec<ProviderTool>,
     pub mirror: Option<Conversations>,
     pub budget: Budget,
@@ -29,6 +30,7 @@ impl Default for Setup {
         Self {
             system: None,
             strict: false,
+            defers_tools: true,
             provider_tools: Vec::new(),
             mirror: None,
             budget: Budget::default(),

@@ -14,6 +14,7 @@ use super::model::DynModel;
 use super::place::{Body, Place};
 use super::session::Session;
 use super::setup::Setup;
+use crate::search::with_search;
 use crate::{Context, Run, Tool, ToolError, ToolSet};
 
 #[derive(Deserialize, JsonSchema)]
@@ -30,7 +31,8 @@ pub(super) struct SubAgent {
 }
 
 impl SubAgent {
-    pub fn into_tool(self, name: Cow<'static, str>, description: Cow<'static, str>) -> Tool {
+    pub fn into_tool(mut self, name: Cow<'static, str>, description: Cow<'static, str>) -> Tool {
+        self.tools = with_search(self.tools);
         let (tools, rolls_back, agent) = (self.tools.clone(), self.setup.rolls_back, Arc::new(self));
         let run = move |Task { task }, context| Arc::clone(&agent).work(task, context);
         let tool = Tool::builder(name, description, run).uses(tools);
