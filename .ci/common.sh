@@ -23,6 +23,7 @@ trap clean_up EXIT
 
 # Every feature but Temporal. Scripts share this one set, so that dependencies are built once.
 full_features=toolwright-tests/cli,toolwright-tests/http,toolwright-tests/sandbox,toolwright-tests/postgres,toolwright-tests/redis
+full_features+=,toolwright-tests/chat
 full_features+=,toolwright-examples/cli,toolwright-examples/mcp,toolwright-examples/http,toolwright-examples/sqlite,toolwright-examples/sandbox
 full_features+=,toolwright-guide/programs
 

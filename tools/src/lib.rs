@@ -16,7 +16,7 @@
 //! | survive a crash | [`Journal`], [`testing`] |
 //! | let a model drive | [`agent`] |
 //!
-//! The features `sandbox`, `sqlite`, `postgres`, `redis`, `http`, `mcp`, `search`, `temporal` and `cli` are off by default.
+//! The features `sandbox`, `sqlite`, `postgres`, `redis`, `http`, `mcp`, `search`, `chat`, `temporal` and `cli` are off by default.
 
 #![warn(missing_docs, missing_debug_implementations)]
 #![cfg_attr(docsrs, feature(doc_cfg))]
@@ -29,6 +29,8 @@ extern crate self as toolwright;
 pub mod __private;
 pub mod agent;
 mod cache;
+#[cfg(feature = "chat")]
+pub mod chat;
 #[cfg(feature = "cli")]
 pub mod cli;
 mod dialect;

@@ -32,6 +32,9 @@ pages! {
     architecture: "architecture.md",
     arguments: "arguments.md",
     attributes: "attributes.md",
+    // Its example needs axum, which comes with `mcp`.
+    #[cfg(all(feature = "chat", feature = "mcp"))]
+    chat: "docs/chat.md",
     calling: "calling.md",
     command_line: "command-line.md" if feature = "cli",
     conversations: "conversations.md",
