@@ -3,8 +3,9 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use toolwright::journal::CallQuery;
 use toolwright::mcp::{Client, Endpoint, Server};
-use toolwright::{Limits, Runtime, RuntimeBuilder};
+use toolwright::{Effect, Journal, Limits, Runtime, RuntimeBuilder};
 
 use crate::remote::{runtime_of, with};
 use crate::scripted::{Reply, Scripted, definition, said};
@@ -51,6 +52,23 @@ async fn a_result_passes_to_the_letter() {
     for result in [odd_result(), with(odd_result(), "isError", json!(true)), pretty, only_data, said(""), json!({})] {
         let answer = wire.call("echo", json!({ "result": result })).await;
         assert!(answer["result"].to_string() == result.to_string(), "{:.300}", answer.to_string());
+    }
+}
+
+#[tokio::test]
+async fn the_journal_keeps_an_excerpt_of_a_long_result_unless_its_tool_is_declared_to_write() {
+    let long = format!("first {} last", "line ".repeat(8_000));
+    for (effects, is_whole) in [(vec![], false), (vec![Effect::Read], false), (vec![Effect::Write], true)] {
+        let (server, journal) = (Scripted::listing([definition("echo")]), Journal::memory());
+        let endpoint = parrot(&server).await.adjust(move |_, tool| tool.effects(effects.clone()));
+        let mut wire =
+            Wire::connect(guard_of(Runtime::builder().journal(journal.clone()), [endpoint]).await, NEW).await;
+        assert!(text(&wire.call("far__echo", json!({ "result": said(&long) })).await) == long);
+
+        let listed = journal.calls(CallQuery::new()).await.unwrap();
+        let stored = journal.report(listed[0].run_id()).await.unwrap().records()[0].output().unwrap().to_string();
+        assert!(stored.contains("first") && stored.contains("last"));
+        assert_eq!((stored.len() > long.len(), stored.contains("characters omitted")), (is_whole, !is_whole));
     }
 }
 

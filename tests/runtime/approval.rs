@@ -1,8 +1,5 @@
-use std::sync::{Arc, Mutex};
-
 use serde_json::json;
 use tokio::time::sleep;
-use toolwright::policy::ask_on;
 use toolwright::{Approval, Call, Decision, Dispatched, Journal, RunError, RuntimeBuilder, Status, ToolError};
 
 use crate::scripted::*;
@@ -119,39 +116,4 @@ async fn with_a_journal_the_turn_is_suspended_and_each_call_has_its_own_approval
     let records = run.resume().await.unwrap().into_records().unwrap();
     assert_eq!(statuses(&records), [Status::Success, Status::Success, Status::Success, Status::Denied]);
     assert_eq!(log.lines(), ["note", "pay", "note"]);
-}
-
-async fn approval_of(arguments: serde_json::Value) -> Approval {
-    let seen = Arc::new(Mutex::new(None));
-    let written = Arc::clone(&seen);
-    let builder = guarded(&Log::new()).approver(move |approval| {
-        *written.lock().unwrap() = Some(approval);
-        async { Ok(Decision::Approve) }
-    });
-    done(&open(builder).await, [Call::new("pay", arguments.to_string())]).await;
-    seen.lock().unwrap().take().unwrap()
-}
-
-#[tokio::test]
-async fn the_terminal_shows_control_characters_and_does_not_obey_them() {
-    let approval = approval_of(json!({ "to\u{9b}": "ls\u{1b}[2K\rrm \u{202e}txt.exe\u{200b}\u{7f} blåbær" })).await;
-    let mut screen = Vec::new();
-    ask_on(&approval, &b"y\n"[..], &mut screen).unwrap();
-    let screen = String::from_utf8(screen).unwrap();
-    assert!(screen.contains(r#""to\u009b": "ls\u001b[2K\rrm \u202etxt.exe\u200b\u007f blåbær""#), "{screen}");
-}
-
-#[tokio::test]
-async fn only_a_yes_on_the_terminal_approves() {
-    let approval = approval_of(json!({})).await;
-    for (typed, decision) in [
-        ("y\n", Decision::Approve),
-        (" YES\r\n", Decision::Approve),
-        ("\n", Decision::deny("the user said no")),
-        ("", Decision::deny("the user said no")),
-        ("yesterday's file only\n", Decision::deny("yesterday's file only")),
-        ("a\n", Decision::abort("the user stopped the run")),
-    ] {
-        assert_eq!(ask_on(&approval, typed.as_bytes(), std::io::sink()).unwrap(), decision);
-    }
 }

@@ -1,7 +1,7 @@
 //! Numbers that a `serde_json::Value` cannot hold.
 
 use serde_json::json;
-use toolwright::policy::{Verdict, ask_on};
+use toolwright::policy::Verdict;
 use toolwright::{Decision, Part, Runtime, Status, tool};
 
 use crate::scripted::{Act, Log, with};
@@ -21,9 +21,7 @@ async fn a_long_integer_is_exact_wherever_it_is_shown_or_serialised() {
         let seen = Log::new();
         let outside = seen.clone();
         let builder = Runtime::builder().tools([send_tool()]).approver(move |approval| {
-            let mut screen = Vec::new();
-            ask_on(&approval, &b""[..], &mut screen).unwrap();
-            outside.write(String::from_utf8(screen).unwrap());
+            outside.write(approval.arguments().to_string());
             outside.write(json!(approval).to_string());
             async { Ok(Decision::Approve) }
         });

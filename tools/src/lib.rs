@@ -35,6 +35,7 @@ pub mod chat;
 pub mod cli;
 mod dialect;
 mod effect;
+mod encoding;
 mod error;
 mod export;
 mod grants;

@@ -28,6 +28,14 @@ pub(crate) fn printable_json(json: &str) -> String {
     })
 }
 
+/// At most `limit` characters, the last an ellipsis if some are missing.
+pub(crate) fn shortened(text: &str, limit: usize) -> String {
+    if text.chars().nth(limit).is_none() {
+        return text.to_owned();
+    }
+    text.chars().take(limit.saturating_sub(1)).chain(['…']).collect()
+}
+
 /// England, Scotland and Wales: the only ordinary use of tag characters, which can spell out a hidden message.
 const FLAGS: [&str; 3] = [
     "\u{1f3f4}\u{e0067}\u{e0062}\u{e0065}\u{e006e}\u{e0067}\u{e007f}",

@@ -37,7 +37,7 @@ Example:
   toolwright dispatch --servers servers.json --dialect anthropic response.json")]
 pub(super) struct Dispatch {
     /// The API that the response came from, and that the reply is for
-    #[arg(long, value_parser = super::dialects())]
+    #[arg(long, value_parser = super::text::dialects())]
     dialect: Dialect,
     /// A file with a response's body or a saved stream, or `-`
     response: Input,

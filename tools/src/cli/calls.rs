@@ -7,8 +7,9 @@ use clap::Args;
 use super::console::Console;
 use super::journal::JournalOption;
 use super::outcome::{Outcome, Verdict};
-use super::text::{self, duration, one_of, shortened};
+use super::text::{self, duration, one_of};
 use crate::journal::{CallQuery, CallState, CallSummary, CallTotals, ToolTotals};
+use crate::printable::shortened;
 use crate::{Effect, Journal, RuntimeBuilder, Status};
 
 const LISTED: u32 = 50;

@@ -23,7 +23,7 @@ Example:
   toolwright check --tools tools.json --dialect openai-chat response.json"#)]
 pub(super) struct Check {
     /// The API that the response came from
-    #[arg(long, value_parser = super::dialects())]
+    #[arg(long, value_parser = super::text::dialects())]
     dialect: Dialect,
     /// A file with a response's body or a saved stream, or `-`
     response: Input,

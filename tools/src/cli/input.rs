@@ -11,6 +11,7 @@ use serde_json::value::RawValue;
 
 use super::console::Console;
 use super::outcome::Stop;
+use crate::encoding::unmarked;
 use crate::json::Tape;
 use crate::wire::Turn;
 use crate::{Dialect, Limits, Runtime};
@@ -43,11 +44,11 @@ impl Input {
     }
 
     pub fn text(&self, console: &Console, limits: &Limits) -> Result<String, Stop> {
-        self.read(console, limits.response_bytes, "response_bytes")
+        self.decode(&self.read(console, limits.response_bytes, "response_bytes")?)
     }
 
     pub fn arguments(&self, console: &Console, limits: &Limits) -> Result<String, Stop> {
-        self.read(console, limits.argument_bytes, "argument_bytes")
+        self.decode(&self.read(console, limits.argument_bytes, "argument_bytes")?)
     }
 
     /// Text that is one JSON value.
@@ -79,8 +80,10 @@ impl Input {
     }
 
     pub fn turn(&self, dialect: Dialect, console: &Console, runtime: &Runtime) -> Result<Turn, Stop> {
-        let mut turn =
-            runtime.read(dialect, self.text(console, runtime.limits())?).map_err(|error| self.fault(error))?;
+        // As bytes, since a saved stream may end inside a character.
+        let bytes = self.read(console, runtime.limits().response_bytes, "response_bytes")?;
+        let unreadable = |error| self.decode(&bytes).err().unwrap_or_else(|| self.fault(error));
+        let mut turn = runtime.read(dialect, &bytes).map_err(unreadable)?;
         // An item such as a `shell_call` is taken for a call of our tool `shell`.
         for call in turn.sent_calls().iter_mut().filter(|call| call.unbound_item().is_some()) {
             call.tool = runtime.tools().get(&call.name).map(|tool| tool.name().to_owned());
@@ -95,7 +98,7 @@ impl Input {
         Ok(turn)
     }
 
-    fn read(&self, console: &Console, limit: usize, limit_name: &str) -> Result<String, Stop> {
+    fn read(&self, console: &Console, limit: usize, limit_name: &str) -> Result<Vec<u8>, Stop> {
         let source: Box<dyn Read> = match self {
             Self::Stdin => Box::new(console.take_stdin()?),
             Self::File(path) => Box::new(File::open(path).map_err(|error| self.fault(error))?),
@@ -105,12 +108,16 @@ impl Input {
         if bytes.len() > limit {
             return Err(self.fault(format_args!("more than {limit} bytes (the limit `{limit_name}`; see --max)")));
         }
-        let text = decode(&bytes).map_err(|line| {
+        Ok(bytes)
+    }
+
+    fn decode(&self, bytes: &[u8]) -> Result<String, Stop> {
+        let text = unmarked(str::from_utf8(bytes).map_err(|error| {
+            let line = 1 + bytes[..error.valid_up_to()].iter().filter(|byte| **byte == b'\n').count();
             self.fault(format_args!(
                 "line {line} is not UTF-8 text: if it is UTF-16 or a Windows code page, save it as UTF-8"
             ))
-        })?;
-        let text = text.trim_start_matches('\u{feff}');
+        })?);
         if text.trim().is_empty() { Err(self.fault("it is empty")) } else { Ok(text.to_owned()) }
     }
 }
@@ -131,14 +138,4 @@ fn culprit(text: &str, error: &serde_json::Error) -> String {
     let line = text.lines().nth(error.line().saturating_sub(1)).filter(|_| error.is_syntax());
     let rest = line.and_then(|line| line.get(error.column().saturating_sub(1)..));
     rest.map(|rest| format!(", where it has {:?}", rest.chars().take(3).collect::<String>())).unwrap_or_default()
-}
-
-/// The text, or the number of the first line that is none. No JSON or event stream holds a NUL.
-fn decode(bytes: &[u8]) -> Result<std::borrow::Cow<'_, str>, usize> {
-    // A saved stream may end inside a character; its reader will find the turn cut off.
-    let invalid = str::from_utf8(bytes).err().filter(|error| error.error_len().is_some());
-    match invalid.map(|error| error.valid_up_to()).or_else(|| bytes.iter().position(|byte| *byte == 0)) {
-        Some(offset) => Err(1 + bytes.iter().take(offset).filter(|byte| **byte == b'\n').count()),
-        None => Ok(String::from_utf8_lossy(bytes)),
-    }
 }

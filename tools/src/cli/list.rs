@@ -8,6 +8,7 @@ use super::outcome::{Outcome, Verdict};
 use super::setup::Described;
 use super::text::{self, duration};
 use crate::policy::Permission;
+use crate::printable::shortened;
 use crate::{Runtime, RuntimeBuilder, Tool};
 
 #[derive(Args)]
@@ -66,7 +67,7 @@ fn row(tool: &Tool, permission: Permission) -> [String; 6] {
         tool.timeout().map_or("none".into(), duration),
         tool.retry().max_attempts.to_string(),
         switched_on.chain(values.into_iter().flatten()).collect::<Vec<_>>().join(" "),
-        text::shortened(tool.description().trim().lines().next().unwrap_or_default(), 60),
+        shortened(tool.description().trim().lines().next().unwrap_or_default(), 60),
     ]
 }
 

@@ -40,29 +40,20 @@ mod text;
 mod usage;
 mod waits;
 
-use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Parser, Subcommand};
 
 use self::console::Console;
 use self::outcome::{Outcome, Verdict};
-use crate::{Dialect, RuntimeBuilder};
+use crate::RuntimeBuilder;
 
 /// Runs the command that the process was started with.
 ///
 /// The builder's tools, state, limits and hooks are used as they are. `--policy` and `--journal`
 /// replace its policy and journal.
 pub async fn run(runtime: RuntimeBuilder) -> ExitCode {
-    run_with(runtime, std::env::args_os()).await
-}
-
-/// Like [`run`], with other arguments. The first is the program's name, as help should show it.
-///
-/// Use it to put these commands under a subcommand of your own.
-pub async fn run_with(runtime: RuntimeBuilder, arguments: impl IntoIterator<Item = impl Into<OsString>>) -> ExitCode {
-    let arguments: Vec<OsString> = arguments.into_iter().map(Into::into).collect();
+    let arguments: Vec<_> = std::env::args_os().collect();
     let console = Console::new(&arguments);
     let outcome = match Arguments::try_parse_from(arguments) {
         Ok(Arguments { command }) => Box::pin(command.run(runtime, &console)).await,
@@ -137,8 +128,4 @@ impl Command {
             Self::Usage(command) => command.run(runtime, console).await,
         }
     }
-}
-
-fn dialects() -> impl TypedValueParser<Value = Dialect> {
-    PossibleValuesParser::new(Dialect::ALL.iter().map(|dialect| dialect.as_str())).try_map(|name| name.parse())
 }

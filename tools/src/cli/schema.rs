@@ -18,7 +18,7 @@ use crate::{Dialect, Export, ExportOptions, Limits, RuntimeBuilder};
   toolwright schema --tools tools.json --dialect anthropic --strict --check saved.json")]
 pub(super) struct Schema {
     /// The API to write for
-    #[arg(long, value_parser = super::dialects())]
+    #[arg(long, value_parser = super::text::dialects())]
     dialect: Dialect,
     /// Ask the API to hold the model to the schemas, where it can
     #[arg(long)]

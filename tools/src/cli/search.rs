@@ -8,6 +8,7 @@ use super::console::Console;
 use super::outcome::{Outcome, Stop, Verdict};
 use super::setup::Described;
 use super::text;
+use crate::printable::shortened;
 use crate::{Context, Runtime, RuntimeBuilder, Tool, ToolSet};
 
 const LONGEST_QUERY_BYTES: usize = 64 << 10;
@@ -41,8 +42,7 @@ impl Search {
         let tools = runtime.offered();
         let Some(stdin) = stdin else {
             let best = self.best(query, &tools, &runtime).await?;
-            let summary =
-                |tool: &Tool| text::shortened(tool.description().trim().lines().next().unwrap_or_default(), 80);
+            let summary = |tool: &Tool| shortened(tool.description().trim().lines().next().unwrap_or_default(), 80);
             match best.is_empty() {
                 _ if self.json => console.print_json_line(&names(&best))?,
                 true => console.tell("no tool matches"),

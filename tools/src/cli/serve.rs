@@ -18,6 +18,7 @@ use super::interrupt::{signalled, unless_signalled};
 use super::journal::JournalOption;
 use super::outcome::{Outcome, Stop, Verdict};
 use super::setup::{Runnable, read_policy};
+use crate::encoding::unmarked;
 use crate::mcp::Server;
 use crate::{Limits, RuntimeBuilder};
 
@@ -138,7 +139,7 @@ impl Serve {
             (Some(name), _) => std::env::var(name).map_err(|_| "the variable that --token-env names is not set")?,
             (None, Some(path)) => {
                 let unreadable = |error| format!("cannot read the token from {}: {error}", path.display());
-                std::fs::read_to_string(path).map_err(unreadable)?.trim_start_matches('\u{feff}').to_owned()
+                unmarked(&std::fs::read_to_string(path).map_err(unreadable)?).to_owned()
             }
             (None, None) => return Ok(None),
         };

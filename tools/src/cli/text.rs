@@ -6,7 +6,8 @@ use clap::builder::{PossibleValuesParser, TypedValueParser};
 use comfy_table::{Table, presets};
 use serde_json::Value;
 
-use crate::printable::printable;
+use crate::Dialect;
+use crate::printable::{printable, shortened};
 
 /// Reads an option as one of `all`, by its name.
 pub(super) fn one_of<T: Copy + Send + Sync + 'static>(
@@ -17,12 +18,8 @@ pub(super) fn one_of<T: Copy + Send + Sync + 'static>(
     PossibleValuesParser::new(all.iter().map(name)).try_map(find)
 }
 
-/// At most `limit` characters, the last an ellipsis if some are missing.
-pub(super) fn shortened(text: &str, limit: usize) -> String {
-    if text.chars().nth(limit).is_none() {
-        return text.to_owned();
-    }
-    text.chars().take(limit.saturating_sub(1)).chain(['…']).collect()
+pub(super) fn dialects() -> impl TypedValueParser<Value = Dialect> {
+    one_of(Dialect::ALL, |dialect| dialect.as_str())
 }
 
 /// The start of its text, and nothing for null.

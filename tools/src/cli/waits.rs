@@ -7,8 +7,9 @@ use clap::Args;
 use super::console::Console;
 use super::journal::JournalOption;
 use super::outcome::{Outcome, Verdict};
-use super::text::{self, between, duration, shortened};
+use super::text::{self, between, duration};
 use crate::journal::WaitQuery;
+use crate::printable::shortened;
 use crate::{RuntimeBuilder, Wait};
 
 #[derive(Args)]

@@ -198,8 +198,7 @@ impl Ledger {
         }
     }
 
-    /// For a run that nobody will resume: of a long result that no undo needs, only an excerpt is stored.
-    #[allow(dead_code, reason = "for servers")]
+    /// From now on an ending is stored as its [excerpt](super::CallLog::excerpt_of), if it has one. The history has it whole.
     pub fn store_excerpts(&self) {
         lock(&self.book).stores_excerpts = true;
     }

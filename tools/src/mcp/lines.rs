@@ -7,6 +7,7 @@ use tokio::io::{AsyncBufReadExt, AsyncRead, AsyncReadExt, AsyncWrite, AsyncWrite
 use tokio::sync::{mpsc, oneshot, watch};
 
 use super::task::OwnedTask;
+use crate::encoding::unmarked_bytes;
 
 pub(super) type Input = Box<dyn AsyncRead + Send + Unpin>;
 pub(super) type Output = Box<dyn AsyncWrite + Send + Unpin>;
@@ -45,7 +46,7 @@ impl Reader {
                 return Some(Line::TooLong);
             } else if line.is_empty() {
                 return None;
-            } else if let text @ [_, ..] = line.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&line).trim_ascii() {
+            } else if let text @ [_, ..] = unmarked_bytes(&line).trim_ascii() {
                 return Some(Line::Whole(text.to_vec()));
             }
         }

@@ -19,7 +19,7 @@ pub use self::condition::Condition;
 pub use self::hook::{CheckedCall, Verdict};
 use self::part::{Part, Ruling};
 pub use self::rule::{Permission, Rule};
-pub use self::terminal::{ask_on, ask_on_terminal};
+pub use self::terminal::ask_on_terminal;
 use crate::{Tool, ToolSet};
 
 /// Rules about which tools may run, written in code or deserialised from a file.

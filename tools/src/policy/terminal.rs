@@ -1,6 +1,6 @@
 //! Asking the person at the terminal.
 
-use std::io::{self, BufRead, IsTerminal, Write};
+use std::io::{self, IsTerminal, Write};
 
 use tokio::sync::{Mutex, MutexGuard, oneshot};
 
@@ -16,6 +16,9 @@ static KEYBOARD: Mutex<Option<Reading>> = Mutex::const_new(None);
 
 /// An approver that asks on standard error and reads the answer from standard input, one question
 /// at a time. Give it to [`RuntimeBuilder::approver`](crate::RuntimeBuilder::approver).
+///
+/// `y` or `yes` approves, and `a` or `abort` stops the run. Anything else denies; text other than
+/// `n` or `no` is passed to the model as the reason.
 ///
 /// What was typed before a question appears does not answer it. Answers from a pipe or a file are
 /// taken in order.
@@ -36,18 +39,6 @@ pub async fn ask_on_terminal(approval: Approval) -> Result<Decision, ToolError> 
     let line = reading.await;
     *asking.0 = None;
     Ok(decision(&line??))
-}
-
-/// Shows an approval on `output`, with hidden and control characters escaped, and reads one line from `input`.
-///
-/// `y` or `yes` approves, and `a` or `abort` stops the run. Anything else denies; text other than
-/// `n` or `no` is passed to the model as the reason.
-pub fn ask_on(approval: &Approval, mut input: impl BufRead, mut output: impl Write) -> io::Result<Decision> {
-    output.write_all(question(approval).as_bytes())?;
-    output.flush()?;
-    let mut line = String::new();
-    input.read_line(&mut line)?;
-    Ok(decision(&line))
 }
 
 fn question(approval: &Approval) -> String {
@@ -121,4 +112,34 @@ fn discard_typed_input() -> io::Result<()> {
         rustix::termios::tcflush(io::stdin(), rustix::termios::QueueSelector::IFlush)?;
     }
     Ok(())
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::{RunId, Slot};
+
+    #[test]
+    fn the_question_shows_control_characters_and_does_not_obey_them() {
+        let arguments = json!({ "to\u{9b}": "ls\u{1b}[2K\rrm \u{202e}txt.exe\u{200b}\u{7f} blåbær" });
+        let approval = json!({ "id": "", "run": RunId::new(""), "slot": Slot::FIRST, "tool": "pay", "arguments": arguments, "expiresAt": null });
+        let screen = question(&serde_json::from_value(approval).unwrap());
+        assert!(screen.contains(r#""to\u009b": "ls\u001b[2K\rrm \u202etxt.exe\u200b\u007f blåbær""#), "{screen}");
+    }
+
+    #[test]
+    fn only_a_yes_approves() {
+        for (typed, meant) in [
+            ("y\n", Decision::Approve),
+            (" YES\r\n", Decision::Approve),
+            ("\n", Decision::deny("the user said no")),
+            ("", Decision::deny("the user said no")),
+            ("yesterday's file only\n", Decision::deny("yesterday's file only")),
+            ("a\n", Decision::abort("the user stopped the run")),
+        ] {
+            assert_eq!(decision(typed), meant);
+        }
+    }
 }

@@ -42,7 +42,7 @@ fn describe_parameters(schema: &mut Value, attributes: &[&str], renamed: &[(&str
 pub(super) fn unindented(attributes: &[&str]) -> String {
     let mut lines = Vec::new();
     for attribute in attributes {
-        let attribute = attribute.trim_start_matches('\u{feff}');
+        let attribute = crate::encoding::unmarked(attribute);
         // The lines of a `/** */` comment may each begin with a star.
         let mut inner = attribute.lines().skip(1).map(str::trim).filter(|line| !line.is_empty());
         let starred = attribute.starts_with(['\n', '\r', ' ']) && inner.all(|line| line.starts_with('*'));

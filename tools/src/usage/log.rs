@@ -4,6 +4,7 @@ use serde::{Serialize, Serializer};
 use serde_json::{Map, Value};
 
 use crate::Record;
+use crate::encoding::unmarked;
 use crate::json::Tape;
 
 /// Tool calls in the order they were made. It serialises as a `tool_usage` array.
@@ -43,7 +44,7 @@ impl UsageLog {
     /// The deprecated keys `tool` and `params` are read as `name` and `args`, with a
     /// [warning](Self::warnings). Other keys are ignored.
     pub fn parse(json: &str) -> Result<Self, UsageError> {
-        let json = json.trim_start_matches('\u{feff}');
+        let json = unmarked(json);
         let mut root: Value = serde_json::from_str(json).map_err(|error| UsageError(Fault::Syntax(error)))?;
         let twice = Tape::parse(json).ok().and_then(|tape| tape.conflicting_keys().next());
         if let Some(pointer) = twice {

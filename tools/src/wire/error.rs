@@ -3,6 +3,8 @@
 use std::fmt::{self, Display};
 use std::time::Duration;
 
+use crate::printable::{printable, shortened};
+
 /// The most characters of a server's own words that an error repeats.
 const QUOTED_CHARS: usize = 1000;
 
@@ -110,17 +112,5 @@ impl ReadError {
 
 /// A server's words, short and on one line, with nothing in them that a terminal would act on.
 pub(crate) fn quote(words: &str) -> String {
-    let mut characters = words.trim().chars();
-    let mut quoted = String::new();
-    for character in characters.by_ref().take(QUOTED_CHARS) {
-        if character.is_control() {
-            quoted.extend(character.escape_default());
-        } else {
-            quoted.push(character);
-        }
-    }
-    if characters.next().is_some() {
-        quoted.push('…');
-    }
-    quoted
+    printable(&shortened(words.trim(), QUOTED_CHARS + 1))
 }

@@ -10,8 +10,7 @@ use sse_core::{SseDecoder, SseEvent};
 use super::error::ReadError;
 use super::object::{Document, Object, Origin};
 use super::strays::Strays;
-
-const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+use crate::encoding::BYTE_ORDER_MARK;
 
 /// Takes each object of the response, and whether the server marked it as an error.
 pub(super) type Sink<'s> = dyn FnMut(&Object<'_>, bool) -> Result<(), ReadError> + 's;
@@ -104,7 +103,7 @@ impl Frames {
 
     fn decide(&mut self, bytes: &mut &[u8]) {
         while let Some((&byte, rest)) = bytes.split_first() {
-            if !byte.is_ascii_whitespace() && !BYTE_ORDER_MARK.contains(&byte) {
+            if !byte.is_ascii_whitespace() && !BYTE_ORDER_MARK.as_bytes().contains(&byte) {
                 self.is_stream = byte != b'{';
                 self.framing = match byte {
                     b'{' | b'[' => Framing::Lines,

@@ -8,6 +8,7 @@ use super::failure;
 use super::following::{Delta, Following};
 use super::frames::Frames;
 use super::object::Object;
+use crate::encoding::unmarked;
 use crate::{Dialect, Limits};
 
 /// How much of the beginning is kept, to show what came if it was no response at all.
@@ -106,7 +107,7 @@ impl Assembly {
 }
 
 fn no_response(dialect: Dialect, head: &[u8]) -> ReadError {
-    let head = quote(String::from_utf8_lossy(head).trim_start_matches('\u{feff}'));
+    let head = quote(unmarked(&String::from_utf8_lossy(head)));
     if head.is_empty() {
         return ReadError::new(ReadErrorKind::Malformed, "the response is empty");
     }

@@ -6,9 +6,9 @@ use super::target::{Target, explain};
 use super::{list, page, waiting};
 use crate::cli::console::Console;
 use crate::cli::outcome::{Outcome, Verdict};
-use crate::cli::text::{self, excerpt, one_line, shortened};
+use crate::cli::text::{self, excerpt, one_line};
 use crate::journal::{CallDetails, Execution, RunDetails, RunOutcome, StepDetails};
-use crate::printable::{printable, printable_json};
+use crate::printable::{printable, printable_json, shortened};
 use crate::{RuntimeBuilder, Wait, WaitKind};
 
 #[derive(Args)]

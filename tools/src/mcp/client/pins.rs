@@ -8,6 +8,8 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use crate::encoding::unmarked;
+
 /// What a model reads of a tool, and what `trustHints` acts on.
 const PINNED: [&str; 5] = ["title", "description", "inputSchema", "outputSchema", "annotations"];
 
@@ -101,7 +103,7 @@ impl Pins {
 
     fn read(&self) -> io::Result<Servers> {
         let read = match fs::read_to_string(&self.0) {
-            Ok(text) => serde_json::from_str(text.trim_start_matches('\u{feff}')).map_err(io::Error::from),
+            Ok(text) => serde_json::from_str(unmarked(&text)).map_err(io::Error::from),
             Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(Servers::new()),
             Err(error) => Err(error),
         };

@@ -69,6 +69,10 @@ async fn start(
     let run = if asks { approval::asking(run, Arc::clone(&caller)) } else { run };
     let run = run.in_queue(place.clone()).never_waiting().route_state(Arc::clone(&caller));
     let run = run.open().await.map_err(|error| internal("the call could not be started", error))?;
+    if upstream.is_some() {
+        // A guard sees every file that is read, and would fill the disk with them.
+        run.store_excerpts();
+    }
 
     let has_links = request.protocol_version().is_some_and(|revision| revision >= ProtocolVersion::V_2025_06_18);
     let span = tracing::info_span!(

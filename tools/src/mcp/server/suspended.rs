@@ -6,6 +6,7 @@
 use std::collections::HashMap;
 use std::sync::{Arc, Mutex};
 
+use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use rmcp::ErrorData;
 use rmcp::model::ElicitResult;
 use serde::Deserialize;
@@ -60,7 +61,7 @@ impl Suspended {
         };
         let mut random = [0; 32];
         getrandom::fill(&mut random).map_err(|error| internal("the user could not be asked", error))?;
-        let state: String = random.iter().map(|byte| format!("{byte:02x}")).collect();
+        let state = BASE64_URL_SAFE_NO_PAD.encode(random);
 
         let mut waiting = lock(&self.0);
         // Counted by scope, so that one user cannot use up the room of all.

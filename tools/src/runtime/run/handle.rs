@@ -256,6 +256,12 @@ impl Run {
         *lock(&self.0.cursor) = Cursor { delivered: turns, walked_away: false };
     }
 
+    /// For a run that nobody will resume: of a long result that no undo needs, only an excerpt is stored.
+    #[allow(dead_code, reason = "for servers")]
+    pub(crate) fn store_excerpts(&self) {
+        self.0.ledger.store_excerpts();
+    }
+
     /// Why the run can make no more calls, if it cannot.
     pub(crate) fn check_open(&self) -> Result<(), RunError> {
         if self.0.ledger.read_sound(|history| history.rollback_began_at.is_some())? {

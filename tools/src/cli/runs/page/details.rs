@@ -7,9 +7,9 @@ use super::markup::{badge, clock};
 use super::rows::{About, tone, words};
 use crate::WaitKind;
 use crate::cli::runs::waiting;
-use crate::cli::text::{between, duration, shortened};
+use crate::cli::text::{between, duration};
 use crate::journal::{AnswerDetails, CallDetails, Execution, WaitDetails};
-use crate::printable::{printable, printable_json, printable_lines};
+use crate::printable::{printable, printable_json, printable_lines, shortened};
 
 /// The most characters of one value that the page holds.
 const LONGEST_VALUE: usize = 20_000;
@@ -95,12 +95,12 @@ fn asked(wait: &WaitDetails) -> Markup {
         WaitKind::Value => "Wait",
         WaitKind::Timer => "Timer",
     };
-    let answer = |answer: &AnswerDetails| {
+    let answer = |answer: &AnswerDetails, with_value: bool| {
         html! {
             strong { (printable(&waiting::verdict(answer))) }
             @if let Some(at) = answer.closed_at { " after " (duration(between(wait.asked_at, at))) }
             @if let Some(words) = &answer.answer { ": " q { (printable(&shortened(words, LONGEST_VALUE))) } }
-            @if let Some(value) = &answer.value { ": " code { (printable_json(&shortened(&value.to_string(), 500))) } }
+            @if let Some(value) = answer.value.as_ref().filter(|_| with_value) { ": " code { (printable_json(&shortened(&value.to_string(), 500))) } }
         }
     };
     html! {
@@ -110,9 +110,10 @@ fn asked(wait: &WaitDetails) -> Markup {
                 "Since " (clock(wait.asked_at))
                 @if let Some(reason) = &wait.reason { " because " q { (printable(reason)) } }
                 @if let Some(at) = wait.expires_at { ", until " (humantime::format_rfc3339_seconds(at)) }
-                "; " (answer(&wait.standing))
+                // An edit that stands has a block of its own.
+                "; " (answer(&wait.standing, wait.kind != WaitKind::Approval))
             }
-            @for late in &wait.late { p { "Too late: " (answer(late)) } }
+            @for late in &wait.late { p { "Too late: " (answer(late, true)) } }
         }
     }
 }

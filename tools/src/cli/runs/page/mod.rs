@@ -24,7 +24,7 @@ const LEGEND: [(&str, &str); 8] = [
     ("good", "succeeded"),
     ("bad", "failed"),
     ("wait", "waiting to retry"),
-    ("asked", "waiting for an answer or a timer"),
+    ("asked", "waiting"),
     ("body", "made of calls"),
     ("doubt", "in doubt"),
     ("undone", "undone"),

@@ -13,6 +13,7 @@ use x509_cert::der::Decode;
 use x509_cert::der::oid::AssociatedOid;
 use x509_cert::ext::pkix::SubjectAltName;
 
+use crate::encoding::unmarked_bytes;
 use crate::journal::JournalError;
 use crate::tls;
 
@@ -25,7 +26,7 @@ pub(super) fn config(file: Option<&str>) -> Result<ClientConfig, JournalError> {
 
 fn trusting(file: &str) -> Result<ClientConfig, Box<dyn Error + Send + Sync>> {
     let pem = std::fs::read(file)?;
-    let listed = CertificateDer::pem_slice_iter(pem.strip_prefix("\u{feff}".as_bytes()).unwrap_or(&pem));
+    let listed = CertificateDer::pem_slice_iter(unmarked_bytes(&pem));
     let (listed, mut roots) = (listed.collect::<Result<Vec<_>, _>>()?, RootCertStore::empty());
     listed.iter().try_for_each(|certificate| roots.add(certificate.clone()))?;
     let builder = tls::builder()?;

@@ -15,6 +15,7 @@ use wildmatch::WildMatch;
 pub use self::error::ConfigError;
 use self::variables::Variables;
 use super::endpoint::Endpoint;
+use crate::encoding::unmarked;
 use crate::json::Tape;
 
 /// Where the clients keep their servers: most of them, VS Code in three ways, Zed, Codex and opencode.
@@ -39,7 +40,7 @@ impl Endpoint {
 
     /// A file in a folder such as `.vscode` belongs to the project around that folder.
     pub(crate) fn parse_file(text: &str, path: Option<&Path>) -> Result<Vec<Self>, ConfigError> {
-        let (file, is_toml) = read(text.trim_start_matches('\u{feff}'))?;
+        let (file, is_toml) = read(unmarked(text))?;
         let (place, servers) = find_servers(&file)?;
         let honoured = [&ONLY_SERVERS[..], &NO_SERVERS, &NO_TOOLS, &[place]].concat();
         strays::check_file(&file, &honoured, servers)?;

@@ -4,6 +4,8 @@ use std::path::{MAIN_SEPARATOR_STR, PathBuf};
 
 use serde_json::Value;
 
+use crate::encoding::unmarked;
+
 pub(super) struct Variables {
     pub workspace: PathBuf,
     /// VS Code's list of the values that it asks its user for.
@@ -81,7 +83,7 @@ impl Variables {
         if text.lines().any(is_ambiguous) {
             return Err(fault("programs disagree on what `$` means: put that value in single quotes"));
         }
-        let pairs = dotenvy::from_read_iter(text.trim_start_matches('\u{feff}').as_bytes());
+        let pairs = dotenvy::from_read_iter(unmarked(&text).as_bytes());
         pairs.collect::<Result<_, _>>().map_err(|_| fault("each line is NAME=VALUE, in quotes if the value has spaces"))
     }
 }
