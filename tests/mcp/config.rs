@@ -55,7 +55,7 @@ async fn overrides_apply_in_the_order_written() {
         "*": {"timeout": "2m", "approval": true},
         "process_*": {"approval": false, "effects": ["execute"], "tags": ["risky"], "maxAttempts": 1},
         "crash": {"effects": ["write"], "cacheFor": "1s"},
-        "procses_*": {"approval": true}
+        "procses_*": {"timeout": "1s"}
     }}}}"#;
     let client =
         Client::connect(Endpoint::parse_all(&text.replace("FIXTURE", &json!(FIXTURE).to_string())).unwrap()).await;
