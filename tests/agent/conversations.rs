@@ -7,7 +7,7 @@ use toolwright::agent::{
     Agent, AgentError, AgentErrorKind, Conversation, Model, ModelError, Outcome, Request, WhileWaiting,
 };
 use toolwright::journal::{JournalError, RunStatus};
-use toolwright::testing::{Reply, ScriptedModel, crash_test};
+use toolwright::testing::{Reply, ScriptedModel, crash_test, intercept};
 use toolwright::wire::Turn;
 use toolwright::{Decision, Dialect, Journal, Output, Runtime};
 
@@ -148,6 +148,22 @@ async fn a_conversation_that_outgrows_the_window_loses_its_oldest_messages_and_g
         answer(Agent::new(model.clone()).send(shop.message(&id), &id).outcome().await.unwrap());
     }
     assert_eq!(model.2.lock().unwrap().iter().step_by(2).map(|it| &it["content"]).collect::<Vec<_>>(), ["4", "5", "6"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_conversation_is_deleted_with_its_open_wait_and_a_run_that_was_never_closed() {
+    let shop = Shop::new();
+    let journal = intercept(shop.runtime.journal().unwrap(), |boundary| {
+        if boundary.to_string().contains("lease given up") { Err("the connection was cut".into()) } else { Ok(()) }
+    });
+    let agent = Agent::new(ScriptedModel::new([Reply::text("Hello"), call("refund", "tea")]));
+    let unclosed = Runtime::builder().journal(journal).build().unwrap().run("1").conversation_id("chat");
+    assert_eq!(answer(agent.send(unclosed, "Hi").outcome().await.unwrap()), "Hello");
+    assert!(matches!(agent.send(shop.message("2"), "Refund").outcome().await, Ok(Outcome::Waiting(_))));
+
+    tokio::time::sleep(std::time::Duration::from_secs(60)).await;
+    Conversation::load(&shop.runtime, "", "chat").await.unwrap().delete().await.unwrap();
+    assert!(shop.runtime.journal().unwrap().runs(Default::default()).await.unwrap().is_empty());
 }
 
 #[tokio::test]

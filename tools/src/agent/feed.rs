@@ -100,9 +100,12 @@ impl Worker {
         let (ended, usage) = match open(run, &start).await {
             Ok(run) => {
                 let ended = self.drive(&run, start).await;
-                let closed = run.clone().close().await;
+                // The outcome is stored by now, and stands whatever becomes of the lease.
+                if let (Err(error), Ok(_)) = (run.clone().close().await, &ended) {
+                    tracing::warn!(target: "toolwright", %error, "a run could not be closed");
+                }
                 run.state().events.disconnect(&self.inlet);
-                (ended.and_then(|outcome| Ok(closed.map(|()| outcome)?)), run.usage())
+                (ended, run.usage())
             }
             Err(error) => (Err(error), Usage::default()),
         };

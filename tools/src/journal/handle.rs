@@ -115,10 +115,12 @@ impl Journal {
 
     /// A live owner is left for taking the lease to find, which waits for a release that is on its way.
     pub(crate) async fn check_prunable(&self, run: &RunId) -> Result<(), JournalError> {
-        let summary = self.store.read(run).await?.summary;
-        match summary.conversation() {
-            Some(conversation) => Err(JournalError::InConversation(run.clone(), conversation.to_owned())),
-            None => check_settled(&summary),
+        let RunSummary { id, status, ownership, conversation, .. } = self.store.read(run).await?.summary;
+        match (conversation, ownership) {
+            (Some((conversation, _)), _) => Err(JournalError::InConversation(id, conversation)),
+            _ if !status.is_settled() => Err(JournalError::Unsettled(id, status)),
+            (None, Ownership::Orphaned) => Err(JournalError::Orphaned(id)),
+            (None, Ownership::Free | Ownership::Held) => Ok(()),
         }
     }
 
@@ -137,10 +139,9 @@ impl Journal {
 
     /// The oldest first, so that what a crash leaves is still a conversation, and no place is given out twice.
     pub(crate) async fn prune_conversation(&self, scope: &str, id: &str) -> Result<(), JournalError> {
-        let runs = self.conversation(scope, id).await?;
-        runs.iter().try_for_each(check_settled)?;
         let mut ledgers = Vec::new();
-        for run in &runs {
+        // One whose owner died has nothing more to do if it is settled, as its agent has stored an outcome.
+        for run in self.conversation(scope, id).await? {
             ledgers.push(self.open_settled(run.id()).await?);
         }
         for ledger in ledgers {
@@ -161,14 +162,6 @@ impl Journal {
 
     pub(crate) async fn open_run(&self, run: &RunId, create: bool) -> Result<Arc<Ledger>, JournalError> {
         Ledger::open(Arc::clone(&self.store), run, self.lease, create).await
-    }
-}
-
-fn check_settled(RunSummary { id, status, ownership, .. }: &RunSummary) -> Result<(), JournalError> {
-    match ownership {
-        _ if !status.is_settled() => Err(JournalError::Unsettled(id.clone(), *status)),
-        Ownership::Orphaned => Err(JournalError::Orphaned(id.clone())),
-        Ownership::Free | Ownership::Held => Ok(()),
     }
 }
 

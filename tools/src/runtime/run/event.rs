@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::wire::Usage;
 use crate::{Approval, Record, RunId, Slot, Wait};
 
-/// Something that happened in a run. Secrets are masked.
+/// Something that happened in a run. Secrets are masked, but for any that a model writes in its text or reasoning.
 ///
 /// It serialises as an object with a `type` such as `awaiting_approval`, and with slots as text such as `2.0/1`.
 #[derive(Debug, Clone, Serialize)]
