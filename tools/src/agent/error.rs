@@ -12,10 +12,8 @@ use crate::{DispatchError, Record, Rollback, RunError};
 /// Why an [`Agent`](super::Agent) or an [`Operation`](super::Operation) stopped short.
 ///
 /// Unless the run was rolled back, running it again goes on from what is stored.
-#[derive(Debug)]
 pub struct AgentError(Box<Details>);
 
-#[derive(Debug)]
 struct Details {
     kind: AgentErrorKind,
     message: String,
@@ -163,6 +161,14 @@ impl AgentError {
     /// The run's error, if that is the cause.
     pub fn run_error(&self) -> Option<&RunError> {
         self.0.cause.as_ref()?.downcast_ref()
+    }
+}
+
+/// Short, since it is what `main` prints.
+impl fmt::Debug for AgentError {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Details { kind, message, .. } = &*self.0;
+        formatter.debug_struct("AgentError").field("kind", kind).field("message", message).finish_non_exhaustive()
     }
 }
 

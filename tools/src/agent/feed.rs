@@ -132,6 +132,9 @@ impl Worker {
 }
 
 async fn open(run: RunBuilder, start: &Start<'_>) -> Result<Run, AgentError> {
+    if matches!(start, Start::Sent(input) if input.text().trim().is_empty()) {
+        return Err(AgentError::new(AgentErrorKind::Input, "the message is blank"));
+    }
     // Before it is opened, which would store this conversation's id among its labels.
     if let Some((journal, conversation)) = run.journal().zip(run.conversation()) {
         match journal.report(run.id()).await {

@@ -61,13 +61,19 @@ impl Input {
             let attached = match part {
                 Part::Image(image) => takes.image(image).map(|image| prompt.images.push(image)),
                 Part::Document(document) => match takes.document(document) {
-                    Ok(document) => Ok(prompt.documents.push(document)),
+                    Ok(document) => {
+                        prompt.documents.push(document);
+                        Ok(())
+                    }
                     Err(why) => {
                         plain_text(document).map(|text| texts.push(format!("{}\n{text}", part.to_text()))).ok_or(why)
                     }
                 },
                 Part::Audio(_) => Err("this type is not taken".to_owned()),
-                _ => Ok(texts.push(part.to_text().into_owned())),
+                _ => {
+                    texts.push(part.to_text().into_owned());
+                    Ok(())
+                }
             };
             if let Err(why) = attached {
                 let fault = format!("{} cannot be shown: {why}", part.to_text());

@@ -58,9 +58,6 @@ pub(super) async fn open(
 fn fresh(run: &Run, start: Start<'_>) -> Result<Opening, AgentError> {
     match start {
         Start::Given { input, history } => Ok(Opening::new(input, history, run.stored_turns(), None)),
-        Start::Sent(input) if input.text().trim().is_empty() => {
-            Err(AgentError::new(AgentErrorKind::Input, "the message is blank"))
-        }
         Start::Sent(input) => {
             let conversation = run.state().environment.conversation_id.clone();
             Ok(Opening::new(input, &[], run.stored_turns(), conversation))

@@ -34,8 +34,24 @@ pub struct ClientBuilder {
     on_text: Option<TextSink>,
 }
 
+impl Client {
+    /// Starts setting up a client.
+    pub fn builder(dialect: Dialect) -> ClientBuilder {
+        ClientBuilder::new(dialect)
+    }
+
+    /// A client set up by [the provider's usual variables](ClientBuilder::env) alone.
+    ///
+    /// # Errors
+    ///
+    /// As [`ClientBuilder::build`].
+    pub fn from_env(dialect: Dialect) -> Result<Self, ModelError> {
+        Self::builder(dialect).env().build()
+    }
+}
+
 impl ClientBuilder {
-    pub(super) fn new(dialect: Dialect) -> Self {
+    fn new(dialect: Dialect) -> Self {
         Self {
             dialect,
             base_url: None,

@@ -50,20 +50,6 @@ pub struct Client {
 }
 
 impl Client {
-    /// Starts setting up a client.
-    pub fn builder(dialect: Dialect) -> ClientBuilder {
-        ClientBuilder::new(dialect)
-    }
-
-    /// A client set up by [the provider's usual variables](ClientBuilder::env) alone.
-    ///
-    /// # Errors
-    ///
-    /// As [`ClientBuilder::build`].
-    pub fn from_env(dialect: Dialect) -> Result<Self, ModelError> {
-        Self::builder(dialect).env().build()
-    }
-
     /// The client's headers with these values added to their lists.
     fn headers_with(&self, more: &[(&'static str, &'static str)]) -> HeaderMap {
         let mut headers = self.headers.clone();
