@@ -25,7 +25,6 @@ trap clean_up EXIT
 full_features=toolwright-tests/cli,toolwright-tests/http,toolwright-tests/sandbox,toolwright-tests/postgres,toolwright-tests/redis
 full_features+=,toolwright-tests/chat
 full_features+=,toolwright-examples/cli,toolwright-examples/mcp,toolwright-examples/http,toolwright-examples/sqlite,toolwright-examples/sandbox
-full_features+=,toolwright-guide/programs
 
 # full_cargo SUBCOMMAND [ARGUMENTS]
 full_cargo() { cargo "$1" --locked --features "$full_features" "${@:2}"; }

@@ -1,5 +1,7 @@
 //! Follows each page of the guide: types its `console` commands into a shell, and compares what they print.
 //!
+//! Run it with `cargo test --features toolwright-guide/programs --test guide`. It needs `sh`, `curl` and `jq`.
+//!
 //! This binary is also every page's program and the `toolwright` command. Scripts of those names, first on
 //! the shell's `PATH`, start it again in that role. `UPDATE_SNAPSHOTS=yes` writes the output into the pages.
 

@@ -33,9 +33,8 @@ pages! {
     arguments: "arguments.md",
     attributes: "attributes.md",
     // Its example needs axum, which comes with `mcp`.
-    #[cfg(all(feature = "chat", feature = "mcp"))]
-    chat: "docs/chat.md",
     calling: "calling.md",
+    chat: "chat.md",
     command_line: "command-line.md" if feature = "cli",
     conversations: "conversations.md",
     durability: "durability.md" if feature = "sqlite",

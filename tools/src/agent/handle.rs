@@ -21,6 +21,30 @@ use crate::{IntoTools, ProviderTool, Run, RunBuilder, Tool};
 ///
 /// Each of the model's turns is stored as a step. So after a crash, an error or a wait,
 /// running the agent on the same run replays what is stored and asks nothing twice.
+///
+/// ```
+/// use toolwright::agent::{Agent, Outcome};
+/// use toolwright::testing::{Reply, ScriptedModel};
+/// use toolwright::{Runtime, serde_json::json, tool};
+///
+/// /// Count an article's stock.
+/// #[tool(effects(read))]
+/// async fn count(article: &str) -> u32 {
+///     12
+/// }
+///
+/// # #[tokio::main(flavor = "current_thread")] async fn main() -> Result<(), Box<dyn std::error::Error>> {
+/// // With the feature `http`, a real one is `Client::from_env(Dialect::Anthropic)?`.
+/// let model = ScriptedModel::new([Reply::call("count", json!({ "article": "kettle" })), Reply::text("Twelve.")]);
+/// let agent = Agent::new(model).system("You work at a kettle shop.");
+///
+/// let runtime = Runtime::builder().tools([count_tool()]).build()?;
+/// let run = runtime.run("question-1").open().await?;
+/// let outcome = agent.run(&run, "How many kettles are left?").await?;
+/// assert!(matches!(outcome, Outcome::Answered(text) if text == "Twelve."));
+/// assert_eq!(run.records()[0].text(), "12");
+/// # Ok(()) }
+/// ```
 #[must_use]
 pub struct Agent<M = BoxedModel, O = String> {
     model: Arc<M>,
