@@ -39,6 +39,20 @@ async fn count_runs(path: &Path) -> usize {
     Journal::sqlite(path).await.unwrap().runs(RunQuery::new().limit(u32::MAX)).await.unwrap().len()
 }
 
+/// SQLite has the index mapped, so a look at it would end the process with SIGBUS.
+#[cfg(target_os = "linux")]
+#[tokio::test]
+async fn an_index_that_is_emptied_and_then_deleted_is_not_touched_again() {
+    let ((_folder, path), shop) = (vacant(), Shop::default());
+    let journal = Journal::sqlite(&path).await.unwrap();
+    mail(&shop, &journal, 0..1).await.unwrap();
+    EMPTY(&beside(&path, "-shm"), &path);
+    ALL.iter().for_each(|suffix| DELETE(&beside(&path, suffix), &path));
+    mail(&shop, &journal, 1..2).await.unwrap_err();
+    loss(&path).await;
+    assert_eq!(shop.count("mail"), 1);
+}
+
 #[cfg(unix)]
 #[tokio::test]
 async fn once_a_file_of_an_open_journal_is_harmed_no_tool_starts_and_none_is_repeated() {

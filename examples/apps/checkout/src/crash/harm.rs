@@ -7,7 +7,7 @@ use anyhow::{Context, bail, ensure};
 use fastrand::Rng;
 use rustix::process::Signal;
 use tokio::process::Command;
-use toolwright_harness::{Counts, Exit, connect, none_twice};
+use toolwright_harness::{Counts, Exit, Stalled, connect, none_twice};
 
 use super::order::Direction::Forward;
 use super::order::Order;
@@ -62,6 +62,10 @@ impl Plan {
             when_dead: (0..random.u8(..3)).map(|_| Deed::new(random, unseen)).collect(),
         }
     }
+
+    fn harms_a_live_mark(&self) -> bool {
+        self.while_running.iter().any(|deed| matches!(deed, Deed::Harm(_, files) if files.contains(&MARK)))
+    }
 }
 
 impl Deed {
@@ -108,7 +112,10 @@ impl<'a> Victim<'a> {
         process.halt().await?;
         self.commit(&plan.while_running).await?;
         process.signal(Signal::CONT)?;
-        process.exit().await?;
+        // The index was cut under a lease's renewal, which ends the process before it can see any harm.
+        if matches!(process.exit().await?, Exit::Failed(why) if why.contains("SIGBUS")) && plan.harms_a_live_mark() {
+            bail!(Stalled("it died unaware of what had happened to its mark".into()));
+        }
         self.commit(&plan.when_dead).await?;
         if is_unheeded {
             self.command("journal accept-loss").await?.ok();

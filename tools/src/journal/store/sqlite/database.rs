@@ -144,7 +144,7 @@ impl Database {
             }
         });
         let is_sound = mark.is_some_and(|mark| {
-            !writer.files.is_index_cut(&paths)
+            !writer.files.is_index_cut(&paths, &writer.presence)
                 && uncached_progress(&db).is_some_and(|progress| progress.includes(mark.progress))
                 && writer
                     .files

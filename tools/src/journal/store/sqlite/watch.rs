@@ -78,8 +78,11 @@ impl Sightings {
     }
 
     /// SQLite has the index mapped into memory, and touching what was cut off would end the process.
-    pub fn is_index_cut(&self, paths: &Paths) -> bool {
-        self.index.again(&paths.index).is_ok_and(|index| index.bytes < self.index.bytes)
+    /// An open descriptor shows that even if the file has also lost its name.
+    pub fn is_index_cut(&self, paths: &Paths, presence: &Presence) -> bool {
+        let by_descriptor = presence.index.as_ref().and_then(|index| Some(index.metadata().ok()?.len()));
+        let by_name = || Some(self.index.again(&paths.index).ok()?.bytes);
+        by_descriptor.or_else(by_name).is_some_and(|bytes| bytes < self.index.bytes)
     }
 }
 
@@ -88,24 +91,26 @@ impl Sightings {
 /// SQLite's own are POSIX locks, which a process loses when any of its threads closes the file, as a
 /// tool that searches the folder does. The next connection would think itself alone, and reset the
 /// index or delete the log. These locks belong to their descriptors. Only Linux has them.
-pub(super) struct Presence(Vec<File>);
+pub(super) struct Presence {
+    database: Option<File>,
+    index: Option<File>,
+}
 
 impl Presence {
     /// The bytes are those of SQLite's file format: the database's shared range, and the index's dead-man switch.
     pub fn declare(paths: &Paths) -> Self {
-        let places = [(&paths.database, 0x4000_0002, 510), (&paths.index, 128, 1)];
-        let hold = |(path, start, length)| {
-            let file = File::open(path).ok()?;
+        let hold = |path, start, length| {
+            let file = cfg!(target_os = "linux").then(|| File::open(path))?.ok()?;
             // Without it, as on another system, the next write still notices what has happened.
             set_lock(&file, true, start, length);
             Some(file)
         };
-        Self(places.into_iter().filter(|_| cfg!(target_os = "linux")).filter_map(hold).collect())
+        Self { database: hold(&paths.database, 0x4000_0002, 510), index: hold(&paths.index, 128, 1) }
     }
 
     /// Lets the last connection know that it is the last. The files stay open, and so SQLite keeps its locks.
     pub fn withdraw(&self) {
-        self.0.iter().for_each(|file| set_lock(file, false, 0, 0));
+        self.database.iter().chain(&self.index).for_each(|file| set_lock(file, false, 0, 0));
     }
 }
 
