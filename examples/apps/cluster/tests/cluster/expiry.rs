@@ -34,7 +34,7 @@ async fn approve(fleet: Arc<Fleet>, wait: Wait, at: SystemTime) -> (String, bool
 #[tokio::test(flavor = "multi_thread")]
 async fn an_answer_or_the_expiry_wins_and_every_run_goes_on_by_itself() {
     let (runs, postgres) = (soak_runs(), Postgres::start().await);
-    let lasts = (Duration::from_secs(15) + Duration::from_millis(100) * runs as u32).as_millis().to_string();
+    let lasts = (Duration::from_secs(15) + Duration::from_millis(150) * runs as u32).as_millis().to_string();
     let fleet = Fleet::start(&postgres, &[("APPROVAL_MS", &lasts), ("SILENCE_MS", "5000")]).await;
     let journal = postgres.journal().await;
 
@@ -56,10 +56,16 @@ async fn an_answer_or_the_expiry_wins_and_every_run_goes_on_by_itself() {
     }
     let (first, last) = (waits[0].expires_at().unwrap(), waits[waiting_at_once - 1].expires_at().unwrap());
     sleep(first.duration_since(SystemTime::now()).unwrap_or_default()).await;
-    let mut kills = 0;
+    let (mut kills, mut in_mid_payment) = (0, 0);
     while kills < 3 || SystemTime::now() < last + SPREAD {
-        sleep(Duration::from_millis(random.u64(..1000))).await;
-        fleet.replace(random.usize(..3), &postgres).await;
+        // One that is paying, unless none does for a while.
+        let (limit, mut paying) = (Instant::now() + Duration::from_millis(random.u64(..2000)), None);
+        while paying.is_none() && Instant::now() < limit {
+            sleep(Duration::from_millis(100)).await;
+            paying = postgres.customers().await.iter().find_map(|name| fleet.position(name));
+        }
+        fleet.replace(paying.unwrap_or(random.usize(..3)), &postgres).await;
+        in_mid_payment += usize::from(paying.is_some());
         kills += 1;
     }
     let replies = answering.join_all().await;
@@ -69,7 +75,7 @@ async fn an_answer_or_the_expiry_wins_and_every_run_goes_on_by_itself() {
         (settled.iter().filter(|run| run.ownership() == Ownership::Free).count() == runs).then_some(())
     })
     .await;
-    let (effects, mut taken_over) = (postgres.count_effects().await, 0);
+    let effects = postgres.count_effects().await;
     for order in (0..runs).map(|number| format!("order-{number}")) {
         let reply = replies.iter().find(|(answered, _)| *answered == order).map(|(_, is_taken)| *is_taken);
         let refund = journal.report(&order).await.unwrap().details().calls.pop().unwrap();
@@ -86,13 +92,12 @@ async fn an_answer_or_the_expiry_wins_and_every_run_goes_on_by_itself() {
             "{order}"
         );
         assert_eq!((made("restock"), made("acknowledge")), (1, 1), "{order}");
-        taken_over += usize::from(record.ended_at() > approval.expires_at.unwrap() + Duration::from_secs(5));
     }
 
     let in_time = replies.iter().filter(|(_, is_taken)| *is_taken).count();
     println!(
-        "{runs} runs, {waiting_at_once} waiting at once, {kills} replicas killed; {in_time} answers came in time, {} too \
-         late and {} never; {taken_over} runs had to outwait a lease",
+        "{runs} runs, {waiting_at_once} waiting at once, {kills} replicas killed, {in_mid_payment} of them while paying; \
+         {in_time} answers came in time, {} too late and {} never",
         replies.len() - in_time,
         runs - replies.len(),
     );

@@ -100,7 +100,7 @@ async fn every_run_settles_with_no_effect_repeated_or_unreported() {
 
 /// The first fault is sure to strike a call, which the gate holds. Every fourth is a crash of PostgreSQL.
 async fn break_things(load: &Load, postgres: &Postgres, gate: Gate) -> (usize, usize) {
-    load.fleet.replace(load.fleet.position(&gate.visitor().await), postgres).await;
+    load.fleet.replace(load.fleet.position(&gate.visitor().await).unwrap(), postgres).await;
     gate.open().await;
 
     let (mut random, mut kills, mut restarts) = (fastrand::Rng::with_seed(8), 1, 0);

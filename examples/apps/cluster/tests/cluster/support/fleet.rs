@@ -27,14 +27,14 @@ impl Fleet {
         replicas[self.turn.fetch_add(1, Ordering::Relaxed) % replicas.len()].api.clone()
     }
 
-    pub fn position(&self, name: &str) -> usize {
-        self.replicas.lock().unwrap().iter().position(|replica| replica.process.name == name).unwrap()
+    pub fn position(&self, name: &str) -> Option<usize> {
+        self.replicas.lock().unwrap().iter().position(|replica| replica.process.name == name)
     }
 
     pub async fn replace(&self, position: usize, postgres: &Postgres) {
         let victim = self.replicas.lock().unwrap().remove(position);
         victim.process.kill().await;
-        self.add("heir", postgres).await;
+        self.add(&format!("heir-{}", fastrand::u32(..)), postgres).await;
     }
 
     async fn add(&self, name: &str, postgres: &Postgres) {

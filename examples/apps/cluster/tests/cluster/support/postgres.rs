@@ -114,6 +114,12 @@ impl Postgres {
         self.execute(statements).await;
     }
 
+    /// The processes whose requests the slow shop is working on.
+    pub async fn customers(&self) -> Vec<String> {
+        let rows = self.query("SELECT application_name FROM pg_stat_activity WHERE wait_event = 'PgSleep'").await;
+        rows.iter().map(|row| row.get(0)).collect()
+    }
+
     /// Makes the shop hold every request of this kind in mid-call.
     pub async fn gate(&self, kind: &str) -> Gate {
         let client = self.client().await;
