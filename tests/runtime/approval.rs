@@ -1,6 +1,6 @@
 use serde_json::json;
 use tokio::time::sleep;
-use toolwright::{Approval, Call, Decision, Dispatched, Journal, RunError, RuntimeBuilder, Status, ToolError};
+use toolwright::{Approval, Decision, Dispatched, Journal, RunError, RuntimeBuilder, Status, ToolError};
 
 use crate::scripted::*;
 
