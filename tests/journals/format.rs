@@ -1,4 +1,4 @@
-//! `format-1.journal` and `format-1.sql` were written once and never change. Every later version must open them whole.
+//! The fixtures `format-N.journal` and `format-N.sql` were written once and never change. Every later version must open them whole.
 
 use std::collections::BTreeSet;
 use std::path::Path;
@@ -9,6 +9,7 @@ use toolwright::journal::{RunQuery, RunStatus, Settlement};
 use toolwright::{Call, Decision, Journal, Output, Resource, RunError, RunId, Runtime, Slot, ToolError, tool};
 
 use crate::files::{closed, holding, vacant};
+use crate::format_2;
 use crate::shop::{FIRST, RUN, Shop, calls, done, outcomes, payment, tools, waiting};
 use crate::site::Site;
 
@@ -79,6 +80,8 @@ async fn write_every_kind_of_entry(journal: Journal) {
     runtime.run("pruned").open().await.unwrap().close().await.unwrap();
     journal.prune("pruned").await.unwrap();
 
+    format_2::write(&journal).await;
+
     let site = Site::new(move || std::future::ready(journal.clone()));
     shop.interrupt(site.losing("ended 1.0").await, &["charge"]).await;
 }
@@ -89,18 +92,29 @@ fn kinds_of_entry(path: &Path) -> BTreeSet<String> {
     select.query_map([], |row| row.get(0)).unwrap().map(Result::unwrap).collect()
 }
 
+const KINDS_1: &str =
+    "answered asked ended opened reopened retrying rollback_begun rollback_ended screened started step turn";
+
 async fn read_file_and_carry_on(path: &Path) {
-    let kinds =
-        "answered asked ended opened reopened retrying rollback_begun rollback_ended screened started step turn";
-    assert_eq!(Vec::from_iter(kinds_of_entry(path)).join(" "), kinds);
-    read_and_carry_on(Journal::sqlite_existing(path).await.unwrap()).await;
+    assert_eq!(kinds_of_entry(path), KINDS_1.split(' ').chain(format_2::KINDS).map(String::from).collect());
+    read_all_and_carry_on(Journal::sqlite_existing(path).await.unwrap()).await;
 }
 
+async fn read_all_and_carry_on(journal: Journal) {
+    format_2::read_and_carry_on(&journal).await;
+    read_and_carry_on(journal).await;
+}
+
+/// The runs that format 1 has.
 pub async fn read_and_carry_on(journal: Journal) {
     let shop = Shop::default();
     let runtime = runtime(&shop, journal.clone());
     let runs = journal.runs(RunQuery::new()).await.unwrap();
-    let listed: Vec<_> = runs.iter().map(|run| format!("{} {}", run.id(), run.status())).collect();
+    let listed: Vec<_> = runs
+        .iter()
+        .filter(|run| run.id().scope() != format_2::SCOPE)
+        .map(|run| format!("{} {}", run.id(), run.status()))
+        .collect();
     assert_eq!(
         listed,
         [
@@ -154,6 +168,13 @@ pub async fn read_and_carry_on(journal: Journal) {
 #[tokio::test]
 async fn a_journal_of_format_1_opens_whole_and_carries_on() {
     let (_folder, file) = holding(include_bytes!("format-1.journal"));
+    assert_eq!(Vec::from_iter(kinds_of_entry(&file)).join(" "), KINDS_1);
+    read_and_carry_on(Journal::sqlite_existing(&file).await.unwrap()).await;
+}
+
+#[tokio::test]
+async fn a_journal_of_format_2_opens_whole_and_carries_on() {
+    let (_folder, file) = holding(include_bytes!("format-2.journal"));
     read_file_and_carry_on(&file).await;
 }
 
@@ -178,13 +199,18 @@ mod in_postgres {
     use super::*;
     use crate::site::{fresh_schema, postgres_server, until};
 
-    #[tokio::test]
-    async fn tables_of_format_1_open_whole_and_carry_on() {
+    async fn restored(dump: &str) -> Journal {
         let (schema, url) = fresh_schema();
         let (client, connection) = tokio_postgres::connect(&postgres_server(), tokio_postgres::NoTls).await.unwrap();
         tokio::spawn(connection);
-        client.batch_execute(&include_str!("format-1.sql").replace("{schema}", &schema)).await.unwrap();
-        read_and_carry_on(Journal::postgres_existing(&url).await.unwrap()).await;
+        client.batch_execute(&dump.replace("{schema}", &schema)).await.unwrap();
+        Journal::postgres_existing(&url).await.unwrap()
+    }
+
+    #[tokio::test]
+    async fn tables_of_each_format_open_whole_and_carry_on() {
+        read_and_carry_on(restored(include_str!("format-1.sql")).await).await;
+        read_all_and_carry_on(restored(include_str!("format-2.sql")).await).await;
     }
 
     #[tokio::test]
@@ -216,6 +242,6 @@ mod in_postgres {
             let statements: String = dump.lines().filter(is_kept).map(|line| format!("{line}\n")).collect();
             std::fs::write(fixture, statements.replace(&schema, "{schema}")).unwrap();
         }
-        read_and_carry_on(journal).await;
+        read_all_and_carry_on(journal).await;
     }
 }

@@ -11,6 +11,8 @@ mod files;
 #[cfg(feature = "sqlite")]
 mod format;
 #[cfg(feature = "sqlite")]
+mod format_2;
+#[cfg(feature = "sqlite")]
 mod losses;
 #[cfg(feature = "sqlite")]
 mod migration;
