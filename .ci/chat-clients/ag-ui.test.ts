@@ -4,6 +4,7 @@ import assert from "node:assert/strict";
 import { test } from "node:test";
 import { HttpAgent, type Message, type ResumeEntry, type RunErrorEvent, type RunFinishedEvent } from "@ag-ui/client";
 import { Desk, as } from "./desk.js";
+import { QUESTION, REFUND, call, say } from "./model.js";
 
 const open = (desk: Desk, user: string, initialMessages: Message[] = []): HttpAgent =>
   new HttpAgent({ url: `${desk.url}/api/ag-ui`, threadId: "chat-1", headers: as(user), initialMessages });
@@ -53,6 +54,19 @@ test("ag-ui: a chat goes on after a kill, with one edited refund", async (t) => 
   }
   const outline = ({ role, content }: Message) => [role, content || ""];
   assert.deepEqual((await desk.history<Message>("ag-ui", "chat-1", "ann")).map(outline), agent.messages.map(outline));
+});
+
+test("ag-ui: an approval and a question in one turn are both answered", async (t) => {
+  for (const calls of [[QUESTION, REFUND], [REFUND, QUESTION]]) {
+    const desk = await Desk.for(t, [call(...calls), say("Done.")]);
+    const agent = open(desk, "ann", [{ id: "m1", role: "user", content: "Go" }]);
+    for (let round = 0; round < 3; round++) {
+      const resume = agent.pendingInterrupts.map(({ id }): ResumeEntry => ({ interruptId: id, status: "resolved", payload: { approved: true } }));
+      for (const toolCallId of (await run(agent, resume)).pending) agent.addMessage({ id: "t1", role: "tool", toolCallId, content: "Yes" });
+    }
+    assert.deepEqual(agent.messages.map((it) => it.role), ["user", "assistant", "tool", "tool", "reasoning", "assistant"]);
+    assert.deepEqual([agent.messages.at(-1)?.content, desk.payouts()], ["Done.", ["1042 500"]]);
+  }
 });
 
 test("ag-ui: a new message can give up an interrupt", async (t) => {

@@ -6,6 +6,7 @@ import * as ai7 from "ai";
 import type { ChatState, UIMessage } from "ai";
 import * as ai6 from "ai6";
 import { Desk, as, until } from "./desk.js";
+import { QUESTION, REFUND, call, say } from "./model.js";
 
 const textOf = (message?: UIMessage): string =>
   (message?.parts ?? []).flatMap((part) => (part.type === "text" ? [part.text] : [])).join("|");
@@ -83,6 +84,39 @@ for (const [version, ai] of [[7, ai7], [6, ai6 as unknown as typeof ai7]] as con
     const stored = await ai.validateUIMessages({ messages: await desk.history("chat", "chat-1", "ann") });
     const outline = (message: UIMessage) => [message.id, textOf(message), callsOf(message).map((it) => [it.toolCallId, it.output])];
     assert.deepEqual(stored.map(outline), chat.messages.map(outline));
+  });
+
+  test(`ai ${version}: a turn of several calls is answered without a loop of posts`, async (t) => {
+    const list: [string, object] = ["list_orders", {}];
+    for (const calls of [[REFUND, list], [QUESTION, REFUND], [REFUND, QUESTION], [REFUND, REFUND]]) {
+      const desk = await Desk.for(t, [call(...calls), say("Done.")]);
+      const { chat, seen } = open(desk, "ann", "chat-1");
+      await chat.sendMessage({ text: "Go" });
+      await until(() => {
+        const asked = callsOf(chat.lastMessage).findLast((it) => it.state === "approval-requested");
+        if (asked && chat.status === "ready") void chat.addToolApprovalResponse({ id: asked.approval.id, approved: true });
+        return chat.status === "error" || (chat.status === "ready" && textOf(chat.lastMessage) === "Done.");
+      });
+      assert.equal(chat.error, undefined);
+      assert.deepEqual(desk.payouts(), calls.filter((it) => it === REFUND).map(() => "1042 500"));
+      assert.ok(callsOf(chat.lastMessage).every((it) => it.state === "output-available"));
+      assert.ok(chat.lastMessage?.parts.some((part) => part.type === "reasoning") && seen.posts <= 3);
+      assert.equal(seen.asked.length, Number(calls.includes(QUESTION)));
+    }
+  });
+
+  test(`ai ${version}: a reply that a kill cut off is taken over`, async (t) => {
+    const desk = await Desk.for(t, [call(["list_orders", {}]), { ...say("You ha"), hangs: true }, say("You have two.")]);
+    const { chat } = open(desk, "ann", "chat-1");
+    const sent = chat.sendMessage({ text: "Go" });
+    await until(() => textOf(chat.lastMessage) === "You ha");
+    await desk.kill();
+    await Promise.all([sent, desk.start()]);
+    await chat.resumeStream();
+    assert.deepEqual([chat.status, chat.messages.length, textOf(chat.lastMessage)], ["ready", 2, "You have two."]);
+
+    await chat.sendMessage({ text: "And now?" });
+    assert.equal(chat.error?.message, "Something went wrong. Please try again.");
   });
 
   test(`ai ${version}: a no refunds nothing`, async (t) => {

@@ -8,6 +8,7 @@ import { join } from "node:path";
 import { createInterface } from "node:readline";
 import type { TestContext } from "node:test";
 import { setTimeout as sleep } from "node:timers/promises";
+import { type Turn, serve } from "./model.js";
 
 export function setting(name: string): string {
   const value = process.env[name];
@@ -28,9 +29,12 @@ export class Desk {
   url = "http://127.0.0.1:0";
   #data = mkdtempSync(join(tmpdir(), "desk-"));
   #process?: ChildProcess;
+  #model?: string;
 
-  static async for(test: TestContext): Promise<Desk> {
+  /** With `turns`, the desk asks a model over HTTP that gives these. */
+  static async for(test: TestContext, turns?: Turn[]): Promise<Desk> {
     const desk = new Desk();
+    desk.#model = turns && (await serve(test, turns));
     test.after(async () => {
       await desk.kill();
       rmSync(desk.#data, { recursive: true });
@@ -42,7 +46,9 @@ export class Desk {
   /** On the port that it had before, if it had one. */
   async start(): Promise<void> {
     const options = ["--data", this.#data, "--port", new URL(this.url).port];
-    const child = spawn(setting("DESK"), options, { stdio: ["ignore", "pipe", "inherit"] });
+    if (this.#model) options.push("--dialect", "openai-chat");
+    const env = { OPENAI_BASE_URL: this.#model, OPENAI_MODEL: "model" };
+    const child = spawn(setting("DESK"), options, { env, stdio: ["ignore", "pipe", "inherit"] });
     this.#process = child;
     for await (const line of createInterface(child.stdout)) {
       this.url = line;

@@ -22,6 +22,15 @@ async fn the_model_reads_the_journal_and_not_the_browsers_history() {
 }
 
 #[tokio::test]
+async fn a_request_cannot_multiply_a_result() {
+    let desk = Desk::new([refunding(), Reply::text("Done.")]);
+    desk.post("ann", says("m", "Refund")).await;
+    let mut reply = approving(desk.last("ann").await, &desk.waits().await[0]);
+    reply["parts"].as_array_mut().unwrap().extend(vec![json!({"toolCallId": "m:1.0"}); 200]);
+    assert_eq!(desk.post("ann", reply).await.all("tool-output-available").len(), 32);
+}
+
+#[tokio::test]
 async fn users_of_one_scope_do_not_reach_each_others_chats() {
     let desk = Desk::new([refunding(), refunding()]);
     desk.post("ann", says("m", "Refund")).await;

@@ -98,6 +98,12 @@ async fn a_bad_query_or_a_failed_ranking_fails_only_that_call() {
 }
 
 #[test]
+fn a_rule_against_the_search_is_refused_since_it_would_restrict_nothing() {
+    let policy = serde_json::from_value(json!({"rules": [{"pattern": "search_tools", "permission": "deny"}]})).unwrap();
+    assert!(shop().policy(policy).build().unwrap_err().to_string().contains("search_tools"));
+}
+
+#[test]
 fn without_the_feature_a_runtime_needs_a_ranking() {
     let built = Runtime::builder().tools(std::sync::Arc::new(Billing).tools()).build();
     match cfg!(feature = "search") {

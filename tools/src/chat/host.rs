@@ -10,16 +10,17 @@ use super::refusal::Refusal;
 use super::telling::Teller;
 use super::visitor::Visitor;
 use crate::agent::{Agent, Conversation, Exchange};
+use crate::journal::Ownership;
 use crate::sync::lock;
-use crate::{RunBuilder, Runtime};
+use crate::{RunBuilder, RunId, Runtime};
 
 type Cancel = Arc<dyn Fn() + Send + Sync>;
 
 pub(super) struct Host {
     pub runtime: Runtime,
     pub agent: Agent,
-    /// The replies that this process is making, by scope and conversation.
-    pub under_way: Mutex<HashMap<(String, String), Cancel>>,
+    /// The replies that this process is making.
+    pub under_way: Mutex<HashMap<RunId, Cancel>>,
 }
 
 pub(super) struct Room {
@@ -31,7 +32,7 @@ pub(super) struct Room {
 }
 
 /// While it lives, a request to stop reaches the reply.
-pub(super) struct Stoppable(Arc<Host>, (String, String), Cancel);
+pub(super) struct Stoppable(Arc<Host>, RunId, Cancel);
 
 impl Drop for Stoppable {
     fn drop(&mut self) {
@@ -56,8 +57,7 @@ impl Room {
     }
 
     pub fn run(&self, message: &str) -> RunBuilder {
-        let run = self.host.runtime.run(format!("{}/{message}", self.conversation));
-        self.visitor.prepared(run).conversation_id(&self.conversation)
+        self.visitor.prepared(self.host.runtime.run(self.run_id(message))).conversation_id(&self.conversation)
     }
 
     /// The browser's id for the message that began an exchange.
@@ -80,27 +80,28 @@ impl Room {
         Ok(json!({"messages": messages, "usage": conversation.usage()}))
     }
 
-    pub fn stoppable(&self, cancel: impl Fn() + Send + Sync + 'static) -> Stoppable {
+    pub fn stoppable(&self, message: &str, cancel: impl Fn() + Send + Sync + 'static) -> Stoppable {
         let cancel: Cancel = Arc::new(cancel);
-        lock(&self.host.under_way).insert(self.key(), Arc::clone(&cancel));
-        Stoppable(Arc::clone(&self.host), self.key(), cancel)
+        lock(&self.host.under_way).insert(self.run_id(message), Arc::clone(&cancel));
+        Stoppable(Arc::clone(&self.host), self.run_id(message), cancel)
     }
 
     /// Stops the reply that is being made here, or else ends its waits.
     pub async fn stop(&self) -> Result<(), Refusal> {
-        let cancel = lock(&self.host.under_way).get(&self.key()).cloned();
+        let conversation = self.load().await?;
+        let under_way = conversation.latest().filter(|it| it.report().summary().ownership() == Ownership::Held);
+        let cancel = under_way.and_then(|latest| lock(&self.host.under_way).get(latest.run_id()).cloned());
         if let Some(cancel) = cancel {
             cancel();
             return Ok(());
         }
-        let conversation = self.load().await?;
         if !conversation.waits().iter().all(|wait| self.visitor.answers(wait)) {
             return Err(Refusal::not_yours());
         }
         conversation.cancel().await.map_err(|error| Refusal::of_agent(error.kind().as_str(), &error.to_string()))
     }
 
-    fn key(&self) -> (String, String) {
-        (self.visitor.scope.clone(), self.conversation.clone())
+    fn run_id(&self, message: &str) -> RunId {
+        RunId::from(format!("{}/{message}", self.conversation)).in_scope(&self.visitor.scope)
     }
 }

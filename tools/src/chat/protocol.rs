@@ -45,7 +45,7 @@ pub(super) trait View: Send {
     fn of(self: Box<Self>, message: &str) -> Result<Standing, Refusal>;
 
     /// The events that tell of a refusal, where the protocol does not leave that to HTTP.
-    fn refusal(&self) -> Option<Box<dyn Fn(&Refusal) -> Vec<Value> + Send>> {
+    fn refusal(&self) -> Option<Refuse> {
         None
     }
 
@@ -54,6 +54,8 @@ pub(super) trait View: Send {
         Vec::new()
     }
 }
+
+pub(super) type Refuse = Box<dyn Fn(&Refusal) -> Vec<Value> + Send>;
 
 pub(super) struct Standing {
     pub answers: Vec<Given>,

@@ -100,19 +100,12 @@ impl Reply {
                 return outlet.send(self.teller.take()).await;
             }
         };
-        let stoppable = self.room.stoppable(feed.canceller());
-        while let Some(event) = {
-            outlet.send(self.teller.take()).await;
-            feed.next().await
-        } {
-            let is_last = matches!(event, Event::Finished { .. });
-            self.teller.live(event);
-            if is_last {
-                break;
-            }
-        }
-        drop(stoppable);
+        let _stoppable = self.room.stoppable(&self.message, feed.canceller());
         outlet.send(self.teller.take()).await;
+        while let Some(event) = feed.next().await {
+            self.teller.live(event);
+            outlet.send(self.teller.take()).await;
+        }
     }
 }
 
@@ -125,27 +118,20 @@ async fn answer(room: &Room, exchange: &Exchange, answers: Vec<Given>) -> Result
     let asked: HashSet<_> = details.calls.iter().filter_map(|call| Some(call.approval.as_ref()?.id.as_str())).collect();
     let mut checked = BTreeMap::new();
     for given in answers {
-        let (wait, answer) = match given {
-            Given::Decision(id, answer) => match open.iter().find(|wait| wait.id() == id) {
-                Some(wait) => (wait, answer),
-                None if asked.contains(id.as_str()) => continue,
-                None => return Err(Refusal::unknown("approval")),
-            },
-            Given::Result(slot, supplied) => {
-                let Some(wait) = open.iter().find(|it| it.slot() == slot && it.kind() == WaitKind::Value) else {
-                    continue;
-                };
-                (wait, supplied_to(wait, supplied))
-            }
-        };
-        if !room.visitor.answers(wait) {
-            return Err(Refusal::not_yours());
+        let wait = open.iter().find(|wait| match &given {
+            Given::Decision(id, _) => wait.id() == id,
+            Given::Result(slot, _) => wait.slot() == *slot && wait.kind() == WaitKind::Value,
+        });
+        match (wait, &given) {
+            (Some(wait), _) if room.visitor.answers(wait) => drop(checked.insert(wait.id(), (wait, given))),
+            (Some(_), _) => return Err(Refusal::not_yours()),
+            (None, Given::Decision(id, _)) if !asked.contains(id.as_str()) => return Err(Refusal::unknown("approval")),
+            (None, _) => {}
         }
-        checked.insert(wait.id(), (wait, answer.by(&room.visitor.user)));
     }
     let journal = room.host.runtime.journal().ok_or_else(|| Refusal::internal("the runtime has no journal"))?;
-    for (wait, answer) in checked.into_values() {
-        match journal.answer(wait, answer).await {
+    for (wait, given) in checked.into_values() {
+        match journal.answer(wait, to_answer(wait, given).by(&room.visitor.user)).await {
             // The reply shows what came of the answer that stands.
             Ok(()) | Err(JournalError::AlreadyAnswered(_)) => {}
             Err(unfit @ JournalError::Unfit(_)) => {
@@ -157,11 +143,12 @@ async fn answer(room: &Room, exchange: &Exchange, answers: Vec<Given>) -> Result
     Ok(())
 }
 
-fn supplied_to(wait: &Wait, supplied: Supplied) -> Answer {
-    match supplied {
-        Supplied::Json(value) => Answer::value(value),
-        Supplied::Error(error) => Answer::error(error),
-        Supplied::Text(text) => {
+fn to_answer(wait: &Wait, given: Given) -> Answer {
+    match given {
+        Given::Decision(_, answer) => answer,
+        Given::Result(_, Supplied::Json(value)) => Answer::value(value),
+        Given::Result(_, Supplied::Error(error)) => Answer::error(error),
+        Given::Result(_, Supplied::Text(text)) => {
             let schema = wait.schema().and_then(|schema| Schema::compile_output(schema.clone()).ok());
             let fits = |json: &str| schema.as_ref().is_none_or(|schema| schema.check(json).is_ok());
             let (json, plain) = (serde_json::from_str(&text).ok(), serde_json::Value::from(text.as_str()));

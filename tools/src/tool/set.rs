@@ -74,13 +74,14 @@ impl ToolSet {
         Self::indexed(tools.collect(), self.0.wire_names.clone())
     }
 
-    /// These tools and, at any depth, those that they use. Of several with one name, the first.
+    /// These tools and, at any depth, those that they use. Of several with one name, the first. These are
+    /// what a policy governs, so the search tool is not among them.
     pub(crate) fn with_used(&self) -> Self {
-        if self.iter().all(|tool| tool.uses().is_empty()) {
+        if self.iter().all(|tool| tool.uses().is_empty() && !tool.searches()) {
             return self.clone();
         }
         let mut seen = HashSet::default();
-        self.sets().into_iter().flatten().filter(|tool| seen.insert(tool.name())).cloned().collect()
+        self.sets().into_iter().flatten().filter(|tool| !tool.searches() && seen.insert(tool.name())).cloned().collect()
     }
 
     /// This set and, at any depth, each that one of its tools uses.

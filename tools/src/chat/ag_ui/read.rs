@@ -4,7 +4,7 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::write::{Events, Ids, result_id};
-use crate::chat::protocol::{Given, Posted, Seen, Standing, Supplied, View};
+use crate::chat::protocol::{Given, Posted, Refuse, Seen, Standing, Supplied, View};
 use crate::chat::protocol::{attachment, checked_id, input_of, parse, place_in};
 use crate::chat::refusal::Refusal;
 use crate::{Answer, Decision, Part, Slot, ToolError};
@@ -137,7 +137,7 @@ impl View for Thread {
         Ok(Standing { answers, seen, writer: Box::new(writer) })
     }
 
-    fn refusal(&self) -> Option<Box<dyn Fn(&Refusal) -> Vec<Value> + Send>> {
+    fn refusal(&self) -> Option<Refuse> {
         let ids = self.ids.clone();
         Some(Box::new(move |refusal| vec![ids.started(), super::write::error(refusal)]))
     }

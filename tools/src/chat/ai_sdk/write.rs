@@ -8,6 +8,9 @@ use crate::chat::protocol::{End, Update, Writer, id_of};
 use crate::wire::Usage;
 use crate::{Slot, Wait, WaitKind};
 
+/// Each part of a call gets its result, so a request must not be able to claim any number of them.
+const MOST_PARTS: usize = 32;
+
 pub(super) fn reply_id(message: &str) -> String {
     id_of(message, "reply", 0)
 }
@@ -101,7 +104,8 @@ impl Chunks {
     }
 
     pub fn had_call(&mut self, slot: Slot, id: String, state: State) {
-        self.parts.entry(slot).or_default().push(ToolPart { id, step: self.step, state });
+        let parts = self.parts.entry(slot).or_default();
+        parts.extend((parts.len() < MOST_PARTS).then_some(ToolPart { id, step: self.step, state }));
     }
 
     /// The call's part in this step.
