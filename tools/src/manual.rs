@@ -32,9 +32,9 @@ pages! {
     architecture: "architecture.md",
     arguments: "arguments.md",
     attributes: "attributes.md",
-    // Its example needs axum, which comes with `mcp`.
     calling: "calling.md",
-    chat: "chat.md",
+    // Its example needs axum, which comes with `mcp`.
+    chat: "chat.md" if all(feature = "chat", feature = "mcp"),
     command_line: "command-line.md" if feature = "cli",
     conversations: "conversations.md",
     durability: "durability.md" if feature = "sqlite",
