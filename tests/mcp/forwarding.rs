@@ -51,7 +51,9 @@ async fn a_result_passes_to_the_letter() {
     let only_data = json!({ "content": [], "structuredContent": { "a": 1 }, "isError": false });
     for result in [odd_result(), with(odd_result(), "isError", json!(true)), pretty, only_data, said(""), json!({})] {
         let answer = wire.call("echo", json!({ "result": result })).await;
-        assert!(answer["result"].to_string() == result.to_string(), "{:.300}", answer.to_string());
+        // As text, in which the order of keys counts.
+        let [passed, sent] = [&answer["result"], &result].map(Value::to_string);
+        assert!(passed == sent, "{:.300}", answer.to_string());
     }
 }
 

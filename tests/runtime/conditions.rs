@@ -25,20 +25,22 @@ fn under(policy: Value) -> RuntimeBuilder {
 }
 
 /// Whether a rule that denies covers the call, and whether one that allows does.
-async fn readings(when: &Value, tool: &str, arguments: &str) -> (bool, bool) {
+type Readings = (bool, bool);
+
+async fn readings(when: &Value, tool: &str, arguments: &str) -> Readings {
     let rule = |permission| json!([{ "pattern": tool, "when": when, "permission": permission }]);
     let denying = under(json!({ "rules": rule("deny") })).build().unwrap();
     let allowing = under(json!({ "defaultPermission": "deny", "rules": rule("allow") })).build().unwrap();
     (denying.call(tool, arguments).await.status() == Status::Denied, allowing.call(tool, arguments).await.is_success())
 }
 
-const MET: (bool, bool) = (true, true);
-const DOUBT: (bool, bool) = (true, false);
-const UNMET: (bool, bool) = (false, false);
+const MET: Readings = (true, true);
+const DOUBT: Readings = (true, false);
+const UNMET: Readings = (false, false);
 
 #[tokio::test]
 async fn doubt_goes_against_the_call() {
-    let cases: [(Value, &[(&str, (bool, bool))]); 8] = [
+    let cases: [(Value, &[(&str, Readings)]); 8] = [
         (
             json!({ "/a": { "above": 100 } }),
             &[
