@@ -33,8 +33,7 @@ pages! {
     arguments: "arguments.md",
     attributes: "attributes.md",
     calling: "calling.md",
-    // Its example needs axum, which comes with `mcp`.
-    chat: "chat.md" if all(feature = "chat", feature = "mcp"),
+    chat: "chat.md",
     command_line: "command-line.md" if feature = "cli",
     conversations: "conversations.md",
     durability: "durability.md" if feature = "sqlite",
