@@ -86,12 +86,12 @@ impl Parse for Member {
     fn parse(input: ParseStream) -> syn::Result<Self> {
         let ahead = input.fork();
         // Any other function without a body is left for rustc to refuse.
-        let is_whole = |it: &Box<Function>| it.body.is_some() || it.attributes.iter().any(is_marker);
+        let is_whole = |it: &Function| it.body.is_some() || it.attributes.iter().any(is_marker);
         let Some(function) = ahead.parse().ok().filter(is_whole) else {
             return input.parse().map(Self::Other);
         };
         input.advance_to(&ahead);
-        Ok(Self::Function(function))
+        Ok(Self::Function(Box::new(function)))
     }
 }
 

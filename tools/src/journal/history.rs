@@ -195,7 +195,7 @@ impl History {
             // Its body has not acted on the result, and will be given the new one. What it got later may hang on that.
             let body = self.body_around(slot)?;
             let given = body.returned[body.acted_on..].iter().rposition(|number| *number == slot.number());
-            given.map(|at| body.returned.truncate(body.acted_on + at));
+            body.returned.truncate(given.map_or(usize::MAX, |at| body.acted_on + at));
         }
         self.update(slot, |log| {
             // A body's wait keeps its ticket.

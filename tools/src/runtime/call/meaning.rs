@@ -30,7 +30,8 @@ fn collect_defaults<'a>(
     let is_required = |name: &str| schema["required"].as_array().is_some_and(|names| names.iter().any(|it| it == name));
     for (name, property) in schema["properties"].as_object().into_iter().flatten() {
         let is_sent = sent.is_some_and(|sent| sent.get(name).is_some());
-        if !is_sent && !is_required(name) && !(property["default"].is_null() && allows_null(property)) {
+        let means_nothing = property["default"].is_null() && allows_null(property);
+        if !(is_sent || is_required(name) || means_nothing) {
             found.insert(format!("{place}{}", pointer_step(name)), &property["default"]);
         }
     }

@@ -25,7 +25,9 @@ pub(in crate::runtime::call) fn ending(site: &Site, slot: Slot, result: Result<P
             lists[list].1.push(format!("{} (call {})", log.call.name(), log.slot));
         }
     };
-    site.ledger().map(|ledger| ledger.read(sort));
+    if let Some(ledger) = site.ledger() {
+        ledger.read(sort);
+    }
     let [has_doubt, has_effects, _] = lists.each_ref().map(|(_, calls)| !calls.is_empty());
     let mut failure = match result {
         Ok(output) if !has_doubt => {
