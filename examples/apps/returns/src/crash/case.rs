@@ -7,7 +7,7 @@ use serde_json::Value;
 use tempfile::TempDir;
 use toolwright::journal::{JournalError, Ownership, RunReport, RunStatus, Settlement};
 use toolwright::{Journal, Record};
-use toolwright_harness::{Counts, Program, connect, none_twice};
+use toolwright_harness::{Counts, Outran, Program, connect, none_twice};
 
 use super::audit::{audit, kept_answers};
 use crate::cast::Part;
@@ -66,19 +66,29 @@ impl Case {
         }
     }
 
+    /// `None` if the process finished before it could be killed. Its return is audited all the same.
     pub async fn suffer(
         mut self,
         part: Part,
         kill: impl AsyncFnOnce(Program) -> anyhow::Result<Vec<String>>,
-    ) -> anyhow::Result<Counts> {
-        let said = kill(self.play_up_to(part).await?).await?;
+    ) -> anyhow::Result<Option<Counts>> {
+        let said = match kill(self.play_up_to(part).await?).await {
+            Err(error) if error.is::<Outran>() => {
+                self.played += 1;
+                return self.go_on_to_the_end().await.map(|_| None);
+            }
+            said => said?,
+        };
         let is_early = self.sabotage == Some(Sabotage::EarlyReceipt) && part != Part::Begin;
         self.played += usize::from(is_early || said.iter().any(|line| line == RECEIPT));
         if self.sabotage == Some(Sabotage::Amnesia) {
             (self.address, self.played) = (self.folder.path().join("empty").display().to_string(), 0);
             self.journal = connect(&self.address).await?;
         }
-        self.go_on_to_the_end().await.with_context(|| format!("after the process had said:\n{}", said.join("\n")))
+        self.go_on_to_the_end()
+            .await
+            .map(Some)
+            .with_context(|| format!("after the process had said:\n{}", said.join("\n")))
     }
 
     /// Only what got no receipt is sent again. All else is left to the resumer, and doubt to an operator.

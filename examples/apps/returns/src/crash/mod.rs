@@ -3,7 +3,7 @@
 mod audit;
 mod case;
 
-use toolwright_harness::{Counts, Outran, Program, trials};
+use toolwright_harness::{Counts, Program, Stalled, trials};
 
 use self::case::{Case, Sabotage};
 use crate::cast::Part::{self, Begin, Decline, Pick, Webhook, Withdraw};
@@ -43,7 +43,8 @@ pub async fn test(options: Options) -> anyhow::Result<()> {
     for target in REFUNDED.iter().map(|&part| Target { part, story: REFUNDED }).chain(rolling_back) {
         let life = options.case(target).await?.play_up_to(target.part).await?.finish().await?;
         let kill_at = async |&boundary: &u32| {
-            Ok(options.trial(target, async |it| it.kill_at(boundary).await).await?.unwrap_or_default())
+            let case = options.case(target).await?;
+            Ok(case.suffer(target.part, async |it| it.kill_at(boundary).await).await?.unwrap_or_default())
         };
         let mut all_counts = vec![trials(1..=life.boundaries, kill_at).await?];
         // Another life may have more boundaries.
@@ -71,11 +72,12 @@ pub async fn test(options: Options) -> anyhow::Result<()> {
     });
     let counts = trials(moments, async |&(target, boundary, delay, last)| {
         for boundary in (1..=boundary).rev() {
-            if let Some(counts) = options.trial(target, async |it| it.kill_after(boundary, delay, last).await).await? {
+            let kill = async |it: Program| it.kill_after(boundary, delay, last).await;
+            if let Some(counts) = options.case(target).await?.suffer(target.part, kill).await? {
                 return Ok(counts);
             }
         }
-        anyhow::bail!(Outran)
+        anyhow::bail!(Stalled("it finished before the signal came".into()))
     });
     println!("SIGKILL at random moments: {}, no answer lost", counts.await?);
     Ok(())
@@ -84,17 +86,5 @@ pub async fn test(options: Options) -> anyhow::Result<()> {
 impl Options {
     async fn case(&self, target: Target) -> anyhow::Result<Case> {
         Case::new(self.postgres.as_deref(), self.sabotage, target.story).await
-    }
-
-    /// `None` if the process finished before it could be killed.
-    async fn trial(
-        &self,
-        target: Target,
-        kill: impl AsyncFnOnce(Program) -> anyhow::Result<Vec<String>>,
-    ) -> anyhow::Result<Option<Counts>> {
-        match self.case(target).await?.suffer(target.part, kill).await {
-            Err(error) if error.is::<Outran>() => Ok(None),
-            counts => counts.map(Some),
-        }
     }
 }
