@@ -137,6 +137,7 @@ macro_rules! contract {
                 a_failed_journal_suspends_the_body_and_ends_nothing,
                 doubt_never_reaches_the_body_which_goes_on_once_it_is_settled,
                 a_race_is_replayed_as_it_went_and_a_dropped_call_runs_on_or_is_cancelled,
+                the_branches_of_a_race_may_be_polled_in_any_order,
                 an_answer_in_time_beats_a_timer_however_late_the_run_is_resumed,
                 other_code_parks_the_run_before_any_effect_and_code_that_fits_resumes_it,
                 a_failed_body_undoes_its_calls_also_across_a_crash_and_the_run_goes_on,

@@ -2,6 +2,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
 use std::time::Duration;
 
+use futures_util::future::select_all;
 use serde_json::{Value, json};
 use toolwright::journal::{JournalError, RunStatus, Settlement};
 use toolwright::policy::{Policy, Rule};
@@ -284,6 +285,32 @@ pub async fn a_race_is_replayed_as_it_went_and_a_dropped_call_runs_on_or_is_canc
     );
     assert!(run.rollback().await.unwrap().is_complete());
     assert_eq!(depot.effects(), ["book fast", "book slow", "cancel slow", "cancel fast"]);
+}
+
+pub async fn the_branches_of_a_race_may_be_polled_in_any_order(site: Site, _: Shop) {
+    async fn branch(context: &Context, name: &str, patience: &str) -> Result<Value, ToolError> {
+        assert!(context.changed(name));
+        let (timer, _) = (context.sleep(patience), context.call(item(name)).await?);
+        Ok(json!([name, timer.await.is_ok()]))
+    }
+    let (depot, journal) = (Depot::default(), site.connect().await);
+    let racing = |first: usize| {
+        saga(move |context| async move {
+            let mut branches = [("a", "1d"), ("b", "2d"), ("c", "3d")];
+            branches.rotate_left(first);
+            select_all(branches.map(|(name, patience)| Box::pin(branch(&context, name, patience)))).await.0
+        })
+    };
+    let waits = waiting(visit(with(&site, &depot, racing(0)).await, &start()).await);
+    for first in [1, 2, 0] {
+        assert_eq!(waiting(visit(with(&site, &depot, racing(first)).await, &[]).await), waits);
+    }
+    journal.answer(&waits[1], Answer::cancel("no more")).await.unwrap();
+    let run = open(with(&site, &depot, racing(2)).await).await;
+    assert_eq!(done(run.resume().await)[0].output().unwrap(), json!(["b", false]));
+    let mut effects = depot.effects();
+    effects.sort();
+    assert_eq!(effects, ["book a", "book b", "book c"]);
 }
 
 pub async fn an_answer_in_time_beats_a_timer_however_late_the_run_is_resumed(site: Site, _: Shop) {

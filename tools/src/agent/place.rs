@@ -47,7 +47,7 @@ impl Place<'_> {
     /// The slots of the calls of the turn that is being asked for, by their position.
     pub fn next_slots(self) -> Slots {
         let Some(Body { slot, .. }) = self.body else { return Slots::Turn(self.run.next_iteration()) };
-        let asked = self.run.state().ledger.read(|history| Some(history.call(slot)?.body.as_ref()?.asked));
+        let asked = self.run.state().ledger.read(|history| Some(history.call(slot)?.body.as_ref()?.asked_after.len()));
         Slots::Body(slot, asked.unwrap_or(0))
     }
 
@@ -80,14 +80,14 @@ impl Place<'_> {
 pub(super) enum Slots {
     Turn(u32),
     /// With the number of the turn's own step.
-    Body(Slot, u16),
+    Body(Slot, usize),
 }
 
 impl Slots {
     pub fn at(self, position: usize) -> Option<Slot> {
         match self {
             Self::Turn(iteration) => Some(Slot::new(iteration, position.try_into().ok()?)),
-            Self::Body(call, step) => call.child((usize::from(step) + 1 + position).try_into().ok()?),
+            Self::Body(call, step) => call.child((step + 1 + position).try_into().ok()?),
         }
     }
 }

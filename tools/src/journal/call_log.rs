@@ -38,13 +38,18 @@ pub(crate) struct WaitLog {
 /// What the body of a resumable call has done.
 #[derive(Clone, Default)]
 pub(crate) struct BodyLog {
-    /// How many things it has asked for.
-    pub asked: u16,
+    /// For each thing that it has asked for, how many results it had been given by then.
+    pub asked_after: Vec<usize>,
     /// Their numbers, in the order in which it was given their results.
     pub returned: Vec<u16>,
-    /// How many of those it had when it last asked for something. It has acted on none of the rest.
-    pub acted_on: usize,
     pub undoing: Option<Box<Failure>>,
+}
+
+impl BodyLog {
+    /// The results that it had when it last asked for something. It has acted on none of the rest.
+    pub fn acted_on(&self) -> &[u16] {
+        &self.returned[..self.asked_after.last().copied().unwrap_or(0)]
+    }
 }
 
 impl WaitLog {

@@ -175,10 +175,10 @@ impl History {
 
     fn add_inner(&mut self, slot: Slot, call: Call, role: Role, received_at: Timestamp) -> Result<(), String> {
         let body = self.body_around(slot)?;
-        if body.asked.checked_add(1) != Some(slot.number()) {
+        if body.asked_after.len() + 1 != usize::from(slot.number()) {
             return Err(format!("call {slot} is out of order"));
         }
-        (body.asked, body.acted_on) = (slot.number(), body.returned.len());
+        body.asked_after.push(body.returned.len());
         self.inner.insert(slot, CallLog::new(Arc::clone(&self.run), slot, call, role, received_at));
         self.inner_calls += usize::from(role == Role::Call);
         self.unsettled[Standing::Unfinished as usize].insert(slot);
@@ -194,8 +194,9 @@ impl History {
         if slot.is_inner() {
             // Its body has not acted on the result, and will be given the new one. What it got later may hang on that.
             let body = self.body_around(slot)?;
-            let given = body.returned[body.acted_on..].iter().rposition(|number| *number == slot.number());
-            body.returned.truncate(given.map_or(usize::MAX, |at| body.acted_on + at));
+            let acted_on = body.acted_on().len();
+            let given = body.returned[acted_on..].iter().rposition(|number| *number == slot.number());
+            body.returned.truncate(given.map_or(usize::MAX, |at| acted_on + at));
         }
         self.update(slot, |log| {
             // A body's wait keeps its ticket.

@@ -2,6 +2,7 @@
 
 use std::any::TypeId;
 use std::collections::{BTreeMap, VecDeque};
+use std::ops::Range;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex};
 use std::task::{self, Poll, Wake, Waker};
@@ -54,8 +55,9 @@ pub(crate) struct Channel {
 struct State {
     orders: Vec<Order>,
     news: VecDeque<News>,
-    /// For each thing that the body has asked for in earlier runs, its name if it was a change.
-    stored: Vec<Option<String>>,
+    /// How many things the body has asked for in earlier runs, and at which indexes each change among them may come.
+    stored: usize,
+    stored_changes: BTreeMap<String, Range<usize>>,
     /// How many stored results the body has yet to be given again.
     to_replay: usize,
     changes: BTreeMap<String, bool>,
@@ -85,9 +87,9 @@ impl Wake for Channel {
 }
 
 impl Channel {
-    pub fn new(stored: Vec<Option<String>>, to_replay: usize) -> Arc<Self> {
+    pub fn new(stored: usize, stored_changes: BTreeMap<String, Range<usize>>, to_replay: usize) -> Arc<Self> {
         Arc::new(Self {
-            state: Mutex::new(State { stored, to_replay, ..State::default() }),
+            state: Mutex::new(State { stored, stored_changes, to_replay, ..State::default() }),
             is_woken: true.into(),
             ..Self::default()
         })
@@ -154,8 +156,9 @@ impl Channel {
         if let Some(known) = state.changes.get(name) {
             return *known;
         }
-        let next = state.stored.get(state.orders.len());
-        let is_changed = next.map_or(state.to_replay == 0, |stored| stored.as_deref() == Some(name));
+        let index = state.orders.len();
+        let is_stored = state.stored_changes.get(name).is_some_and(|indexes| indexes.contains(&index));
+        let is_changed = is_stored || index >= state.stored && state.to_replay == 0;
         if is_changed && !state.is_in_step {
             state.orders.push(Order::default());
             self.tell(&mut state, News::Asked(Ask::Change(name.to_owned())));

@@ -41,7 +41,7 @@ fn obstacle_around(history: &History, slot: Slot) -> Option<&'static str> {
         if body.undoing.is_some() {
             return Some("the call that it is inside has been rolled back");
         }
-        (has_succeeded || body.returned[..body.acted_on].contains(&inner.number()))
+        (has_succeeded || body.acted_on().contains(&inner.number()))
             .then_some("the body that made it has gone on from its failure")
     })
 }

@@ -7,6 +7,7 @@ mod order;
 mod orders;
 pub(super) mod outcome;
 mod own;
+mod past;
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -133,7 +134,7 @@ pub(crate) async fn wind_up_inside(
 pub(crate) fn reopen_inside(site: &Site, slot: Slot) {
     let failed = |history: &History| {
         let body = history.call(slot).and_then(|log| log.body.as_deref());
-        let acted_on: BTreeSet<_> = body.into_iter().flat_map(|body| &body.returned[..body.acted_on]).collect();
+        let acted_on: BTreeSet<_> = body.into_iter().flat_map(|body| body.acted_on()).collect();
         let is_due = |log: &&CallLog| match (log.role, &log.forward.ending) {
             (_, None) | (_, Some(Ending { failure: None, .. })) => false,
             (Role::Wait | Role::Sleep, _) => {

@@ -58,7 +58,9 @@ impl Order {
                 (Role::Call, if is_misread { call.refused(why) } else { call }, site)
             }
             Ask::Wait { name, .. } => (Role::Wait, Call::new(&**name, ""), Arc::clone(&job.site)),
-            Ask::Sleep(_) => (Role::Sleep, Call::new("sleep", ""), Arc::clone(&job.site)),
+            Ask::Sleep(time) => {
+                (Role::Sleep, Call::new("sleep", format!(r#"{{"ms":{}}}"#, time.as_millis())), Arc::clone(&job.site))
+            }
             Ask::Step(name) => (Role::Step, Call::new(&**name, ""), Arc::clone(&job.site)),
             Ask::Change(name) => (Role::Change, Call::new(&**name, ""), Arc::clone(&job.site)),
         };
@@ -69,12 +71,16 @@ impl Order {
         self.site.read(self.slot, look).unwrap_or_default()
     }
 
-    /// How this differs from what is stored in its place, if it does.
+    pub fn is_stored_at(&self, slot: Slot) -> bool {
+        self.site.read(slot, |stored| stored.role == self.role && stored.call.stands_for(&self.call)) == Some(true)
+    }
+
+    /// How this differs from what is stored in its place, if it does. A sleep keeps the time that it began with.
     pub fn difference(&self) -> Option<String> {
         self.read(|stored| {
             let (was, is) = (describe(stored.role, &stored.call), describe(self.role, &self.call));
             match was == is {
-                true if stored.call.stands_for(&self.call) => None,
+                true if self.role == Role::Sleep || stored.call.stands_for(&self.call) => None,
                 true => Some(format!("at {} its body makes {is} with other arguments than before", self.slot)),
                 false => Some(format!("at {} its body asks for {is}, where it asked for {was} before", self.slot)),
             }

@@ -13,7 +13,8 @@ use futures_util::{FutureExt, StreamExt};
 
 use super::order::{Order, Rank, State};
 use super::own::{self, Done};
-use crate::journal::{Fact, Role};
+use super::past::{Past, slot_at};
+use crate::journal::Fact;
 use crate::output::Payload;
 use crate::record::{Learnt, Timestamp};
 use crate::resumable::{Ask, Channel, Given, News};
@@ -37,9 +38,7 @@ pub(super) struct Orders<'a> {
     pub channel: Arc<Channel>,
     pub learnt: Arc<Learnt>,
     all: Vec<Order>,
-    /// How many things the body asked for in earlier runs, and the results that it has yet to be given again.
-    stored: usize,
-    to_replay: VecDeque<usize>,
+    past: Past,
     is_replaying: bool,
     /// Those whose state may have to change.
     to_attend: VecDeque<usize>,
@@ -63,27 +62,18 @@ pub(super) struct Orders<'a> {
 
 impl<'a> Orders<'a> {
     pub fn new(job: &'a Job, process: Process) -> Self {
-        let slot = job.draft.slot;
-        let (changes, to_replay) = job.site.ledger().map_or_else(Default::default, |ledger| {
-            ledger.read(|history| {
-                let body = history.call(slot).and_then(|log| log.body.clone()).unwrap_or_default();
-                let logs = (1..=body.asked)
-                    .map(|number| history.call(slot.child(number)?).filter(|log| log.role == Role::Change));
-                let changes: Vec<_> = logs.map(|log| log.map(|log| log.call.name().to_owned())).collect();
-                (changes, VecDeque::from_iter(body.returned.iter().map(|number| usize::from(*number) - 1)))
-            })
-        });
+        let past = job.site.ledger().map(|ledger| ledger.read(|history| Past::of(history, job.draft.slot)));
+        let past = past.unwrap_or_default();
         let (all, to_attend, queued, running, working, waiting, ready, ending, given, answers_seen, obstacle) =
             Default::default();
         Self {
             job,
             process,
-            stored: changes.len(),
-            is_replaying: !changes.is_empty(),
-            channel: Channel::new(changes, to_replay.len()),
+            is_replaying: past.len() > 0,
+            channel: Channel::new(past.len(), past.changes.clone(), past.results_left()),
             learnt: Learnt::of(&job.draft.resolved),
             all,
-            to_replay,
+            past,
             to_attend,
             queued,
             running,
@@ -101,8 +91,7 @@ impl<'a> Orders<'a> {
 
     /// The first stored thing that the body has not come to yet.
     pub fn left_over(&self) -> Option<Slot> {
-        let index = self.to_replay.front().copied().unwrap_or(self.all.len());
-        self.is_replaying.then(|| self.job.draft.slot.child(u16::try_from(index + 1).ok()?))?
+        slot_at(self.job.draft.slot, self.past.left_over(self.all.len())?)
     }
 
     pub fn is_busy(&self) -> bool {
@@ -145,13 +134,10 @@ impl<'a> Orders<'a> {
                     self.run(index, own::store_step(Arc::clone(site), *slot, result).boxed());
                 }
             }
-            if self.is_replaying
-                && self.obstacle.is_none()
-                && self.to_replay.is_empty()
-                && self.all.len() >= self.stored
-            {
+            let is_caught_up = self.past.results_left() == 0 && self.all.len() >= self.past.len();
+            if self.is_replaying && self.obstacle.is_none() && is_caught_up {
                 self.is_replaying = false;
-                (self.stored..self.all.len()).for_each(|index| self.note(index));
+                (self.past.len()..self.all.len()).for_each(|index| self.note(index));
                 self.to_attend.extend(0..self.all.len());
             }
         }
@@ -165,10 +151,10 @@ impl<'a> Orders<'a> {
 
     fn add(&mut self, ask: Ask) {
         let (outer, limits, index) = (self.job.draft.slot, &self.job.site.config.limits, self.all.len());
-        let number = u16::try_from(index + 1).ok().filter(|_| index < limits.inner_calls.max(self.stored));
+        let number = u16::try_from(index + 1).ok().filter(|_| index < limits.inner_calls.max(self.past.len()));
         let slot = number
             .and_then(|number| outer.child(number))
-            .filter(|slot| index < self.stored || slot.depth() <= limits.call_depth);
+            .filter(|slot| index < self.past.len() || slot.depth() <= limits.call_depth);
         let Some(slot) = slot else {
             let why = match number {
                 None => format!(
@@ -178,11 +164,17 @@ impl<'a> Orders<'a> {
             };
             return self.obstacle = Some(Obstacle::PastLimit(why));
         };
-        self.all.push(Order::new(self.job, &self.learnt, slot, ask));
+        let mut order = Order::new(self.job, &self.learnt, slot, ask);
+        let free = || self.past.free(index).filter_map(|place| Some((place, slot_at(outer, place)?)));
+        let found = free().find(|(_, slot)| order.is_stored_at(*slot)).or_else(|| free().next());
+        if let Some((place, slot)) = found {
+            self.past.take(place, index);
+            order.slot = slot;
+            order.difference().into_iter().for_each(|difference| self.park(difference));
+        }
+        self.all.push(order);
         if !self.is_replaying {
             self.note(index);
-        } else if let Some(difference) = self.all[index].difference() {
-            self.park(difference);
         }
         self.to_attend.push_back(index);
     }
@@ -195,7 +187,7 @@ impl<'a> Orders<'a> {
     fn taken(&mut self, index: usize) {
         let order = &mut self.all[index];
         order.has_ticket |= self.given.take().is_some_and(|(_, is_ticket)| is_ticket);
-        if self.to_replay.pop_front().is_none() {
+        if !self.past.pass_result() {
             order.site.note(|| Fact::Returned { slot: order.slot });
         }
     }
@@ -348,7 +340,7 @@ impl<'a> Orders<'a> {
                 && orders.channel.is_awaited(index)
         };
         let next = if self.is_replaying {
-            self.to_replay.front().copied().filter(|index| is_offered(self, *index))
+            self.past.next_result().filter(|index| is_offered(self, *index))
         } else {
             let first_ending = self.ending.first().map(|(at, _)| *at);
             let mut next = None;
