@@ -65,6 +65,11 @@ fn a_new_id_opens_a_new_call_at_an_old_index() {
 fn one_call_survives_an_id_or_an_index_that_changes_with_each_piece() {
     assert_eq!(summary(&calls_of(&[(Some(0), "a", "f", "{"), (Some(0), "b", "", "}")])), ["a f {}"]);
     assert_eq!(summary(&calls_of(&[(Some(0), "a", "f", "{"), (Some(1), "a", "", "}")])), ["a f {}"]);
+    for [second, third] in [["", ""], ["b", "c"]] {
+        let first = [(Some(0), "a", "f", ""), (Some(1), second, "", "{\"x\":"), (Some(2), third, "", "1}")];
+        let next = [(Some(3), "d", "g", ""), (Some(4), "", "", "{\"y\":2}")];
+        assert_eq!(summary(&calls_of(&[&first[..], &next].concat())), ["a f {\"x\":1}", "d g {\"y\":2}"]);
+    }
 }
 
 #[test]

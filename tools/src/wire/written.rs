@@ -1,7 +1,7 @@
 //! Recognises a call that a model wrote as text, because its server did not parse it. Such a call is never run.
 //!
 //! Prose about calls must pass. So a template's markup counts only outside code and where a call would stand,
-//! and a call without markup only if it is the whole text and names a tool.
+//! and a call without markup only if it names a tool and no sentence is about it.
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
@@ -91,10 +91,12 @@ fn untagged(text: &str) -> &str {
 }
 
 /// Whether the text is nothing but calls, in JSON or as Python writes them, and begins with one of a tool.
+/// JSON may also follow a sentence that has ended: one that leads to an example ends in a colon, or at a fence.
 pub(super) fn is_bare_call(text: &str, is_tool: impl Fn(&str) -> bool) -> bool {
     let text = untagged(unfenced(split_thoughts(text).1));
     let text = text.strip_prefix("functools").unwrap_or(text);
-    json_call(text, 3).map_or_else(|| python_call(text).is_some_and(&is_tool), |name| is_tool(&name))
+    let after_prose = text.rsplit_once(".\n").map_or(text, |(_, rest)| rest.trim_start());
+    json_call(after_prose, 3).map_or_else(|| python_call(text).is_some_and(&is_tool), |name| is_tool(&name))
 }
 
 /// With any other member it is data about a tool, such as its definition.

@@ -65,7 +65,13 @@ impl Calls {
     pub fn finish(self) -> impl Iterator<Item = PartialCall> {
         let mut calls: Vec<PartialCall> = Vec::new();
         for call in self.0 {
-            let earlier = calls.iter_mut().rev().find(|earlier| agree(earlier.index, call.index) != Some(false));
+            let at_index = calls.iter().rposition(|earlier| agree(earlier.index, call.index) != Some(false));
+            // Some servers count fragments in the index.
+            let lacks_it = |last: &&mut PartialCall| call.name.is_none() && last.lacks(&call);
+            let earlier = match at_index {
+                Some(position) => calls.get_mut(position),
+                None => calls.last_mut().filter(lacks_it),
+            };
             match earlier.filter(|earlier| earlier.is_continued_by(&call)) {
                 Some(earlier) => earlier.absorb(call),
                 None => calls.push(call),
@@ -177,6 +183,12 @@ impl PartialCall {
             self.arguments.push(fragment.arguments.as_sent());
         }
         merge(&mut self.rest, fragment.rest, meter);
+    }
+
+    /// Whether its arguments are still to come, and what came next is no whole call with an id of its own.
+    fn lacks(&self, next: &Self) -> bool {
+        let is_piece = next.id.is_none() || !next.arguments.is_closed();
+        self.arguments.may_be_open() || (self.arguments.is_empty() && is_piece)
     }
 
     /// Whether the next streamed call at this index is none of its own, but the rest or a copy of this one.
