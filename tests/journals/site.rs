@@ -9,6 +9,9 @@ use toolwright::Journal;
 use toolwright::journal::Ownership;
 use toolwright::testing::intercept;
 
+/// A timer that a test first sees waiting, also on a busy machine, and then waits out.
+pub const SOON: Duration = Duration::from_secs(4);
+
 /// An empty database. Each connection to it stands for one process.
 #[derive(Clone)]
 pub struct Site(Arc<dyn Fn() -> BoxFuture<'static, Journal> + Send + Sync>);

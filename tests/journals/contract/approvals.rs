@@ -1,12 +1,10 @@
-use std::time::Duration;
-
 use futures_util::future::join_all;
 use toolwright::journal::{JournalError, RunStatus};
 use toolwright::policy::{Policy, Rule};
 use toolwright::{Call, Decision, RunError, RuntimeBuilder, ToolError, Wait};
 
 use crate::shop::{FIRST, RUN, Shop, calls, done, open, outcomes, pay_tool, payment, waiting};
-use crate::site::{Site, until};
+use crate::site::{SOON, Site, until};
 
 async fn suspend(builder: RuntimeBuilder, turn: impl AsRef<[Call]>) -> Vec<Wait> {
     let run = open(builder).await;
@@ -97,7 +95,7 @@ pub async fn the_first_of_racing_answers_wins(site: Site, shop: Shop) {
 
 pub async fn an_expired_approval_cannot_be_answered_and_counts_as_a_no(site: Site, shop: Shop) {
     let journal = site.connect().await;
-    let asked = suspend(shop.builder(journal.clone()).approval_expiry(Duration::from_millis(50)), [payment(20)]).await;
+    let asked = suspend(shop.builder(journal.clone()).approval_expiry(SOON), [payment(20)]).await;
     until(async || journal.report(RUN).await.unwrap().approvals().is_empty()).await;
     assert!(matches!(decide(&site, &asked[0], Decision::Approve).await, Err(JournalError::AlreadyAnswered(_))));
     assert_eq!(outcomes(&done(shop.open(journal).await.resume().await)), ["denied"]);

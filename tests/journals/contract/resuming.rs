@@ -8,11 +8,11 @@ use toolwright::{Answer, Call, Decision, Journal, Resumer, Runtime, Wait};
 
 use crate::depot::*;
 use crate::shop::{Shop, done, waiting};
-use crate::site::{Site, until};
+use crate::site::{SOON, Site, until};
 
 fn replica(journal: Journal, depot: &Depot) -> Runtime {
     let napping = saga(|context| async move {
-        context.sleep("200ms").await?;
+        context.sleep(SOON).await?;
         Ok(context.call(item("after the nap")).await?.into())
     });
     depot.runtime(journal, [napping.build(), refund_tool(), pick_tool(), book_tool()]).build().unwrap()

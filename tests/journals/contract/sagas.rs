@@ -13,7 +13,7 @@ use toolwright::{
 
 use crate::depot::*;
 use crate::shop::{RUN, Shop, done, open, outcomes, waiting};
-use crate::site::{Site, until};
+use crate::site::{SOON, Site, until};
 
 async fn with(site: &Site, depot: &Depot, saga: Saga) -> RuntimeBuilder {
     depot.runtime(site.connect().await, [saga.build()])
@@ -102,7 +102,7 @@ pub async fn steps_and_sleeps_replay_and_fail_on_any_other_tool(site: Site, _: S
                     .step("fail", || async { Err::<(), _>(format!("no {}", rolls.fetch_add(1, SeqCst)).into()) })
                     .await;
                 let nested = context.step("nest", || async { Ok(context.call(item("a")).await?) }).await;
-                context.sleep("100ms").await?;
+                context.sleep(SOON).await?;
                 Ok(json!([roll, failed.unwrap_err().message(), nested.is_err()]))
             }
         }
@@ -317,7 +317,7 @@ pub async fn an_answer_in_time_beats_a_timer_however_late_the_run_is_resumed(sit
     let (depot, journal) = (Depot::default(), site.connect().await);
     let impatient = || {
         saga(|context| async move {
-            let (timer, pick) = (context.sleep("1500ms"), context.call(PickArgs { options: Vec::new() }));
+            let (timer, pick) = (context.sleep(SOON), context.call(PickArgs { options: Vec::new() }));
             Ok(tokio::select! { _ = timer => "too late".into(), window = pick => window?.day.into() })
         })
     };

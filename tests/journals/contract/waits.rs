@@ -7,7 +7,7 @@ use toolwright::{Answer, Call, Decision, Dispatched, Runtime, RuntimeBuilder, St
 
 use crate::depot::*;
 use crate::shop::{RUN, Shop, done, open, outcomes, waiting};
-use crate::site::{Site, until};
+use crate::site::{SOON, Site, until};
 
 async fn desk(site: &Site, depot: &Depot) -> RuntimeBuilder {
     depot.runtime(site.connect().await, [pick_tool(), ship_tool(), refund_tool()])
@@ -75,7 +75,7 @@ pub async fn the_same_answer_succeeds_again_and_another_is_told_what_stands_and_
 
 pub async fn an_expired_write_is_in_doubt_and_an_expired_read_times_out(site: Site, _: Shop) {
     let (depot, journal) = (Depot::default(), site.connect().await);
-    let hasty = |tool: Tool| tool.to_builder().external(Duration::from_millis(50)).concurrent().build();
+    let hasty = |tool: Tool| tool.to_builder().external(SOON).concurrent().build();
     let desk = || depot.runtime(journal.clone(), [hasty(pick_tool()), hasty(ship_tool())]);
     let waits = waiting(visit(desk(), &[picking(), call("ship", json!({}))]).await);
     until(async || journal.waits(WaitQuery::new()).await.unwrap().is_empty()).await;
