@@ -9,7 +9,8 @@ use toolwright_fuzz::{call, echo};
 libfuzzer_sys::fuzz_target!(|text: &str| {
     let (schema, arguments) = text.split_once('\n').unwrap_or((text, "{}"));
     let Ok(schema) = serde_json::from_str::<Value>(schema) else { return };
-    let Ok(runtime) = Runtime::builder().tools([echo(schema.clone())]).build() else { return };
+    let tool = echo(schema.clone());
+    let Ok(runtime) = Runtime::builder().tools([tool.clone()]).build() else { return };
     for dialect in [Dialect::OpenAiResponses, Dialect::Anthropic, Dialect::Gemini, Dialect::Ollama, Dialect::Mcp] {
         let list = runtime.export(ExportOptions::new(dialect).strict(true)).unwrap().tools();
         let places = [
@@ -28,7 +29,8 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     }
     // A secret comes back masked.
     if let Some(received) = call(&runtime, arguments).output().filter(|_| !text.contains("x-secret")) {
-        let judge = jsonschema::options().offline().should_validate_formats(false).build(&schema).unwrap();
+        // As it was read, since a keyword in another spelling counts.
+        let judge = jsonschema::options().offline().should_validate_formats(false).build(tool.input_schema()).unwrap();
         assert!(judge.is_valid(&received), "{received}");
     }
 });
