@@ -120,8 +120,12 @@ impl Case {
             let is_failing =
                 doubts.contains(&false) || report.as_ref().is_some_and(|it| it.status() == RunStatus::RollingBack);
             if let Some(next) = self.next_part(report.as_ref())?.filter(|_| !is_failing) {
-                next.finish().await?;
-                self.played += 1;
+                match next.finish().await {
+                    Ok(_) => self.played += 1,
+                    // A server can finish a dead process's commit after the report was read, and give it the lease.
+                    Err(error) if error.to_string().contains("is busy") => {}
+                    Err(error) => return Err(error),
+                }
             } else if self.program("resume").finish().await?.boundaries == 0 {
                 tokio::time::sleep(Duration::from_secs(1)).await;
             }
