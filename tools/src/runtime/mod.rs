@@ -104,7 +104,7 @@ impl Runtime {
                 }
             }
         }
-        match process(site, request).await {
+        match process(site, &request).await {
             Progress::Ended(record) => record,
             Progress::Paused(_) => unreachable!("only a run with a journal lets a call wait"),
         }

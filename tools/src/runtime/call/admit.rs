@@ -19,7 +19,7 @@ const SUGGESTIONS: usize = 20;
 
 /// A call that is not admitted comes back with its ending.
 #[inline]
-pub(super) fn admit(site: &Arc<Site>, request: Request<'_>, past: Option<&CallLog>) -> Result<Job, Box<RecordDraft>> {
+pub(super) fn admit(site: &Arc<Site>, request: &Request<'_>, past: Option<&CallLog>) -> Result<Job, Box<RecordDraft>> {
     match request.aim {
         Aim::Call | Aim::AskAhead if !past.is_some_and(CallLog::must_go_on) => {
             // An edit that has been admitted is what the call is from then on.
@@ -34,7 +34,7 @@ pub(super) fn admit(site: &Arc<Site>, request: Request<'_>, past: Option<&CallLo
 #[cold]
 pub(super) fn admit_edited(
     site: &Arc<Site>,
-    request: Request<'_>,
+    request: &Request<'_>,
     arguments: &str,
     asked: Box<str>,
 ) -> Result<Job, Box<RecordDraft>> {
@@ -44,7 +44,7 @@ pub(super) fn admit_edited(
 #[inline]
 fn from_text(
     site: &Arc<Site>,
-    request: Request<'_>,
+    request: &Request<'_>,
     past: Option<&CallLog>,
     edit: Option<(&str, Box<str>)>,
 ) -> Result<Job, Box<RecordDraft>> {
@@ -98,7 +98,7 @@ fn from_text(
 #[cold]
 fn refuse(
     site: &Site,
-    request: Request<'_>,
+    request: &Request<'_>,
     past: Option<&CallLog>,
     draft: Box<RecordDraft>,
     failure: Box<Failure>,
@@ -112,7 +112,7 @@ fn refuse(
     refused(site, draft, failure)
 }
 
-fn refusal(request: Request<'_>) -> Option<&str> {
+fn refusal<'a>(request: &Request<'a>) -> Option<&'a str> {
     request.call?.refusal()
 }
 
@@ -130,7 +130,7 @@ fn unknown_name(site: &Site, sent: &str) -> String {
 fn read_arguments(
     site: &Site,
     tool: &Tool,
-    request: Request<'_>,
+    request: &Request<'_>,
     edited: Option<&str>,
     into: &mut ResolvedCall,
 ) -> Result<(), Box<Failure>> {
@@ -219,7 +219,7 @@ fn changed_meanwhile(past: &CallLog, tool: &Tool, resolved: &ResolvedCall) -> Op
 
 /// Takes up a call as it was admitted before, since its effect was made with those arguments.
 #[cold]
-fn from_history(site: &Arc<Site>, request: Request<'_>, past: Option<&CallLog>) -> Result<Job, Box<RecordDraft>> {
+fn from_history(site: &Arc<Site>, request: &Request<'_>, past: Option<&CallLog>) -> Result<Job, Box<RecordDraft>> {
     let unresolved = || ResolvedCall::unresolved(request.name, site.config.limits.output_chars);
     let draft = || request.draft(site, past.map_or_else(unresolved, CallLog::resolved));
     let refuse = |failure| Err(refused(site, draft(), failure));
@@ -255,7 +255,7 @@ fn undo_of(past: &CallLog) -> Result<Work, &'static str> {
 /// The stored call as a job, unless its tool is no longer the one that it was made with.
 pub(super) fn revive(
     site: &Arc<Site>,
-    request: Request<'_>,
+    request: &Request<'_>,
     past: &CallLog,
     mut work: Work,
 ) -> Result<Job, &'static str> {

@@ -17,7 +17,7 @@ pub(crate) async fn ask(site: &Arc<Site>, request: Request<'_>) -> Option<()> {
     if past.is_some_and(|past| past.forward.ending.is_some() || past.forward.is_under_way()) {
         return None;
     }
-    let job = admit(site, request, past).ok()?;
+    let job = admit(site, &request, past).ok()?;
     let question = match past.filter(|past| past.approval.is_some()) {
         Some(asked) => asked.open_question()?.clone(),
         None => note_question(&job, checks(&job).await.ok()??),
@@ -27,7 +27,7 @@ pub(crate) async fn ask(site: &Arc<Site>, request: Request<'_>) -> Option<()> {
 
 /// The record that the call would have when its tool starts, and whether it would need a yes first.
 pub(crate) async fn preview(site: &Arc<Site>, request: Request<'_>) -> (Record, bool) {
-    match admit(site, request, None) {
+    match admit(site, &request, None) {
         Err(draft) => (Record::new(draft), false),
         Ok(job) => match checks(&job).await {
             Ok(ask) => (Record::new(job.draft), ask.is_some()),
@@ -38,5 +38,5 @@ pub(crate) async fn preview(site: &Arc<Site>, request: Request<'_>) -> (Record, 
 
 /// The stored call with today's tool, or why that is not the tool that it was made with.
 pub(crate) fn revived(site: &Arc<Site>, log: &CallLog) -> Result<Job, &'static str> {
-    revive(site, Request::new(Aim::Reconcile, log.slot, &log.call), log, Work::Reconcile)
+    revive(site, &Request::new(Aim::Reconcile, log.slot, &log.call), log, Work::Reconcile)
 }

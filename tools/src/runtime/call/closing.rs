@@ -23,7 +23,7 @@ pub(super) fn may_be_needed(past: &CallLog) -> bool {
 /// Gives nothing if the later stages can deal with the call.
 pub(super) async fn close_unless_it_goes_on(
     site: &Arc<Site>,
-    request: Request<'_>,
+    request: &Request<'_>,
     past: &CallLog,
     process: Process,
 ) -> Result<Option<Box<RecordDraft>>, Pause> {

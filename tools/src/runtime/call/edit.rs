@@ -7,7 +7,7 @@ use super::request::Request;
 use crate::record::{Failure, RecordDraft};
 
 /// Takes an approver's arguments through admission and every check again. Their yes answers any question that these raise.
-pub(super) async fn readmit(request: Request<'_>, asked: Job, edited: String) -> Result<Job, Box<RecordDraft>> {
+pub(super) async fn readmit(request: &Request<'_>, asked: Job, edited: String) -> Result<Job, Box<RecordDraft>> {
     let (site, before) = (&asked.site, &asked.draft.resolved);
     // After a crash or a retry the call has been edited already.
     let models = before.asked.clone().unwrap_or_else(|| before.masked_text().into());

@@ -71,7 +71,7 @@ impl Job {
     #[inline]
     pub fn new(
         site: &Arc<Site>,
-        request: Request<'_>,
+        request: &Request<'_>,
         found: Resolved<'_>,
         mut draft: Box<RecordDraft>,
         work: Work,

@@ -52,10 +52,10 @@ pub(super) fn process_boxed(
     slot: Slot,
     call: Call,
 ) -> BoxFuture<'static, Progress> {
-    Box::pin(async move { process(&site, Request::new(aim, slot, &call)).await })
+    Box::pin(async move { process(&site, &Request::new(aim, slot, &call)).await })
 }
 
-pub(super) async fn process(site: &Arc<Site>, request: Request<'_>) -> Progress {
+pub(super) async fn process(site: &Arc<Site>, request: &Request<'_>) -> Progress {
     let past = site.past(request.slot);
     let had_body = past.as_ref().is_some_and(|past| past.body.is_some());
 

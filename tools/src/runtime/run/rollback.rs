@@ -26,7 +26,7 @@ pub(super) async fn revisit_doubts(run: &RunState, site: &Arc<Site>) {
     for log in in_doubt {
         let site = &site.of_call(log.slot);
         if !log.forward.has_running_thread() && ahead::revived(site, &log).is_ok_and(|job| job.tool().can_reconcile()) {
-            process(site, Request::new(Aim::Reconcile, log.slot, &log.call)).await;
+            process(site, &Request::new(Aim::Reconcile, log.slot, &log.call)).await;
         }
     }
 }

@@ -118,7 +118,7 @@ async fn begin(run: &Arc<RunState>) -> Arc<Site> {
 /// Ends those of the calls that have not ended, and starts none.
 pub(super) async fn wind_up(site: &Arc<Site>, calls: &[(Slot, Call)], why: &'static str) {
     for (slot, call) in calls {
-        process(site, Request::new(Aim::WindUp(why), *slot, call)).await;
+        process(site, &Request::new(Aim::WindUp(why), *slot, call)).await;
     }
 }
 
@@ -243,7 +243,7 @@ async fn process_turn(site: &Arc<Site>, turn: &[(Slot, Call)]) -> Result<Vec<Rec
         let beside = std::iter::from_fn(|| overlaps.then(|| rest.next_if(|(_, overlaps)| *overlaps))?);
         let mut group: Vec<_> = beside.map(|(request, _)| request).collect();
         if group.is_empty() {
-            gather(process(site, first).await);
+            gather(process(site, &first).await);
         } else {
             group.insert(0, first);
             Box::pin(process_together(site, group)).await.into_iter().for_each(gather);
@@ -256,7 +256,7 @@ async fn process_turn(site: &Arc<Site>, turn: &[(Slot, Call)]) -> Result<Vec<Rec
 }
 
 async fn process_together(site: &Arc<Site>, group: Vec<Request<'_>>) -> Vec<Progress> {
-    let calls: Vec<_> = group.into_iter().map(|request| process(site, request).boxed()).collect();
+    let calls: Vec<_> = group.iter().map(|request| process(site, request).boxed()).collect();
     // Unordered, so that a slow call does not keep later ones out.
     let mut all: Vec<_> =
         stream::iter(calls).buffer_unordered(site.config.limits.overlapping_calls.max(1)).collect().await;
