@@ -29,8 +29,30 @@ libfuzzer_sys::fuzz_target!(|text: &str| {
     }
     // A secret comes back masked.
     if let Some(received) = call(&runtime, arguments).output().filter(|_| !text.contains("x-secret")) {
-        // As it was read, since a keyword in another spelling counts.
-        let judge = jsonschema::options().offline().should_validate_formats(false).build(tool.input_schema()).unwrap();
-        assert!(judge.is_valid(&received), "{received}");
+        let judge = |schema| jsonschema::options().offline().should_validate_formats(false).build(schema);
+        assert!(judge(tool.input_schema()).unwrap().is_valid(&received), "as read: {received}");
+        if is_standard(&schema, tool.input_schema())
+            && let Ok(as_written) = judge(&schema)
+        {
+            assert!(as_written.is_valid(&received), "as written: {received}");
+        }
     }
 });
+
+/// Whether it uses nothing that the library reads and the standard ignores: `nullable`, another language's
+/// anchors, or a keyword in another spelling, which shows as a key that the reading has added.
+fn is_standard(written: &Value, read: &Value) -> bool {
+    let text = written.to_string().to_lowercase().replace(['_', '-', ' '], "");
+    let (written, read) = (keys(written), keys(read));
+    let count = |keys: &[&str], key| keys.iter().filter(|it| **it == key).count();
+    !["nullable", r"\a", r"\z"].iter().any(|it| text.contains(it))
+        && read.iter().all(|&key| count(&read, key) <= count(&written, key))
+}
+
+fn keys(value: &Value) -> Vec<&str> {
+    match value {
+        Value::Object(members) => members.keys().map(String::as_str).chain(members.values().flat_map(keys)).collect(),
+        Value::Array(items) => items.iter().flat_map(keys).collect(),
+        _ => Vec::new(),
+    }
+}
