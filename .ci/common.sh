@@ -29,6 +29,10 @@ full_features+=,toolwright-examples/cli,toolwright-examples/mcp,toolwright-examp
 # full_cargo SUBCOMMAND [ARGUMENTS]
 full_cargo() { cargo "$1" --locked --features "$full_features" "${@:2}"; }
 
+# full_build ARGUMENTS: programs. Cargo counts the dev-dependencies only beside an example, and without them would
+# build half the tree a second time.
+full_build() { full_cargo build -p toolwright-tests -p toolwright-examples --example quickstart "$@"; }
+
 # apt_install PACKAGE...
 apt_install() {
   local missing=() as_root=()
