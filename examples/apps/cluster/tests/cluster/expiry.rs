@@ -13,8 +13,9 @@ use toolwright::{Status, Wait};
 use crate::support::{Fleet, Postgres, eventually, soak_runs};
 
 const CLIENTS: usize = 8;
-/// An answer is sent up to this long before or after its wait expires.
-const SPREAD: Duration = Duration::from_millis(300);
+/// An answer is sent up to this long before or after its wait expires. Half come within an eighth of it, and the
+/// rest see to it that both sides win on a slow machine too.
+const SPREAD: Duration = Duration::from_secs(4);
 
 /// Sends it again until a replica replies, and says whether it was taken.
 async fn approve(fleet: Arc<Fleet>, wait: Wait, at: SystemTime) -> (String, bool) {
@@ -51,7 +52,8 @@ async fn an_answer_or_the_expiry_wins_and_every_run_goes_on_by_itself() {
     // Every tenth gets no answer, so only its timer can make it go on.
     let (mut random, mut answering) = (fastrand::Rng::with_seed(8), JoinSet::new());
     for (_, wait) in waits.iter().enumerate().filter(|(number, _)| number % 10 != 0) {
-        let at = wait.expires_at().unwrap() - SPREAD + SPREAD.mul_f64(2.0 * random.f64());
+        let offset = (2.0 * random.f64() - 1.0).powi(3);
+        let at = wait.expires_at().unwrap() - SPREAD + SPREAD.mul_f64(1.0 + offset);
         answering.spawn(approve(Arc::clone(&fleet), wait.clone(), at));
     }
     let (first, last) = (waits[0].expires_at().unwrap(), waits[waiting_at_once - 1].expires_at().unwrap());
