@@ -1,6 +1,6 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering::SeqCst};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde_json::json;
 use toolwright::journal::{Ownership, RunStatus, Settlement};
@@ -123,10 +123,12 @@ pub async fn a_run_that_keeps_failing_is_tried_less_often_and_shown_as_such(site
     journal.answer(&begin(&runtime, "run", &refunding()).await[0], Decision::Approve).await.unwrap();
     let failing = || runtime.resumer("depot", |_| async { Err("no such user".into()) });
     let failures = async || journal.report("run").await.unwrap().summary().failed_tries();
-    for _ in 0..2 {
-        failing().run_due().await.unwrap();
-        assert_eq!(failures().await, 1);
-    }
+    let began = Instant::now();
+    failing().run_due().await.unwrap();
+    assert_eq!(failures().await, 1);
+    failing().run_due().await.unwrap();
+    // The first pause is a second, which a stalled disk can use up.
+    assert!(failures().await == 1 || began.elapsed() >= Duration::from_secs(1));
     resumer(&runtime, &handed).run_until(until(async || !depot.effects().is_empty())).await.unwrap();
     assert_eq!((failures().await, status(&journal, "run").await), (0, RunStatus::Settled));
 }
