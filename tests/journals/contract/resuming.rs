@@ -128,7 +128,8 @@ pub async fn a_run_that_keeps_failing_is_tried_less_often_and_shown_as_such(site
     assert_eq!(failures().await, 1);
     failing().run_due().await.unwrap();
     // The first pause is a second, which a stalled disk can use up.
-    assert!(failures().await == 1 || began.elapsed() >= Duration::from_secs(1));
+    let (tries, pause_is_over) = (failures().await, began.elapsed() >= Duration::from_secs(1));
+    assert!(tries == 1 || tries == 2 && pause_is_over, "{tries} tries");
     resumer(&runtime, &handed).run_until(until(async || !depot.effects().is_empty())).await.unwrap();
     assert_eq!((failures().await, status(&journal, "run").await), (0, RunStatus::Settled));
 }
